@@ -1,0 +1,3 @@
+function shout(result)
+  return result:upper()
+end

@@ -1,0 +1,1 @@
+"""One module for each workload; its docstring gives the method."""

@@ -1,0 +1,1 @@
+"""OpenAI-compatible hosts on loopback, with fixed replies and simulated work."""
