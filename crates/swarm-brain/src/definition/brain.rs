@@ -1,0 +1,178 @@
+//! Reads `brain.yaml`, and through it all the rest.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::entry::{Entry, Source};
+use super::files::Files;
+use super::mistake::{Mistakes, Place};
+use super::reader::{Fields, Item};
+use super::roster::{Replacements, Roster};
+use super::scope::Scope;
+use super::{Limits, Loader, keys, plan};
+use crate::Brain;
+use crate::engine::Definition;
+use crate::script::{Scripts, Source as LuaSource};
+use crate::text::{Text, same_name, suggest};
+
+const DEEPEST_NESTING: usize = 8;
+
+pub(super) fn outermost(loader: &Loader, path: &Path, mistakes: &Mistakes) -> Option<Brain> {
+    let brain = read(loader, None, path, &Place::whole(path.display()), mistakes)?;
+    if brain.0.limits.cost.is_some() {
+        for place in brain.hosts().iter().filter_map(|host| host.unpriced.as_ref()) {
+            let hint = "give its entry in models.yaml a `PromptCost` and a `CompCost` (0 if it is free)";
+            mistakes.add(place.mistake("there is a `Cost` limit, but this model has a key and no price", hint));
+        }
+    }
+    for old in loader.replacements.iter().filter_map(|(old, _)| old.as_ref()) {
+        // A script may ask for any model by name.
+        if !loader.shared.replaced.lock().contains(old) && !brain.0.scripts.mentions(old) {
+            let hint = "`swarm check` lists the brain's models";
+            mistakes.add(Place::whole("--model").mistake(format!("the brain uses no model named `{old}`"), hint));
+        }
+    }
+    Some(brain)
+}
+
+/// Loads a brain that `outer` uses as a model.
+pub(super) fn nested(outer: &Roster, path: &Path, named_at: &Place, mistakes: &Mistakes) -> Option<Brain> {
+    read(&outer.loader, Some(outer), path, named_at, mistakes)
+}
+
+fn read(loader: &Loader, outer: Option<&Roster>, path: &Path, named_at: &Place, mistakes: &Mistakes) -> Option<Brain> {
+    let folder = if path.is_dir() { path } else { path.parent().unwrap_or(Path::new("")) };
+    let files = Files { folder: folder.into(), mistakes, edition: Default::default() };
+    let file = if path.is_dir() { files.find_yaml(path, "brain") } else { path.exists().then(|| path.into()) };
+    let file = mistakes.keep(file.ok_or_else(|| {
+        let hint = "give a folder that holds a brain.yaml, or a YAML file; `swarm new DIR` starts one";
+        named_at.mistake(format!("there is no brain at {}", path.display()), hint)
+    }))?;
+    let nesting = nesting(outer, &file, named_at, mistakes)?;
+    let mut roster = Roster {
+        loader: loader.clone(),
+        sources: entries(loader, &files),
+        replacements: outer.map(|outer| outer.replacements.clone()).unwrap_or_default(),
+        nesting,
+        known: Default::default(),
+    };
+    if outer.is_none() {
+        roster.replacements = replacements(loader, &roster, mistakes)?;
+    }
+
+    let node = files.yaml(&file, None)?;
+    let root = Item::root(&node, "brain.yaml", mistakes);
+    let fields = root.fields(keys::BRAIN);
+    let mut limits = Limits::default();
+    for limit in fields.get("Limits").iter().flat_map(|limits| limits.fields(keys::LIMITS).all().collect::<Vec<_>>()) {
+        mistakes.keep(limit.text().map_or(Ok(()), |text| limits.set(limit.name, &text, limit.place)));
+    }
+    for (name, value) in &loader.limits {
+        mistakes.keep(limits.set(name, value, &Place::whole("--limit")));
+    }
+    let vars = vars(&fields, loader, outer.is_none(), mistakes);
+    let scripts = scripts(&fields, &files, &limits);
+
+    let listed = fields.list("Layers");
+    if listed.is_empty() {
+        fields.get("Layers").unwrap_or(root).complain("the brain has no layers", "list them under `Layers:`");
+    }
+    let (layers, stages) = plan::read(&listed, Scope::new(&files, &roster, &scripts, &vars));
+
+    let mut edition = files.edition.take();
+    edition.update(format!("{:?}{vars:?}", loader.replacements).as_bytes());
+    for nested in roster.targets().iter().filter_map(|target| target.brain()) {
+        edition.update(&nested.0.edition.to_le_bytes());
+    }
+    let own_name = if path.is_dir() { roster.nesting.last()?.parent()?.file_name() } else { file.file_stem() };
+    Some(Brain(Arc::new(Definition {
+        name: fields.text("Brain").unwrap_or_else(|| own_name.unwrap_or_default().display().to_string()),
+        description: fields.text("Description").unwrap_or_default(),
+        folder: std::path::absolute(Path::new(".").join(folder)).unwrap_or_else(|_| folder.into()),
+        edition: i64::from_le_bytes(std::array::from_fn(|at| edition.finalize().as_bytes()[at])),
+        layers,
+        stages,
+        vars: Arc::new(vars),
+        limits,
+        scripts,
+        roster,
+    })))
+}
+
+fn nesting(outer: Option<&Roster>, file: &Path, named_at: &Place, mistakes: &Mistakes) -> Option<Vec<PathBuf>> {
+    let file = file.canonicalize().unwrap_or_else(|_| file.into());
+    let mut nesting = outer.map(|outer| outer.nesting.clone()).unwrap_or_default();
+    let cycle = nesting.iter().position(|outer| *outer == file);
+    nesting.push(file);
+    let mistake = match cycle {
+        Some(start) => {
+            let chain: Vec<_> = nesting[start..].iter().map(|file| file.display().to_string()).collect();
+            named_at.mistake(format!("brains use each other in a cycle: {}", chain.join(" -> ")), "give one of them another model")
+        }
+        None if nesting.len() > DEEPEST_NESTING + 1 => {
+            named_at.mistake(format!("brains are nested more than {DEEPEST_NESTING} deep"), "merge some of them")
+        }
+        None => return Some(nesting),
+    };
+    mistakes.keep(Err(mistake))
+}
+
+fn entries(loader: &Loader, files: &Files<'_>) -> Vec<Vec<Entry>> {
+    let custom = |(name, model): &(String, _)| Entry::new(Place::whole(name), name, Some(Source::Custom(Arc::clone(model))));
+    let paths = match &loader.models_file {
+        Some(path) => vec![path.clone()],
+        None => [&files.folder, loader.home.config()].iter().filter_map(|folder| files.find_yaml(folder, "models")).collect(),
+    };
+    let in_file = |path: &PathBuf| {
+        let node = files.yaml(path, None)?;
+        let listed = Item::root(&node, "an entry", files.mistakes).list();
+        Some(listed.into_iter().map(|item| Entry::read(item, path.parent().unwrap_or(Path::new("")))).collect())
+    };
+    std::iter::once(loader.custom.iter().map(custom).collect()).chain(paths.iter().filter_map(in_file)).collect()
+}
+
+fn replacements(loader: &Loader, roster: &Roster, mistakes: &Mistakes) -> Option<Replacements> {
+    let mut replacements = Replacements::default();
+    for (old, new) in &loader.replacements {
+        let new = roster.find(new, &Place::whole("--model"), mistakes)?;
+        match old {
+            Some(old) => replacements.named.insert(0, (old.clone(), new)),
+            None => replacements.all = Some(new),
+        }
+    }
+    Some(replacements)
+}
+
+fn vars(fields: &Fields<'_>, loader: &Loader, outermost: bool, mistakes: &Mistakes) -> BTreeMap<String, Text> {
+    let declared = fields.get("Vars").map(Item::pairs).unwrap_or_default();
+    let mut vars: BTreeMap<String, Text> = declared.iter().map(|var| (var.name.into(), var.text().unwrap_or_default().into())).collect();
+    for (name, value) in &loader.vars {
+        let known = vars.get_key_value(name).map(|(name, _)| name).or_else(|| vars.keys().find(|known| same_name(known, name)));
+        match known.cloned() {
+            Some(known) => drop(vars.insert(known, value.as_str().into())),
+            None if outermost => {
+                let hint = match vars.is_empty() {
+                    true => "declare it under `Vars:` in brain.yaml".into(),
+                    false => suggest(name, vars.keys().map(String::as_str)),
+                };
+                mistakes.add(Place::whole("--var").mistake(format!("the brain has no variable `{name}`"), hint));
+            }
+            None => {}
+        }
+    }
+    vars
+}
+
+fn scripts(fields: &Fields<'_>, files: &Files<'_>, limits: &Limits) -> Scripts {
+    let block = fields.get("Lua").and_then(|block| {
+        // Empty lines before the code make Lua's line numbers those of the YAML file.
+        let (place, _) = block.text_place();
+        Some(LuaSource { file: place.file.clone(), code: "\n".repeat(place.line.saturating_sub(1)) + &block.text()? })
+    });
+    let module = |(name, path): (String, PathBuf)| {
+        Some((name, LuaSource { file: path.display().to_string().into(), code: files.text(&path, None)? }))
+    };
+    let modules = files.below("lua", &["lua"]).into_iter().filter_map(module).collect();
+    Scripts::new(block, modules, limits.script_time, limits.script_memory)
+}

@@ -1,0 +1,71 @@
+//! Finds and reads a brain's files.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::mistake::{Mistakes, Place};
+use super::yaml::{self, Node};
+use crate::text;
+
+const LARGEST_FILE: usize = 4 << 20;
+/// How far below `lua/` or `layers/` files are looked for.
+const DEEPEST_FOLDER: usize = 4;
+
+pub(super) struct Files<'a> {
+    pub folder: PathBuf,
+    pub mistakes: &'a Mistakes,
+    /// Hashes all that is read, so that a resumed run can tell whether the brain was edited.
+    pub edition: RefCell<blake3::Hasher>,
+}
+
+impl Files<'_> {
+    /// A file that cannot be read is a mistake at `named_at`, or else of the file itself.
+    pub fn text(&self, path: &Path, named_at: Option<&Place>) -> Option<String> {
+        let text = self.mistakes.keep(text::read(path, LARGEST_FILE).map_err(|error| {
+            let hint = "check the file's name, permissions and encoding";
+            match named_at {
+                Some(place) => place.mistake(format!("cannot read {}: {error}", path.display()), hint),
+                None => Place::whole(path.display()).mistake(format!("cannot be read: {error}"), hint),
+            }
+        }))?;
+        self.edition.borrow_mut().update(text.as_bytes());
+        Some(text)
+    }
+
+    pub fn yaml(&self, path: &Path, named_at: Option<&Place>) -> Option<Node> {
+        self.mistakes.keep(yaml::parse(&self.text(path, named_at)?, &Place::whole(path.display())))
+    }
+
+    /// `stem.yaml` or `stem.yml` in `folder`.
+    pub fn find_yaml(&self, folder: &Path, stem: &str) -> Option<PathBuf> {
+        let mut found = ["yaml", "yml"].iter().map(|ending| folder.join(format!("{stem}.{ending}"))).filter(|path| path.exists());
+        let first = found.next()?;
+        if let Some(second) = found.next() {
+            let message = format!("{} exists too", first.display());
+            self.mistakes.add(Place::whole(second.display()).mistake(message, "keep one of the two"));
+        }
+        Some(first)
+    }
+
+    /// The files with one of these endings below a subfolder, by their paths there without the ending.
+    pub fn below(&self, subfolder: &str, endings: &[&str]) -> BTreeMap<String, PathBuf> {
+        let mut found = BTreeMap::new();
+        let mut folders = vec![(self.folder.join(subfolder), String::new(), 0)];
+        while let Some((folder, prefix, depth)) = folders.pop() {
+            for path in folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
+                let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+                let wanted = path.extension().is_some_and(|own| endings.iter().any(|ending| own.eq_ignore_ascii_case(ending)));
+                // Editors and archives leave hidden files beside the real ones.
+                if stem.starts_with('.') {
+                    continue;
+                } else if path.is_dir() && depth < DEEPEST_FOLDER {
+                    folders.push((path.clone(), format!("{prefix}{stem}/"), depth + 1));
+                } else if wanted {
+                    found.insert(format!("{prefix}{stem}"), path.clone());
+                }
+            }
+        }
+        found
+    }
+}

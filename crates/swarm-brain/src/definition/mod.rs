@@ -1,0 +1,126 @@
+//! From files to a checked, immutable [`Brain`]. Nothing here touches the network.
+//!
+//! Reading never stops at a mistake: each reader notes what is wrong and gives what it can, so the
+//! author hears of everything at once.
+
+mod brain;
+mod entry;
+mod files;
+mod json_schema;
+mod keys;
+mod layer;
+mod limits;
+mod mistake;
+mod plan;
+mod reader;
+mod roster;
+mod scope;
+mod steps;
+mod template;
+mod yaml;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use swarm_models::{Model, Pool};
+
+use self::entry::Entry;
+pub use self::json_schema::json_schemas;
+pub(crate) use self::limits::Limits;
+pub use self::mistake::{LoadError, Mistake};
+pub(crate) use self::mistake::{Mistakes, Place};
+pub(crate) use self::roster::Roster;
+pub(crate) use self::template::{Slot, Template};
+use crate::{Brain, Home};
+
+/// Loads brains, with the choices that the command offers as flags.
+///
+/// The brains from one loader and its clones share their hosts' slots and their embedded models.
+#[derive(Clone)]
+#[must_use]
+pub struct Loader {
+    home: Home,
+    models_file: Option<PathBuf>,
+    /// The name to replace, or none for all, and the new name.
+    replacements: Vec<(Option<String>, String)>,
+    vars: Vec<(String, String)>,
+    limits: Vec<(String, String)>,
+    custom: Vec<(String, Arc<dyn Model>)>,
+    shared: Arc<Shared>,
+}
+
+#[derive(Default)]
+struct Shared {
+    pool: Pool,
+    /// The names that a replacement has been used for.
+    replaced: Mutex<Vec<String>>,
+    #[cfg(feature = "local")]
+    local_models: Mutex<std::collections::HashMap<String, swarm_local::LocalModel>>,
+}
+
+impl Loader {
+    /// A loader that finds the user's own `models.yaml` in `home`, and keeps embedded models there.
+    pub fn new(home: Home) -> Self {
+        let (replacements, vars, limits, custom) = Default::default();
+        Self { home, models_file: None, replacements, vars, limits, custom, shared: Arc::default() }
+    }
+
+    /// Takes the model entries from this file alone, as `--models` does.
+    pub fn models_file(mut self, path: impl Into<PathBuf>) -> Self {
+        self.models_file = Some(path.into());
+        self
+    }
+
+    /// Uses the model `new` wherever the brain names `old`, or everywhere, as `--model` does.
+    pub fn replace_model(mut self, old: Option<&str>, new: &str) -> Self {
+        self.replacements.push((old.map(String::from), new.into()));
+        self
+    }
+
+    /// Overrides one of the brain's `Vars`, as `--var` does.
+    pub fn var(mut self, name: &str, value: &str) -> Self {
+        self.vars.push((name.into(), value.into()));
+        self
+    }
+
+    /// Overrides one of the brain's `Limits`, as `--limit` does.
+    pub fn limit(mut self, name: &str, value: &str) -> Self {
+        self.limits.push((name.into(), value.into()));
+        self
+    }
+
+    /// Adds a model of the program's own, ahead of all entries in files.
+    pub fn model(mut self, name: &str, model: Arc<dyn Model>) -> Self {
+        self.custom.push((name.into(), model));
+        self
+    }
+
+    /// Loads the brain in a folder or a YAML file.
+    ///
+    /// # Errors
+    /// All the brain's mistakes together.
+    pub fn load(&self, path: impl AsRef<Path>) -> Result<Brain, LoadError> {
+        let mistakes = Mistakes::default();
+        let brain = brain::outermost(self, path.as_ref(), &mistakes);
+        mistakes.or(brain)
+    }
+
+    #[cfg(feature = "local")]
+    fn local_model(&self, name: &str, entry: &Entry) -> Result<Arc<dyn Model>, Mistake> {
+        use swarm_local::{LocalModel, Options, Store};
+        let mut options: Options = serde_json::from_value(entry.options.clone().into())
+            .map_err(|error| entry.place.mistake(format!("`Options`: {error}"), "correct or remove it"))?;
+        options.context_size = entry.context_size;
+        let store = Store::new(self.home.state().join("models"));
+        let mut models = self.shared.local_models.lock();
+        let first = models.entry(name.into()).or_insert_with(|| LocalModel::new(store, name, options.clone()));
+        Ok(Arc::new(first.with_options(options)))
+    }
+
+    #[cfg(not(feature = "local"))]
+    fn local_model(&self, _: &str, entry: &Entry) -> Result<Arc<dyn Model>, Mistake> {
+        let hint = "build with the cargo feature `local`, or name another model";
+        Err(entry.place.mistake("this build has no embedded model", hint))
+    }
+}

@@ -1,0 +1,179 @@
+//! Lists, reads and deletes past runs.
+
+use std::time::{Duration, SystemTime};
+
+use rusqlite::types::Type;
+use rusqlite::{Connection, Row, params};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::effects::{SPENDING, spending};
+use super::lock::RunLock;
+use super::{History, HistoryError};
+use crate::report::{Seconds, Signal, Usage};
+use crate::text::excerpt;
+
+/// A run in the [`History`].
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct PastRun {
+    #[serde(skip)]
+    pub(super) number: i64,
+    /// Its id.
+    #[serde(rename = "run")]
+    pub id: String,
+    /// The brain's name.
+    pub brain: String,
+    /// Its task, or the name of a batch's file.
+    pub task: String,
+    /// When it began.
+    #[serde(serialize_with = "rfc3339")]
+    pub started: SystemTime,
+    /// `running`, or the [`Status`](crate::Status) with which it last ended. A run that crashed is `interrupted`.
+    pub status: String,
+    /// Why it stopped.
+    pub error: Option<String>,
+    /// What it has used, over all resumes.
+    pub usage: Usage,
+    /// How long it has taken, over all resumes.
+    pub seconds: Seconds,
+    /// What [`History::start`] was given.
+    #[serde(skip)]
+    pub recipe: Value,
+}
+
+/// A signal of a past run, with all that it asked of the world.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct StoredSignal {
+    /// The signal.
+    #[serde(flatten)]
+    pub signal: Signal,
+    /// Its effects, by sample and then in the order in which they were made.
+    pub effects: Vec<StoredEffect>,
+}
+
+/// One thing that a signal asked of the world.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct StoredEffect {
+    /// Such as `call`, `command` or `question`.
+    pub kind: String,
+    /// What was asked.
+    pub request: Value,
+    /// What came of it.
+    pub outcome: Value,
+}
+
+fn rfc3339<S: serde::Serializer>(time: &SystemTime, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&humantime::format_rfc3339_seconds(*time))
+}
+
+fn json<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> rusqlite::Result<T> {
+    serde_json::from_str(row.get_ref(column)?.as_str_or_null()?.unwrap_or("null"))
+        .map_err(|error| rusqlite::Error::FromSqlConversionFailure(column, Type::Text, error.into()))
+}
+
+pub(super) fn insert(db: &Connection, id: &str, brain: &str, task: &str, recipe: &str) -> rusqlite::Result<i64> {
+    let insert = "INSERT INTO runs (id, brain, started, task, recipe) VALUES (?, ?, unixepoch(), ?, ?)";
+    db.prepare(insert)?.insert([id, brain, task, recipe])
+}
+
+pub(super) fn set_recipe(db: &Connection, run: i64, recipe: &str) -> rusqlite::Result<()> {
+    db.execute("UPDATE runs SET recipe = ? WHERE number = ?", params![recipe, run]).map(drop)
+}
+
+impl History {
+    /// The latest runs, the newest first.
+    ///
+    /// # Errors
+    /// If the history cannot be read.
+    pub fn runs(&self, most: usize) -> Result<Vec<PastRun>, HistoryError> {
+        self.select("", most)
+    }
+
+    /// The run with this id or unique start of an id, or the `last` one.
+    ///
+    /// # Errors
+    /// If there is none, or more than one.
+    pub fn find(&self, name: &str) -> Result<PastRun, HistoryError> {
+        let name = name.trim().to_lowercase();
+        let mut found = if name == "last" { self.select("", 1)? } else { self.select(&name, 2)? };
+        let (name, hint) = (excerpt(&name, 40), "`swarm runs` lists the runs");
+        match (found.pop(), found.pop()) {
+            (Some(run), None) if !name.is_empty() => Ok(run),
+            (Some(a), Some(b)) => Err(HistoryError::misuse(format!("`{name}` could be run {} or {}", a.id, b.id), hint)),
+            _ if name == "last" => Err(HistoryError::misuse("there are no runs yet", "`swarm run` makes one")),
+            _ => Err(HistoryError::misuse(format!("there is no run `{name}`"), hint)),
+        }
+    }
+
+    fn select(&self, prefix: &str, most: usize) -> Result<Vec<PastRun>, HistoryError> {
+        let mut runs: Vec<PastRun> = self.store.now(|db| {
+            let mut totals = db.prepare(&format!("SELECT {SPENDING}, coalesce(max(elapsed), 0) FROM effects WHERE run = ?"))?;
+            let run = |row: &Row<'_>| {
+                let number = row.get(0)?;
+                let (spent, elapsed) = totals.query_row([number], |row| Ok((spending(row)?, row.get::<_, f64>(5)?)))?;
+                Ok(PastRun {
+                    number,
+                    id: row.get(1)?,
+                    brain: row.get(2)?,
+                    task: row.get(3)?,
+                    started: SystemTime::UNIX_EPOCH + Duration::from_secs(row.get::<_, u32>(4)?.into()),
+                    status: row.get(5)?,
+                    error: row.get(6)?,
+                    usage: spent.usage,
+                    seconds: Seconds { wall: elapsed.max(row.get(7)?), model: spent.seconds },
+                    recipe: json(row, 8)?,
+                })
+            };
+            let select = "SELECT number, id, brain, task, started, status, error, seconds, recipe FROM runs
+                WHERE substr(id, 1, length(?1)) = ?1 ORDER BY number DESC LIMIT ?2";
+            db.prepare(select)?.query_map(params![prefix, i64::try_from(most).unwrap_or(-1)], run)?.collect()
+        })?;
+        for run in runs.iter_mut().filter(|run| run.status == "running" && !RunLock::is_held(&self.folder, &run.id)) {
+            run.status = "interrupted".into();
+        }
+        Ok(runs)
+    }
+
+    /// Visits a run's signals in the order of its tree, until `visit` returns false.
+    ///
+    /// # Errors
+    /// If the history cannot be read.
+    pub fn signals(&self, run: &PastRun, mut visit: impl FnMut(StoredSignal) -> bool) -> Result<(), HistoryError> {
+        self.store.now(|db| {
+            let mut signals = db.prepare("SELECT record, effects FROM signals WHERE run = ? ORDER BY position")?;
+            let mut effects = db.prepare(
+                "SELECT kind, request, outcome FROM json_each(?) AS listed JOIN effects ON effects.id = listed.value
+                 ORDER BY request ->> 'sample', listed.key",
+            )?;
+            let effect = |row: &Row<'_>| Ok(StoredEffect { kind: row.get(0)?, request: json(row, 1)?, outcome: json(row, 2)? });
+            let mut rows = signals.query([run.number])?;
+            while let Some(row) = rows.next()? {
+                let effects = effects.query_map([row.get::<_, String>(1)?], effect)?.collect::<Result<_, _>>()?;
+                if !visit(StoredSignal { signal: json(row, 0)?, effects }) {
+                    break;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Deletes a run, and so its entries in the cache, leaving none of its text in the file.
+    ///
+    /// # Errors
+    /// If another process owns the run, or the history cannot be written.
+    pub fn delete(&self, run: &PastRun) -> Result<(), HistoryError> {
+        let _owner = RunLock::take(&self.folder, &run.id)?;
+        self.store.now(|db| {
+            db.pragma_update(None, "secure_delete", true)?;
+            let transaction = db.transaction()?;
+            for from in ["signals WHERE run", "effects WHERE run", "runs WHERE number"] {
+                transaction.execute(&format!("DELETE FROM {from} = ?"), [run.number])?;
+            }
+            transaction.commit()
+        })
+    }
+}

@@ -1,0 +1,169 @@
+//! A brain's Lua functions and the built-in ones. Nothing here knows of layers.
+//!
+//! A call is a [`Call`] that its caller steps. Whenever the script needs the world, the step ends with a
+//! [`Need`], and the script waits as a coroutine, on no thread, until the caller has the answer.
+
+mod builtin;
+mod call;
+mod chunk;
+mod json;
+mod value;
+mod vm;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use serde_json::Value;
+use tokio::sync::Semaphore;
+
+use self::builtin::Builtin;
+pub(crate) use self::call::{Call, Moment, Need, Step};
+use self::chunk::Chunk;
+pub(crate) use self::value::Gives;
+use self::vm::Vm;
+use crate::text::nearest;
+
+/// Lua code and the file that holds it.
+pub(crate) struct Source {
+    pub file: Arc<str>,
+    pub code: String,
+}
+
+/// Why a function cannot be called.
+#[derive(Debug, Clone)]
+pub(crate) struct Unusable {
+    /// The file and line, if the fault is in Lua code rather than where the function is named.
+    pub at: Option<(Arc<str>, usize)>,
+    pub message: String,
+    pub hint: String,
+}
+
+/// A function as a layer names it.
+pub(crate) struct Function {
+    pub name: Arc<str>,
+    pub args: Value,
+    gives: Gives,
+    body: Body,
+}
+
+enum Body {
+    Builtin(Builtin),
+    /// Defined by the file of its name in `lua/`, or else by the `Lua:` block.
+    Lua { file: Arc<str>, takes_signal: bool },
+}
+
+impl Function {
+    /// Whether it has a parameter for the signal, which is costly to describe.
+    pub fn takes_signal(&self) -> bool {
+        matches!(self.body, Body::Lua { takes_signal: true, .. })
+    }
+
+    /// Whether it may read the clock or draw random numbers.
+    pub fn is_lua(&self) -> bool {
+        matches!(self.body, Body::Lua { .. })
+    }
+}
+
+/// All of a brain's code, and its limits.
+struct Code {
+    block: Option<Chunk>,
+    modules: BTreeMap<String, Chunk>,
+    time: Duration,
+    memory: usize,
+}
+
+pub(crate) struct Scripts {
+    code: Arc<Code>,
+    idle: Mutex<Vec<Vm>>,
+    /// No more scripts run at once than there are cores, so the time of each is its own.
+    cores: Arc<Semaphore>,
+    most_idle: usize,
+}
+
+impl Scripts {
+    pub fn new(block: Option<Source>, modules: BTreeMap<String, Source>, time: Duration, memory: usize) -> Self {
+        let modules = modules.into_iter().map(|(name, source)| (name, Chunk::new(source))).collect();
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        Self {
+            code: Arc::new(Code { block: block.map(Chunk::new), modules, time, memory }),
+            idle: Mutex::default(),
+            cores: Arc::new(Semaphore::new(cores)),
+            most_idle: cores,
+        }
+    }
+
+    /// Whether any of the code holds this text, in any letter case.
+    pub fn mentions(&self, text: &str) -> bool {
+        self.chunks().any(|chunk| chunk.source.code.to_lowercase().contains(&text.to_lowercase()))
+    }
+
+    fn chunks(&self) -> impl Iterator<Item = &Chunk> {
+        self.code.block.iter().chain(self.code.modules.values())
+    }
+
+    /// Finds a function, and checks all that can be checked without calling it.
+    pub fn function(&self, name: &str, args: Value, gives: Gives) -> Result<Function, Unusable> {
+        let own_file = self.code.modules.get(name);
+        let mut defined = BTreeMap::new();
+        if let Some(chunk) = own_file.or(self.code.block.as_ref()) {
+            let required = self.code.modules.iter().filter(|(name, _)| self.chunks().any(|other| other.requires(name)));
+            for chunk in self.code.block.iter().chain(own_file).chain(required.map(|(_, chunk)| chunk)) {
+                chunk.bytecode()?;
+            }
+            defined = self.definitions(name).map_err(|message| Unusable {
+                at: Some((chunk.source.file.clone(), 0)),
+                message,
+                hint: "code outside functions runs before each call; keep it to definitions".into(),
+            })?;
+        }
+        let body = match (defined.get(name), own_file) {
+            (Some(&takes_signal), _) => {
+                let file = own_file.or(self.code.block.as_ref()).map(|chunk| chunk.source.file.clone());
+                Body::Lua { file: file.unwrap_or_default(), takes_signal }
+            }
+            (None, Some(chunk)) => {
+                return Err(Unusable {
+                    at: Some((chunk.source.file.clone(), 0)),
+                    message: format!("this file does not define the global function `{name}`"),
+                    hint: format!("write `function {name}(text) ... end`, with no `local` before it"),
+                });
+            }
+            (None, None) => {
+                let Some(builtin) = Builtin::named(name) else { return Err(self.unknown(name, &defined)) };
+                builtin.check(&args, gives).map_err(|(message, hint)| Unusable { at: None, message, hint })?;
+                Body::Builtin(builtin)
+            }
+        };
+        Ok(Function { name: name.into(), args, gives, body })
+    }
+
+    fn definitions(&self, module: &str) -> Result<BTreeMap<String, bool>, String> {
+        let vm = self.vm()?;
+        let defined = vm.definitions(module)?;
+        self.put_back(vm);
+        Ok(defined)
+    }
+
+    fn unknown(&self, name: &str, defined: &BTreeMap<String, bool>) -> Unusable {
+        let own = self.code.modules.keys().chain(defined.keys()).map(String::as_str);
+        let hint = match nearest(name, own.chain(Builtin::names())) {
+            Some(nearest) => format!("did you mean `{nearest}`?"),
+            None => format!("define it in lua/{name}.lua, or under `Lua:` in brain.yaml"),
+        };
+        Unusable { at: None, message: format!("unknown function `{name}`"), hint }
+    }
+
+    fn vm(&self) -> Result<Vm, String> {
+        let idle = self.idle.lock().pop();
+        idle.map_or_else(|| Vm::new(self.code.clone()).map_err(|error| format!("Lua cannot start: {error}")), Ok)
+    }
+
+    fn put_back(&self, vm: Vm) {
+        let mut idle = self.idle.lock();
+        if idle.len() < self.most_idle && vm.is_worth_keeping() {
+            idle.push(vm);
+        }
+    }
+}

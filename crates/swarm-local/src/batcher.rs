@@ -1,0 +1,170 @@
+//! The thread that steps all calls in flight through the network together.
+//!
+//! Sequences join and leave between steps. A prompt is read in pieces, so replies in progress keep
+//! coming, and whatever start it shares with another sequence, present or past, is read only once.
+
+use std::collections::{HashSet, VecDeque};
+use std::sync::mpsc::{Receiver, Sender, channel};
+
+use swarm_models::{Fault, FaultKind, Finish};
+use tokio::sync::mpsc::UnboundedSender;
+
+use crate::kv::{Kv, common_length};
+use crate::network::{Network, Piece};
+use crate::sampler::Sampler;
+
+/// The prompt tokens read in one step.
+const PROMPT_TOKENS_PER_STEP: usize = 96;
+/// How much memory the prefixes of finished sequences may keep.
+const REMEMBERED_BYTES: usize = 512 << 20;
+const REMEMBERED_SEQUENCES: usize = 32;
+/// A sequence waits for another to read their common start only if that spares this many tokens.
+const WORTH_WAITING: usize = 8;
+
+pub(crate) struct Job {
+    /// The prompt, and then the reply so far.
+    pub tokens: Vec<u32>,
+    /// The length at which the reply is cut.
+    pub limit: usize,
+    pub sampler: Sampler,
+    /// Dropping the other end cancels the job.
+    pub output: UnboundedSender<Output>,
+}
+
+pub(crate) enum Output {
+    Token(u32),
+    End(Result<Finish, Fault>),
+}
+
+struct Sequence {
+    job: Job,
+    kv: Kv,
+    ended: bool,
+}
+
+impl Sequence {
+    fn unread(&self) -> usize {
+        self.job.tokens.len() - self.kv.tokens().len()
+    }
+
+    fn end(&mut self, ending: Result<Finish, Fault>) {
+        self.ended = true;
+        drop(self.job.output.send(Output::End(ending)));
+    }
+}
+
+struct Batcher {
+    network: Network,
+    endings: Vec<u32>,
+    running: Vec<Sequence>,
+    /// The latest is at the front.
+    remembered: VecDeque<Kv>,
+}
+
+/// Starts the thread, which ends when the sender is dropped.
+pub(crate) fn start(network: Network, endings: Vec<u32>) -> std::io::Result<Sender<Job>> {
+    let (sender, jobs) = channel();
+    let batcher = Batcher { network, endings, running: Vec::new(), remembered: VecDeque::new() };
+    std::thread::Builder::new().name("swarm-local".into()).spawn(move || batcher.run(&jobs))?;
+    Ok(sender)
+}
+
+impl Batcher {
+    fn run(mut self, jobs: &Receiver<Job>) {
+        loop {
+            let first = if self.running.is_empty() { jobs.recv().ok() } else { None };
+            for job in first.into_iter().chain(jobs.try_iter()) {
+                self.running.push(Sequence { job, kv: Kv::new(&self.network.config), ended: false });
+            }
+            if self.running.is_empty() {
+                return;
+            }
+            self.step();
+            let over: Vec<_> = self.running.extract_if(.., |s| s.ended || s.job.output.is_closed()).collect();
+            over.into_iter().for_each(|sequence| self.remember(sequence.kv));
+        }
+    }
+
+    fn step(&mut self) {
+        let shares = self.plan();
+        let mut pieces = Vec::new();
+        for (sequence, &share) in self.running.iter_mut().zip(&shares).filter(|(_, share)| **share > 0) {
+            let outputs = usize::from(share == sequence.unread());
+            let tokens = &sequence.job.tokens[sequence.kv.tokens().len()..][..share];
+            pieces.push(Piece { kv: &mut sequence.kv, tokens, outputs });
+        }
+        let broken = |reason: String| Fault::new(FaultKind::Rejected, format!("the embedded model failed: {reason}"));
+        let logits = match self.network.step(&mut pieces) {
+            Ok(logits) => logits,
+            // Their caches are half written, so nothing of them is remembered.
+            Err(error) => return self.running.drain(..).for_each(|mut s| s.end(Err(broken(error.to_string())))),
+        };
+        let ready = self.running.iter_mut().filter(|sequence| sequence.unread() == 0);
+        for (sequence, logits) in ready.zip(logits.chunks_exact(self.network.config.vocab_size)) {
+            match sequence.job.sampler.pick(logits) {
+                None => sequence.end(Err(broken("its output is not a number; its files may be damaged".into()))),
+                Some(token) if self.endings.contains(&token) => sequence.end(Ok(Finish::Stop)),
+                Some(token) => {
+                    sequence.job.tokens.push(token);
+                    drop(sequence.job.output.send(Output::Token(token)));
+                    if sequence.job.tokens.len() >= sequence.job.limit {
+                        sequence.end(Ok(Finish::Length));
+                    }
+                }
+            }
+        }
+    }
+
+    /// How many tokens each sequence reads in this step.
+    fn plan(&mut self) -> Vec<usize> {
+        let mut budget = PROMPT_TOKENS_PER_STEP;
+        let count = self.running.len();
+        let share = |index: usize| {
+            if self.running[index].unread() > 1 {
+                self.adopt_prefix(index);
+            }
+            match self.running[index].unread() {
+                1 => 1,
+                _ if self.follows_another(index) => 0,
+                unread => {
+                    let share = unread.min(budget);
+                    budget -= share;
+                    share
+                }
+            }
+        };
+        (0..count).map(share).collect()
+    }
+
+    /// Takes over the longest start of the prompt that any sequence has read.
+    fn adopt_prefix(&mut self, index: usize) {
+        let Sequence { job, kv, .. } = &self.running[index];
+        // The last token is always read, since its logits are needed.
+        let prompt = &job.tokens[..job.tokens.len() - 1];
+        let donors = self.running.iter().map(|other| &other.kv).chain(&self.remembered);
+        let best = donors.map(|donor| (common_length(donor.tokens(), prompt), donor)).max_by_key(|best| best.0);
+        if let Some((length, donor)) = best.filter(|best| best.0 > kv.tokens().len()) {
+            self.running[index].kv = donor.prefix(length);
+        }
+    }
+
+    /// Whether an earlier sequence is about to read what this one needs next.
+    fn follows_another(&self, index: usize) -> bool {
+        let Sequence { job, kv, .. } = &self.running[index];
+        let shared = |other: &Sequence| common_length(&other.job.tokens, &job.tokens);
+        self.running[..index].iter().any(|other| shared(other) >= kv.tokens().len() + WORTH_WAITING)
+    }
+
+    fn remember(&mut self, kv: Kv) {
+        self.remembered.retain(|old| !kv.tokens().starts_with(old.tokens()));
+        self.remembered.push_front(kv);
+        let (mut pages, mut bytes) = (HashSet::new(), 0);
+        let fitting = self.remembered.iter().take(REMEMBERED_SEQUENCES).take_while(|kv| {
+            bytes += kv.footprint().filter(|page| pages.insert(page.0)).map(|page| page.1).sum::<usize>();
+            bytes <= REMEMBERED_BYTES
+        });
+        // The latest stays whatever its size: the next row of a batch is likely to start as it did.
+        let kept = fitting.count().max(1);
+        self.remembered.truncate(kept);
+    }
+}

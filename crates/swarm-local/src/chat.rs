@@ -1,0 +1,90 @@
+//! Turns a conversation into tokens, with the model's own chat template.
+
+use std::path::Path;
+
+use minijinja::syntax::SyntaxConfig;
+use minijinja::value::Serde;
+use minijinja::{Environment, ErrorKind};
+use serde_json::{Value, json};
+use swarm_models::{Fault, FaultKind, Request, Think};
+use tokenizers::Tokenizer;
+
+use crate::config::Config;
+use crate::error::{AtPath, read_json, unusable};
+
+/// A noncharacter that marks where the prompt is cut before it is tokenised.
+const CUT: char = '\u{FDD0}';
+
+pub(crate) struct Chat {
+    pub tokenizer: Tokenizer,
+    /// The tokens that end a reply.
+    pub endings: Vec<u32>,
+    templates: Environment<'static>,
+    /// The texts of the tokens that mark turns and the like.
+    specials: Vec<String>,
+    bos: String,
+    eos: String,
+}
+
+pub(crate) fn template_source(folder: &Path) -> Result<String, Fault> {
+    let settings: Value = read_json(&folder.join("tokenizer_config.json"))?;
+    let written = &settings["chat_template"];
+    let named = || written.as_array()?.iter().find(|entry| entry["name"] == "default")?["template"].as_str();
+    let in_settings = || written.as_str().or_else(named).map(String::from);
+    std::fs::read_to_string(folder.join("chat_template.jinja")).ok().or_else(in_settings).ok_or_else(|| {
+        unusable(format!("the model in {} has no chat template", folder.display()), "use its Instruct version")
+    })
+}
+
+impl Chat {
+    pub fn load(folder: &Path, config: &Config) -> Result<Self, Fault> {
+        let path = folder.join("tokenizer.json");
+        let mut tokenizer = Tokenizer::from_file(&path).reading(&path)?;
+        tokenizer.with_padding(None).with_truncation(None).reading(&path)?;
+        let settings: Value = read_json(&folder.join("tokenizer_config.json"))?;
+        let text = |key: &str| settings[key].get("content").unwrap_or(&settings[key]).as_str().unwrap_or_default().to_owned();
+        let (bos, eos) = (text("bos_token"), text("eos_token"));
+
+        let generation: Value = read_json(&folder.join("generation_config.json")).unwrap_or_default();
+        let ids = [&config.eos_token_id, &generation["eos_token_id"]];
+        let ids = ids.into_iter().flat_map(|ids| ids.as_array().map_or(std::slice::from_ref(ids), Vec::as_slice));
+        let endings = ids.filter_map(|id| u32::try_from(id.as_u64()?).ok()).chain(tokenizer.token_to_id(&eos)).collect();
+
+        let mut templates = Environment::new();
+        templates.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build().reading(folder)?);
+        templates.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
+        templates.add_function("raise_exception", |message: String| -> Result<String, minijinja::Error> {
+            Err(minijinja::Error::new(ErrorKind::InvalidOperation, message))
+        });
+        templates.add_template_owned("chat", template_source(folder)?).reading(folder)?;
+        let added = tokenizer.get_added_tokens_decoder().into_values();
+        let specials = added.filter(|token| token.special).map(|token| token.content).collect();
+        Ok(Self { tokenizer, endings, templates, specials, bos, eos })
+    }
+
+    pub fn encode(&self, request: &Request) -> Result<Vec<u32>, Fault> {
+        let refused = |error: String| Fault::new(FaultKind::Rejected, format!("the model's chat template failed: {error}"));
+        let messages: Vec<_> =
+            request.messages.iter().map(|m| json!({"role": m.role, "content": self.disarm(&m.content)})).collect();
+        let mut context =
+            json!({"messages": messages, "add_generation_prompt": true, "bos_token": self.bos, "eos_token": self.eos});
+        if let Some(think) = request.settings.think {
+            context["enable_thinking"] = (think != Think::Off).into();
+        }
+        let template = self.templates.get_template("chat");
+        let prompt = template.and_then(|chat| chat.render(Serde(&context))).map_err(|error| refused(error.to_string()))?;
+        let mut tokens = Vec::new();
+        for piece in prompt.split(CUT) {
+            tokens.extend(self.tokenizer.encode_fast(piece, false).map_err(|error| refused(error.to_string()))?.get_ids());
+        }
+        Ok(tokens)
+    }
+
+    /// Puts a cut inside each special token's text, so that a task cannot end its turn or start another.
+    fn disarm(&self, text: &str) -> String {
+        self.specials.iter().filter(|special| text.contains(*special)).fold(text.into(), |text, special| {
+            let (first, rest) = special.split_at(special.ceil_char_boundary(1));
+            text.replace(special, &format!("{first}{CUT}{rest}"))
+        })
+    }
+}

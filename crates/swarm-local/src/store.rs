@@ -1,0 +1,133 @@
+//! The folder in which models are fetched, quantised once and kept.
+
+use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+
+use swarm_models::{Fault, Listener, Progress, Secret};
+use tokio::sync::mpsc;
+
+use crate::config::Config;
+use crate::error::{AtPath, off_thread, unusable};
+use crate::hub::{Hub, not_on_hub};
+use crate::weights::{self, SHARD_INDEX, SINGLE_FILE, Weights};
+
+const QUANTISED: &str = "q8_0.gguf";
+
+/// Where models are kept, and where they come from.
+#[derive(Debug, Clone)]
+pub struct Store {
+    /// The folder that holds one folder for each model.
+    pub folder: PathBuf,
+    /// The model hub's address.
+    pub hub: String,
+    /// The token for gated models.
+    pub token: Option<Secret>,
+}
+
+/// A model whose files are all on this machine.
+pub(crate) struct Files {
+    /// The folder with its configuration and tokenizer.
+    pub folder: PathBuf,
+    pub weights: Weights,
+}
+
+impl Store {
+    /// A store in `folder` that heeds `HF_ENDPOINT` and `HF_TOKEN`.
+    pub fn new(folder: PathBuf) -> Self {
+        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+        let hub = variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into());
+        Self { folder, hub, token: variable("HF_TOKEN").map(|token| Secret::new(&token)) }
+    }
+
+    /// Opens a model by hub name or path, first doing whatever fetching and quantising is left to do.
+    pub(crate) async fn open(&self, model: &str, quantised: bool, listener: &Listener<'_>) -> Result<Files, Fault> {
+        let from_hub = !Path::new(model).is_dir();
+        let own = self.folder.join(if from_hub { hub_folder(model)? } else { path_folder(Path::new(model))? });
+        let folder = if from_hub { own.clone() } else { model.into() };
+        let kept = own.join(QUANTISED);
+        fs::create_dir_all(&own).writing(&own)?;
+        // Held to the end, so that two processes never fetch or quantise the same model.
+        let lock = own.join("lock");
+        let _lock = off_thread(move || File::create(&lock).and_then(|file| file.lock().map(|()| file)).writing(&lock)).await?;
+
+        if !(quantised && kept.exists()) {
+            let fetched = from_hub && self.fetch(model, &own, listener).await?;
+            if !quantised {
+                return Ok(Files { weights: Weights::safetensors(&folder)?, folder });
+            }
+            quantise(model, &folder, &kept, listener).await?;
+            // The originals are twice the size of what is used from now on.
+            for original in weights::shards(&folder)?.iter().filter(|_| fetched) {
+                fs::remove_file(folder.join(original)).writing(&folder)?;
+            }
+        }
+        Ok(Files { weights: Weights::gguf(&kept)?, folder })
+    }
+
+    /// Downloads what is missing, and says whether anything was.
+    async fn fetch(&self, model: &str, folder: &Path, listener: &Listener<'_>) -> Result<bool, Fault> {
+        if weights::shards(folder)?.iter().all(|shard| folder.join(shard).exists()) {
+            return Ok(false);
+        }
+        let hub = Hub::new(&self.hub, self.token.clone())?;
+        let fetch = async |file: &str| hub.fetch(model, file, folder, listener).await;
+        let need = async |file: &str| if fetch(file).await? { Ok(()) } else { Err(not_on_hub(model)) };
+        need("config.json").await?;
+        // Gigabytes are fetched only for a model that can run.
+        Config::load(folder)?;
+        need("tokenizer.json").await?;
+        need("tokenizer_config.json").await?;
+        fetch("generation_config.json").await?;
+        if crate::chat::template_source(folder).is_err() {
+            fetch("chat_template.jinja").await?;
+            crate::chat::template_source(folder)?;
+        }
+        if !fetch(SINGLE_FILE).await? {
+            need(SHARD_INDEX).await?;
+            for shard in weights::shards(folder)? {
+                need(&shard).await?;
+            }
+        }
+        Ok(true)
+    }
+}
+
+async fn quantise(model: &str, folder: &Path, target: &Path, listener: &Listener<'_>) -> Result<(), Fault> {
+    Config::load(folder)?;
+    let (folder, target) = (folder.to_owned(), target.to_owned());
+    let (sender, mut progress) = mpsc::unbounded_channel();
+    let work = off_thread(move || weights::quantise(&folder, &target, |done, total| drop(sender.send((done, total)))));
+    let what = format!("quantising {model} (once)");
+    let relay = async {
+        while let Some((done, total)) = progress.recv().await {
+            listener.report(Progress::Loading { what: &what, done, total });
+        }
+    };
+    tokio::join!(work, relay).0
+}
+
+fn hub_folder(model: &str) -> Result<String, Fault> {
+    let is_word = |part: &str| {
+        !part.is_empty() && !part.starts_with('.') && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    };
+    match model.split_once('/') {
+        Some((owner, name)) if is_word(owner) && is_word(name) => Ok(format!("{owner}--{name}")),
+        _ => Err(unusable(
+            format!("`{model}` is neither a model's folder nor a hub name"),
+            "give a name such as HuggingFaceTB/SmolLM2-360M-Instruct, or a folder with a config.json",
+        )),
+    }
+}
+
+/// The name changes with the weights, so that an edited model is quantised anew.
+fn path_folder(folder: &Path) -> Result<String, Fault> {
+    let folder = folder.canonicalize().reading(folder)?;
+    let mut hasher = DefaultHasher::new();
+    for shard in weights::shards(&folder)? {
+        let path = folder.join(shard);
+        let metadata = fs::metadata(&path).reading(&path)?;
+        (path, metadata.len(), metadata.modified().ok()).hash(&mut hasher);
+    }
+    Ok(format!("{}-{:016x}", folder.file_name().unwrap_or_default().display(), hasher.finish()))
+}

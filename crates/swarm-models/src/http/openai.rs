@@ -1,0 +1,85 @@
+//! OpenAI's chat completions, as OpenAI, Mistral and compatible servers speak them.
+
+use reqwest::Url;
+use serde_json::{Value, json};
+
+use super::{Api, Draft, Endpoint, Protocol, items, schema, set_fields};
+use crate::{Fault, FaultKind, Finish, Request, Think};
+
+pub(super) struct OpenAi;
+
+impl Protocol for OpenAi {
+    fn url(&self, endpoint: &Endpoint) -> Url {
+        // Compatible servers keep their routes under all sorts of prefixes, so a path is taken as it is.
+        let versioned = endpoint.api == Api::Mistral || !endpoint.has_path();
+        endpoint.route(versioned.then_some("v1"), &["chat", "completions"])
+    }
+
+    fn frame(&self, endpoint: &Endpoint, request: &Request) -> Value {
+        set_fields(json!({
+            "model": endpoint.model,
+            "messages": request.messages,
+            "stream": true,
+            // Mistral sends usage unasked, and refuses fields that it does not know.
+            "stream_options": (endpoint.api != Api::Mistral).then(|| json!({"include_usage": true})),
+        }))
+    }
+
+    fn settings(&self, endpoint: &Endpoint, request: &Request) -> Value {
+        let settings = &request.settings;
+        let mistral = endpoint.api == Api::Mistral;
+        let effort = settings.think.map(|think| match think {
+            Think::Off => json!("none"),
+            Think::On => json!(if mistral { "high" } else { "medium" }),
+            level => json!(level),
+        });
+        let format = request.form.as_ref().and_then(schema::object_schema).map(|loose| {
+            let strict = schema::strict(&loose);
+            let schema = json!({"name": "reply", "strict": strict.is_some(), "schema": strict.unwrap_or(loose)});
+            json!({"type": "json_schema", "json_schema": schema})
+        });
+        set_fields(json!({
+            "temperature": settings.temperature,
+            "top_p": settings.top_p,
+            cap_name(endpoint): settings.max_tokens,
+            "stop": settings.stop,
+            if mistral { "random_seed" } else { "seed" }: settings.seed,
+            "reasoning_effort": effort,
+            "response_format": format,
+        }))
+    }
+
+    fn read(&self, event: &Value, draft: &mut Draft) -> Result<(), Fault> {
+        draft.usage(event["usage"]["prompt_tokens"].as_u64(), event["usage"]["completion_tokens"].as_u64());
+        let choice = &event["choices"][0];
+        // A server that ignores `stream` sends the whole message at once.
+        let whole = choice.get("delta").is_none() && choice["message"].is_object();
+        let delta = &choice[if whole { "message" } else { "delta" }];
+        draft.text(&delta["content"]);
+        for part in items(&delta["content"]) {
+            draft.text(&part["text"]);
+            items(&part["thinking"]).iter().for_each(|thought| draft.reasoning(&thought["text"]));
+        }
+        draft.reasoning(delta.get("reasoning_content").filter(|text| text.is_string()).unwrap_or(&delta["reasoning"]));
+        if let Some(piece) = delta["refusal"].as_str().filter(|piece| !piece.is_empty()) {
+            match &mut draft.reply.finish {
+                Finish::Blocked(reason) => reason.push_str(piece),
+                finish => *finish = Finish::Blocked(piece.into()),
+            }
+        }
+        match choice["finish_reason"].as_str().filter(|reason| !reason.is_empty()) {
+            Some("error") => return Err(Fault::new(FaultKind::Passing, "the host failed in the middle of its reply")),
+            Some("length" | "model_length") => draft.close(Finish::Length),
+            Some("content_filter") => draft.close(Finish::Blocked("content_filter".into())),
+            reason => draft.closed |= whole || reason.is_some(),
+        }
+        Ok(())
+    }
+}
+
+/// OpenAI's newer models refuse the old name, and many other servers refuse or ignore the new one.
+fn cap_name(endpoint: &Endpoint) -> &'static str {
+    const NEW: &str = "max_completion_tokens";
+    let openai = endpoint.api == Api::OpenAi && endpoint.is_providers_own();
+    if openai || endpoint.options.get(NEW).is_some_and(|cap| !cap.is_null()) { NEW } else { "max_tokens" }
+}

@@ -1,0 +1,19 @@
+//! How Swarm Brain reaches models. This crate knows nothing of brains.
+//!
+//! A [`Model`] turns one [`Request`] into one [`Reply`] and never retries. [`HttpModel`] is the
+//! model behind a provider's API. A [`Pool`] decides which replica takes which call, and is the
+//! only place in the whole stack where a call is tried again.
+//!
+//! Only the items that `swarm-brain` re-exports are a stable interface.
+
+mod fault;
+mod http;
+mod model;
+mod pool;
+
+pub use fault::{Fault, FaultKind};
+pub use http::{Api, Endpoint, HttpModel, Secret, root_cause};
+pub use model::{
+    BoxFuture, Finish, Form, Listener, Message, Model, Progress, Reply, Request, Role, Settings, Think,
+};
+pub use pool::{Answer, Call, CallError, Caller, HostFault, Notice, Pool, Queue, Rank, Replica, ReplicaId, Slot};

@@ -1,0 +1,198 @@
+//! The one trait that every model implements, and what crosses it.
+
+use std::sync::Arc;
+
+pub use futures_util::future::BoxFuture;
+use serde::{Deserialize, Serialize};
+
+use crate::Fault;
+
+/// Something that continues a conversation.
+pub trait Model: Send + Sync {
+    /// Makes one try at a reply. Dropping the future cancels the call.
+    fn call<'a>(&'a self, request: &'a Request, listener: &'a Listener<'a>) -> BoxFuture<'a, Result<Reply, Fault>>;
+
+    /// Does slow set-up, such as a download, before a call's clock starts. It runs before each call.
+    fn prepare<'a>(&'a self, _listener: &'a Listener<'a>) -> BoxFuture<'a, Result<(), Fault>> {
+        Box::pin(async { Ok(()) })
+    }
+}
+
+/// Follows one call while it runs.
+pub struct Listener<'a> {
+    report: &'a (dyn Fn(Progress<'_>) + Sync),
+    pub(crate) text_limit: usize,
+}
+
+impl<'a> Listener<'a> {
+    /// Sends progress to `report`, and accepts a reply of up to `text_limit` bytes.
+    pub fn new(report: &'a (dyn Fn(Progress<'_>) + Sync), text_limit: usize) -> Self {
+        Self { report, text_limit }
+    }
+
+    /// Passes on a piece of progress.
+    pub fn report(&self, progress: Progress<'_>) {
+        (self.report)(progress);
+    }
+}
+
+/// What a model says before its reply is whole.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub enum Progress<'a> {
+    /// The next piece of the reply. It is provisional: the call may still fail.
+    Text(&'a str),
+    /// A step of slow set-up.
+    Loading {
+        /// The step, such as "downloading model.safetensors".
+        what: &'a str,
+        /// Bytes handled so far.
+        done: u64,
+        /// Bytes in all.
+        total: u64,
+    },
+}
+
+/// Who says a [`Message`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Role {
+    /// The persona.
+    System,
+    /// The one who asks.
+    User,
+    /// The model.
+    Assistant,
+}
+
+/// One turn of a conversation.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Message {
+    /// Who says it.
+    pub role: Role,
+    /// What they say.
+    pub content: Arc<str>,
+}
+
+impl Message {
+    /// A turn of plain text.
+    pub fn new(role: Role, content: impl Into<Arc<str>>) -> Self {
+        Self { role, content: content.into() }
+    }
+}
+
+/// How much a model should reason before it answers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Think {
+    /// Not at all.
+    Off,
+    /// As much as the provider does by default.
+    On,
+    /// A little.
+    Low,
+    /// A fair amount.
+    Medium,
+    /// A lot.
+    High,
+}
+
+/// How to sample. Whatever is unset is not sent.
+///
+/// Unset fields are left out of the serialised form too, so that a new field does not change the
+/// hash of a stored request.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Settings {
+    /// Zero is greedy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub temperature: Option<f64>,
+    /// The share of probability to sample from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub top_p: Option<f64>,
+    /// The longest reply.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_tokens: Option<u32>,
+    /// Texts that end the reply.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stop: Vec<String>,
+    /// Makes sampling repeatable. It is below 2³¹, which every provider accepts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seed: Option<u32>,
+    /// How much to reason.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub think: Option<Think>,
+}
+
+/// A form that the reply should take. A model does its best; the caller still checks.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Form {
+    /// JSON that fits this JSON Schema.
+    Schema(Arc<serde_json::Value>),
+    /// One of these texts: bare, as a JSON string, or as `{"answer": ...}`.
+    Choices(Arc<[String]>),
+}
+
+/// All that a model is asked.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Request {
+    /// The conversation, with the system message first if there is one.
+    pub messages: Vec<Message>,
+    /// How to sample.
+    pub settings: Settings,
+    /// The form of the reply.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub form: Option<Form>,
+}
+
+impl Request {
+    /// A request with no settings.
+    pub fn new(messages: Vec<Message>) -> Self {
+        Self { messages, ..Self::default() }
+    }
+}
+
+/// Why a whole reply ended.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Finish {
+    /// The model had finished.
+    #[default]
+    Stop,
+    /// A token cap or the end of the window cut it.
+    Length,
+    /// The provider withheld or rejected it, for this reason.
+    Blocked(String),
+}
+
+/// A model's answer.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Reply {
+    /// The answer.
+    pub text: String,
+    /// Reasoning that the provider sent apart from the answer.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub reasoning: String,
+    /// Why it ended.
+    pub finish: Finish,
+    /// Tokens read.
+    pub prompt_tokens: u64,
+    /// Tokens written, reasoning included.
+    pub completion_tokens: u64,
+}
+
+impl Reply {
+    /// A finished reply that used no tokens.
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+}

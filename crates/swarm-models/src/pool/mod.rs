@@ -1,0 +1,265 @@
+//! The pool: which replica takes which call, and what happens when one fails.
+//!
+//! This file holds the life of one call, which is the only retry loop in the stack. [`scheduler`]
+//! hands out slots, [`line`] orders the calls that wait, and [`health`] remembers how each replica does.
+
+mod health;
+mod line;
+mod scheduler;
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep, timeout};
+
+use self::health::backoff;
+pub use self::line::Rank;
+use self::scheduler::{Lease, Scheduler};
+use crate::{Fault, FaultKind, Listener, Model, Progress, Reply, Request};
+
+/// One model on one host.
+#[derive(Clone)]
+pub struct Replica {
+    /// The host's label in messages.
+    pub host: String,
+    /// The model's name.
+    pub name: String,
+    /// What answers.
+    pub model: Arc<dyn Model>,
+    /// Replicas with the same key here share the largest of their `slots`, and take turns by `name`.
+    pub machine: String,
+    /// Replicas with the same key here all wait when one of them is throttled.
+    pub account: String,
+    /// Calls in flight.
+    pub slots: usize,
+    /// Replicas with a higher priority fill first.
+    pub priority: i64,
+    /// The least time between the starts of two requests.
+    pub spacing: Duration,
+    /// Further tries after a passing fault.
+    pub retries: u32,
+}
+
+impl Replica {
+    /// A replica with a machine and an account of its own, eight slots and four retries.
+    pub fn new(host: &str, name: &str, model: Arc<dyn Model>) -> Self {
+        let own = format!("{host}\n{name}");
+        Self {
+            host: host.into(),
+            name: name.into(),
+            model,
+            machine: own.clone(),
+            account: own,
+            slots: 8,
+            priority: 0,
+            spacing: Duration::ZERO,
+            retries: 4,
+        }
+    }
+}
+
+/// Names a replica within its [`Pool`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct ReplicaId(usize);
+
+/// All the hosts that a process uses. Clones share their slots.
+#[derive(Clone, Default)]
+pub struct Pool {
+    scheduler: Arc<Scheduler>,
+}
+
+impl Pool {
+    /// Adds a replica.
+    pub fn add(&self, replica: Replica) -> ReplicaId {
+        ReplicaId(self.scheduler.add_replica(replica))
+    }
+
+    /// The queue that feeds these replicas, of which there must be at least one.
+    pub fn queue(&self, replicas: &[ReplicaId]) -> Queue {
+        let line = self.scheduler.add_line(replicas.iter().map(|id| id.0).collect());
+        Queue { scheduler: self.scheduler.clone(), line }
+    }
+
+    /// How many calls all the hosts can hold at once.
+    pub fn slots(&self) -> usize {
+        self.scheduler.slots()
+    }
+}
+
+/// The one who makes a call.
+pub trait Caller: Sync {
+    /// Asked once, when the call first has a slot. False withdraws it.
+    fn may_start(&self) -> bool;
+
+    /// Hears how the call goes.
+    fn notice(&self, notice: Notice<'_>);
+}
+
+/// What happens to a call on its way.
+#[derive(Debug, Clone, Copy)]
+pub enum Notice<'a> {
+    /// A try starts on this host. Any earlier text of the call is void.
+    Started(&'a str),
+    /// The model reports progress.
+    Progress(Progress<'a>),
+    /// A try failed, and the call goes on.
+    Failed(&'a HostFault),
+    /// No replica can be reached, and the call waits for one to come back.
+    Waiting(&'a [HostFault]),
+}
+
+/// A request with the terms on which it is made.
+pub struct Call<'a> {
+    /// What to ask.
+    pub request: &'a Request,
+    /// Its place in the queue.
+    pub rank: Rank,
+    /// Who asks.
+    pub caller: &'a dyn Caller,
+    /// The longest that one try may take.
+    pub time_limit: Duration,
+    /// The longest reply, in bytes.
+    pub text_limit: usize,
+    /// How long to wait for hosts that have gone away.
+    pub patience: Duration,
+    /// Only a host that has answered since then is waited for. `None` waits for any host.
+    pub answered_since: Option<Instant>,
+}
+
+/// A reply, and who gave it.
+pub struct Answer {
+    /// The reply.
+    pub reply: Reply,
+    /// The position of the replica in the list that the queue was made from.
+    pub replica: usize,
+    /// How long the successful try took.
+    pub time: Duration,
+    /// Hold this until the reply is stored, and a crash can lose no more replies than there are slots.
+    pub slot: Slot,
+}
+
+/// The slot that a call used. The next call gets it when this is dropped.
+pub struct Slot {
+    _lease: Lease,
+}
+
+/// A fault with the label of the host that had it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct HostFault {
+    /// The host's label.
+    pub host: String,
+    /// What went wrong.
+    pub fault: Fault,
+}
+
+impl fmt::Display for HostFault {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "host `{}`: {}", self.host, self.fault)
+    }
+}
+
+/// Why a call gave no answer.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum CallError {
+    /// The caller withdrew it before it started.
+    Withdrawn,
+    /// It failed for good, with the last fault of each host.
+    Failed(Vec<HostFault>),
+    /// The hosts stayed away for longer than the call's patience.
+    HostsAway(Vec<HostFault>),
+}
+
+/// The way in to a set of replicas.
+#[derive(Clone)]
+pub struct Queue {
+    scheduler: Arc<Scheduler>,
+    line: usize,
+}
+
+impl Queue {
+    /// Makes a call on whichever replica can take it, and tries again as the faults allow.
+    pub async fn call(&self, call: Call<'_>) -> Result<Answer, CallError> {
+        let mut started = false;
+        let mut retries = 0;
+        // The replicas that have failed this call since it last spent a retry.
+        let mut tried = Vec::new();
+        let mut waiting_since = None;
+        loop {
+            let Some(lease) = self.scheduler.acquire(self.line, &call.rank).await else {
+                self.endure_outage(&call, &mut waiting_since)?;
+                continue;
+            };
+            if !started && !call.caller.may_start() {
+                return Err(CallError::Withdrawn);
+            }
+            started = true;
+            let fault = match try_once(&lease, &call).await {
+                Ok((reply, time)) => {
+                    let replica = lease.succeed(&reply, time);
+                    return Ok(Answer { reply, replica, time, slot: Slot { _lease: lease } });
+                }
+                Err(fault) => HostFault { host: lease.replica().host.clone(), fault },
+            };
+            let allowed = lease.replica().retries;
+            tried.push(lease.fail(&fault.fault));
+            if fault.fault.is_the_requests() {
+                return Err(CallError::Failed(vec![fault]));
+            }
+            let standing = self.scheduler.standing(self.line);
+            if standing.is_empty() {
+                self.endure_outage(&call, &mut waiting_since)?;
+                continue;
+            }
+            waiting_since = None;
+            let can_move = standing.iter().any(|replica| !tried.contains(replica));
+            if !can_move && retries >= allowed {
+                let mut faults = self.scheduler.faults(self.line);
+                faults.retain(|other| other.host != fault.host);
+                faults.insert(0, fault);
+                return Err(CallError::Failed(faults));
+            }
+            call.caller.notice(Notice::Failed(&fault));
+            if !can_move {
+                retries += 1;
+                tried.clear();
+                // A throttled account's wait is kept by the scheduler, for all its calls.
+                if fault.fault.kind != FaultKind::Throttled {
+                    sleep(fault.fault.wait.unwrap_or_else(|| backoff(retries))).await;
+                }
+            }
+        }
+    }
+
+    /// Decides whether a call goes on when none of its replicas is left standing.
+    fn endure_outage(&self, call: &Call<'_>, waiting_since: &mut Option<Instant>) -> Result<(), CallError> {
+        let Some(outage) = self.scheduler.outage(self.line, call.answered_since) else { return Ok(()) };
+        if outage.worth_waiting {
+            let since = (*waiting_since.get_or_insert_with(Instant::now)).max(outage.began);
+            if since.elapsed() >= call.patience {
+                return Err(CallError::HostsAway(outage.faults));
+            }
+            call.caller.notice(Notice::Waiting(&outage.faults));
+        } else if outage.retries_spent {
+            return Err(CallError::Failed(outage.faults));
+        }
+        Ok(())
+    }
+}
+
+async fn try_once(lease: &Lease, call: &Call<'_>) -> Result<(Reply, Duration), Fault> {
+    let Replica { host, model, .. } = lease.replica();
+    let report = |progress: Progress<'_>| call.caller.notice(Notice::Progress(progress));
+    let listener = Listener::new(&report, call.text_limit);
+    call.caller.notice(Notice::Started(host));
+    model.prepare(&listener).await?;
+    let start = Instant::now();
+    let reply = timeout(call.time_limit, model.call(call.request, &listener)).await.map_err(|_| {
+        Fault::new(FaultKind::Rejected, format!("the call ran past `Limits.CallTime` ({:?})", call.time_limit))
+            .hint("set the layer's `MaxTokens`, or raise the limit")
+    })??;
+    if reply.text.len() > call.text_limit {
+        return Err(crate::http::too_long(call.text_limit));
+    }
+    Ok((reply, start.elapsed()))
+}
