@@ -1,0 +1,47 @@
+//! Runs a brain.
+//!
+//! A [`Brain`] sends each task through its stages (`flow`). A [`Layer`] considers the task, and a
+//! `Transmitter` runs the layer's steps around the call to a [`Neuron`]. All of that is deterministic:
+//! whatever is not, such as a model's reply or a person's ruling, passes through `effect`, which writes it to
+//! the journal or replays it from there.
+
+mod attempts;
+mod baton;
+mod brain;
+mod budget;
+mod call;
+mod checkpoint;
+mod command;
+mod decide;
+mod effect;
+mod flow;
+mod form;
+mod functions;
+mod judge;
+mod layer;
+mod nested;
+mod neuron;
+mod outcome;
+mod path;
+mod reduce;
+mod run;
+mod session;
+mod tally;
+mod task;
+mod transmitter;
+
+pub(crate) use self::attempts::Qa;
+pub use self::brain::{Brain, Host, Outline};
+pub(crate) use self::brain::{Definition, Reach, Stage, Target};
+pub(crate) use self::checkpoint::Checkpoint;
+pub(crate) use self::command::Command;
+pub(crate) use self::decide::{By, Decide};
+pub(crate) use self::form::{Check, FormKind, FormRule};
+pub(crate) use self::judge::Panel;
+pub use self::layer::Layer;
+pub(crate) use self::layer::{OnError, Repeat};
+pub(crate) use self::neuron::{Context, Neuron};
+pub(crate) use self::path::MOST_SIBLINGS;
+pub(crate) use self::reduce::Reduce;
+pub use self::run::{Interrupt, Run};
+pub(crate) use self::session::{Row, Session};

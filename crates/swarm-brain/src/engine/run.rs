@@ -1,0 +1,90 @@
+//! Sets up one run of a brain.
+
+use std::sync::Arc;
+
+use swarm_models::{BoxFuture, Message, Role};
+use tokio_util::sync::CancellationToken;
+
+use super::{Brain, Row, Session};
+use crate::{Event, Journal, Question, Ruling, Thought};
+
+type Observer = dyn Fn(Event<'_>) + Send + Sync;
+type Reviewer = dyn Fn(Question) -> BoxFuture<'static, Option<Ruling>> + Send + Sync;
+
+/// One run of a [`Brain`], or one batch. Without a [`Journal`] it stores nothing.
+///
+/// Dropping its future cancels the calls in flight.
+#[must_use]
+pub struct Run {
+    pub(crate) brain: Brain,
+    pub(super) journal: Option<Journal>,
+    pub(super) observer: Option<Box<Observer>>,
+    pub(super) reviewer: Option<Box<Reviewer>>,
+    pub(super) chat: Vec<Message>,
+    pub(super) interrupt: Interrupt,
+    pub(super) keep_signals: bool,
+}
+
+/// Stops a [`Run`] from outside. What the run has finished stays in its journal.
+#[derive(Debug, Clone)]
+pub struct Interrupt(pub(super) CancellationToken);
+
+impl Interrupt {
+    /// Cancels the calls in flight. The run ends at once, as [`Status::Interrupted`](crate::Status).
+    pub fn interrupt(&self) {
+        self.0.cancel();
+    }
+}
+
+impl Run {
+    /// A run that no one watches or reviews.
+    pub fn new(brain: &Brain) -> Self {
+        let (brain, interrupt) = (brain.clone(), Interrupt(CancellationToken::new()));
+        Self { brain, journal: None, observer: None, reviewer: None, chat: Vec::new(), interrupt, keep_signals: false }
+    }
+
+    /// Writes the run to this journal, and replays what that already holds.
+    pub fn journal(mut self, journal: Journal) -> Self {
+        self.journal = Some(journal);
+        self
+    }
+
+    /// Tells `observer` what happens.
+    pub fn on_event(mut self, observer: impl Fn(Event<'_>) + Send + Sync + 'static) -> Self {
+        self.observer = Some(Box::new(observer));
+        self
+    }
+
+    /// Puts checkpoints to `reviewer`. One that it answers with `None` is left waiting.
+    pub fn reviewer<F>(mut self, reviewer: impl Fn(Question) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Option<Ruling>> + Send + 'static,
+    {
+        self.reviewer = Some(Box::new(move |question| Box::pin(reviewer(question))));
+        self
+    }
+
+    /// Adds an earlier turn of the conversation, for the layers with `Context: chat`.
+    pub fn after(mut self, input: &str, result: &str) -> Self {
+        self.chat.extend([Message::new(Role::User, input), Message::new(Role::Assistant, result)]);
+        self
+    }
+
+    /// Fills [`Thought::signals`], which takes memory for every signal.
+    pub fn keep_signals(mut self) -> Self {
+        self.keep_signals = true;
+        self
+    }
+
+    /// A way to stop this run.
+    pub fn interrupter(&self) -> Interrupt {
+        self.interrupt.clone()
+    }
+
+    /// Passes a task through the brain's layers. Needs a Tokio runtime.
+    pub async fn think(self, task: &str) -> Thought {
+        let session = Session::begin(self, false).await;
+        let thought = session.watch(Row::think(Arc::clone(&session), 1, task.into(), Vec::new())).await;
+        session.end(thought).await
+    }
+}

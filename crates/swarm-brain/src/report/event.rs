@@ -1,0 +1,79 @@
+//! What happens while a run goes.
+
+use std::time::Duration;
+
+use swarm_models::{Reply, Request};
+
+use super::{Signal, Usage};
+
+/// Something that has just happened. Events come from many threads, and hold up the run while they are heard.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub enum Event<'a> {
+    /// A task has entered a layer. The signal has no result yet.
+    SignalStarted(&'a Signal),
+    /// A task has left a layer.
+    SignalEnded(&'a Signal),
+    /// A host has taken a call. After a fault the same call starts again, and its text so far is void.
+    #[non_exhaustive]
+    CallStarted {
+        /// A number that no other call of this run has.
+        call: u64,
+        /// The host's label.
+        host: &'a str,
+    },
+    /// More of a reply from the last layer that calls a model. Later steps may still change or replace it.
+    #[non_exhaustive]
+    Draft {
+        /// As in [`Event::CallStarted`].
+        call: u64,
+        /// The new text.
+        text: &'a str,
+    },
+    /// A call that was started has ended. Replayed calls are not reported.
+    CallEnded(&'a CallReport<'a>),
+    /// The embedded engine is fetching or loading a model.
+    #[non_exhaustive]
+    Loading {
+        /// What it is doing.
+        what: &'a str,
+        /// Bytes so far.
+        done: u64,
+        /// Bytes in all.
+        total: u64,
+    },
+    /// Something that the user should know, though the run goes on. The same text is given only once.
+    Warning(&'a str),
+    /// A script has printed a line.
+    #[non_exhaustive]
+    Log {
+        /// Its signal's path.
+        path: &'a str,
+        /// The line.
+        line: &'a str,
+    },
+}
+
+/// How a call ended.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct CallReport<'a> {
+    /// As in [`Event::CallStarted`].
+    pub call: u64,
+    /// Its signal's path.
+    pub path: &'a str,
+    /// The `API` of the model's entry, in lower case.
+    pub provider: &'a str,
+    /// The model's name at its host.
+    pub model: &'a str,
+    /// The label of the host that answered.
+    pub host: Option<&'a str>,
+    /// What was asked.
+    pub request: &'a Request,
+    /// The reply, or why there is none.
+    pub reply: Result<&'a Reply, &'a str>,
+    /// What it spent.
+    pub usage: Usage,
+    /// How long the host took.
+    pub time: Duration,
+}
