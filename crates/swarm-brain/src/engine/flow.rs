@@ -167,6 +167,10 @@ pub(super) async fn fan_out(frame: &Frame, branches: impl Iterator<Item = BoxFut
                 (index, branch.await)
             });
         }
+        if branches.peek().is_none() {
+            // Gives up the place in the line for room.
+            waiting_for_room.set(room.clone().acquire_owned());
+        }
     }
     joined
 }

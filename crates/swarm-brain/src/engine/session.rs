@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use super::budget::{Budget, limit};
 use super::flow;
 use super::outcome::{Break, Stepped};
-use super::path::{Path, Segment};
+use super::path::{MOST_SIBLINGS, Path, Segment};
 use super::run::Run;
 use super::task::Task;
 use super::{Brain, Context};
@@ -258,13 +258,23 @@ impl Row {
         if let Some(problem) = self.session.budget.reached() {
             self.session.suspend(problem);
         }
+        self.is_stopping()
+    }
+
+    pub(super) fn is_stopping(&self) -> bool {
         self.drain.is_cancelled() || self.halt.is_cancelled()
     }
 
-    /// Counts signals that are about to be made.
-    pub(super) fn admit_signals(&self, count: usize) -> Stepped<()> {
-        let most = self.session.limits().signals;
-        if self.signals_started.fetch_add(count as u64, Ordering::Relaxed) + count as u64 > most {
+    /// Counts a signal that is about to start.
+    pub(super) fn admit_signal(&self) -> Stepped<()> {
+        self.signals_started.fetch_add(1, Ordering::Relaxed);
+        self.foresee_signals(0)
+    }
+
+    /// Stops the row if there is no room for this many more.
+    pub(super) fn foresee_signals(&self, count: usize) -> Stepped<()> {
+        let most = self.session.limits().signals.min(MOST_SIBLINGS as u64);
+        if self.signals_started.load(Ordering::Relaxed) + count as u64 > most {
             self.log.lock().stop = Some((Status::Failed, limit("Signals", most, "N")));
             self.halt.cancel();
         }

@@ -3,6 +3,7 @@
 
 mod effects;
 mod lock;
+mod questions;
 mod runs;
 mod schema;
 mod store;

@@ -1,0 +1,128 @@
+//! Steps 6 to 8 for one sample: call, change, check, and try again with the reason.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use swarm_models::{Message, Role};
+
+use super::neuron::attempts;
+use super::outcome::{Break, Cause, Draft, Stepped};
+use super::transmitter::{At, Transmitter};
+use super::{Check, Command, Neuron, Panel};
+use crate::script::Function;
+use crate::text::{Text, excerpt};
+
+/// A longer reason, such as a compiler's whole output, would crowd out the task.
+const LONGEST_REASON: usize = 4000;
+
+#[derive(Default)]
+pub(crate) struct Qa {
+    pub functions: Vec<Function>,
+    pub command: Option<Command>,
+    pub judge: Option<Panel>,
+}
+
+/// What all the samples and attempts at one task are given.
+pub(super) struct Brief<'a> {
+    pub task: &'a str,
+    pub persona: Text,
+    pub prompt: Text,
+    /// A person's feedback on earlier results.
+    pub corrections: &'a [Correction],
+    pub form: Option<Arc<Check>>,
+}
+
+/// An answer that was refused, and why.
+pub(super) struct Correction {
+    pub answer: Text,
+    pub reason: String,
+}
+
+impl Correction {
+    pub fn request(&self) -> String {
+        format!("That answer was not accepted: {}\nGive the whole answer again, corrected.", self.reason)
+    }
+
+    pub fn exchange(&self) -> [Message; 2] {
+        [Message::new(Role::Assistant, self.answer.clone()), Message::new(Role::User, self.request())]
+    }
+}
+
+impl Draft {
+    /// Puts a person's text in the place of the model's, in its conversation too.
+    pub fn edit(&mut self, text: Text) {
+        if let Some([_, reply]) = &mut self.exchange {
+            reply.content = text.clone();
+        }
+        self.text = text;
+    }
+}
+
+impl Transmitter<'_> {
+    /// What a layer without a model makes of its task. Nothing could change on a second attempt.
+    pub async fn without_model(&self, task: &str) -> Stepped<Draft> {
+        let mut draft = Draft { text: task.into(), ..Draft::default() };
+        match self.polish(&mut draft, At::new(task)).await? {
+            None => Ok(draft),
+            Some(why) => Err(Break::fail(Cause::Brain, format!("`QA` refused the result: {why}"), "`OnError: skip` drops such tasks").keeping(Some(draft))),
+        }
+    }
+
+    pub async fn sample(&self, brief: &Brief<'_>, neuron: &Neuron, seat: usize, sample: u32) -> Stepped<Draft> {
+        let (mut refused, mut last, mut why, mut made) = (Vec::new(), None, String::new(), 0);
+        while made < self.layer.attempts {
+            let at = At { task: brief.task, sample, attempt: made, draft: None };
+            made += 1;
+            let mut draft = match neuron.work(self, brief, seat, &refused, at).await.map_err(|end| end.keeping(last.clone()))? {
+                Ok(draft) => draft,
+                Err(unusable) => {
+                    self.note(format!("attempt {made}: {unusable}"));
+                    why = unusable;
+                    continue;
+                }
+            };
+            let answer = draft.text.clone();
+            why = match brief.form.as_ref().map_or(Ok(answer.clone()), |check| check.conform(&answer)) {
+                Ok(bare) => {
+                    draft.text = bare;
+                    match self.polish(&mut draft, at).await {
+                        Ok(None) => return Ok(draft),
+                        Ok(Some(reason)) => reason,
+                        Err(end) => return Err(end.keeping(Some(draft))),
+                    }
+                }
+                Err(reason) if draft.cut => {
+                    let message = format!("`MaxTokens` cut the reply of `{}`: {reason}", neuron.model.name);
+                    return Err(Break::fail(Cause::Replies, message, "raise the layer's `MaxTokens`").keeping(Some(draft)));
+                }
+                Err(reason) => reason,
+            };
+            why = excerpt(&why, LONGEST_REASON).to_string();
+            self.note(format!("attempt {made} was refused: {why}"));
+            refused.push(Correction { answer, reason: why.clone() });
+            last = Some(draft);
+        }
+        let message = format!("`{}` gave no acceptable reply in {}: {why}", neuron.model.name, attempts(made));
+        Err(Break::fail(Cause::Replies, message, "raise `Attempts`, `Escalate` to a stronger model, or set `OnError`").keeping(last))
+    }
+
+    /// Steps 7 and 8. Gives the reason if the result is refused. The cheaper checks go first.
+    async fn polish(&self, draft: &mut Draft, at: At<'_>) -> Stepped<Option<String>> {
+        draft.text = self.change(&self.layer.change_result, draft.text.clone(), at.with(draft)).await?;
+        let (at, qa) = (at.with(draft), &self.layer.qa);
+        for function in &qa.functions {
+            if let Value::String(reason) = self.apply(function, Value::from(&*draft.text), at).await? {
+                return Ok(Some(if reason.is_empty() { format!("it did not pass the check `{}`", function.name) } else { reason }));
+            }
+        }
+        if let Some(command) = &qa.command
+            && let Some(reason) = Box::pin(self.check_by_command(command, &draft.text, at)).await?
+        {
+            return Ok(Some(reason));
+        }
+        match &qa.judge {
+            Some(panel) => Box::pin(self.check_by_judge(panel, &draft.text, at)).await,
+            None => Ok(None),
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! A loaded brain.
+
+use std::collections::{BTreeMap, HashSet};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::{Host, Layer, Reach, Run};
+use crate::definition::{Limits, Roster};
+use crate::script::Scripts;
+use crate::text::Text;
+use crate::{Home, LoadError, Loader, Thought};
+
+/// Layers of models and scripts that a task passes through. It never changes, and is cheap to clone.
+#[derive(Clone)]
+pub struct Brain(pub(crate) Arc<Definition>);
+
+pub(crate) struct Definition {
+    pub name: String,
+    pub description: String,
+    pub folder: PathBuf,
+    /// A hash of its files.
+    pub edition: i64,
+    pub layers: Vec<Layer>,
+    pub stages: Vec<Stage>,
+    pub vars: Arc<BTreeMap<String, Text>>,
+    pub limits: Limits,
+    pub scripts: Scripts,
+    pub roster: Roster,
+}
+
+/// What a task meets next.
+pub(crate) enum Stage {
+    Layer(usize),
+    Parallel(Range<usize>),
+    /// All that comes of the task in this many next stages is one group for the layer after them.
+    Gather(usize),
+}
+
+impl Stage {
+    pub fn layers(&self) -> Range<usize> {
+        match self {
+            Self::Layer(index) => *index..index + 1,
+            Self::Parallel(members) => members.clone(),
+            Self::Gather(_) => 0..0,
+        }
+    }
+}
+
+impl Brain {
+    /// Loads a brain from its folder or its YAML file, with the user's own models. A [`Loader`] has more options.
+    ///
+    /// # Errors
+    /// With all the mistakes in its files.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, LoadError> {
+        Loader::new(Home::from_env()).load(path.as_ref())
+    }
+
+    /// Passes a task through the layers, and stores nothing. A [`Run`] has more options.
+    pub async fn think(&self, task: &str) -> Thought {
+        Run::new(self).think(task).await
+    }
+
+    /// Its `Brain` key, or else the name of its folder or file.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// Its `Description`.
+    pub fn description(&self) -> &str {
+        &self.0.description
+    }
+
+    /// Whether it, or a brain inside it, may wait for a person.
+    pub fn has_checkpoints(&self) -> bool {
+        self.family().iter().flat_map(|brain| &brain.0.layers).any(|layer| layer.checkpoint.is_some())
+    }
+
+    /// The hosts that it and the brains inside it call, each once.
+    pub fn hosts(&self) -> Vec<Host> {
+        let mut hosts = Vec::<Host>::new();
+        for target in self.family().iter().flat_map(|brain| brain.0.roster.targets()) {
+            let Reach::Pool { hosts: replicas, .. } = &target.reach else { continue };
+            for host in replicas {
+                if !hosts.iter().any(|other| other.is_same(host)) {
+                    hosts.push(host.clone());
+                }
+            }
+        }
+        hosts
+    }
+
+    /// This brain and all those inside it, each once.
+    pub(super) fn family(&self) -> Vec<Self> {
+        let (mut family, mut seen, mut at) = (vec![self.clone()], HashSet::new(), 0);
+        while let Some(brain) = family.get(at) {
+            let targets = brain.0.roster.targets();
+            let inner = targets.iter().filter_map(|target| target.brain());
+            family.extend(inner.filter(|inner| seen.insert(Arc::as_ptr(&inner.0))).cloned());
+            at += 1;
+        }
+        family
+    }
+}
+
+impl std::fmt::Debug for Brain {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_tuple("Brain").field(&self.0.name).finish()
+    }
+}

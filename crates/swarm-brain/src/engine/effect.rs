@@ -1,0 +1,162 @@
+//! The one door for all that is not deterministic. An effect is first looked up in the journal, and is
+//! performed and written only if it is not there.
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::outcome::{Cause, Stepped};
+use super::transmitter::{At, Transmitter};
+use crate::Ballot;
+use crate::journal::{Digest, Entry, EntryId, Key, Lookup, Standing, to_json};
+use crate::report::Spending;
+
+/// What a signal's steps have done so far.
+#[derive(Default)]
+pub(super) struct Ledger {
+    /// How often each request has been made.
+    occurrences: HashMap<Digest, u32>,
+    /// How many brains each sample has called.
+    pub nested: HashMap<u32, usize>,
+    pub effects: Vec<EntryId>,
+    /// The replies and verdicts since the last result.
+    pub replies: Vec<EntryId>,
+    /// The failed effects since the last result.
+    pub faults: Vec<EntryId>,
+    pub spent: Spending,
+    pub notes: Vec<String>,
+    pub ballots: Vec<Ballot>,
+}
+
+impl Ledger {
+    /// Notes that there is a result, and gives the faults on the way to it.
+    pub fn close_round(&mut self) -> Vec<EntryId> {
+        self.replies.clear();
+        std::mem::take(&mut self.faults)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Call,
+    Command,
+    Question,
+    /// The random seed and the clock that a script saw.
+    Moment,
+}
+
+impl Kind {
+    /// These names are stored.
+    fn name(self) -> &'static str {
+        match self {
+            Self::Call => "call",
+            Self::Command => "command",
+            Self::Question => "question",
+            Self::Moment => "moment",
+        }
+    }
+}
+
+/// The right to write one effect.
+pub(super) struct Ticket {
+    kind: Kind,
+    digest: Digest,
+    /// How often this signal made the same request before.
+    pub occurrence: u32,
+    /// How often an earlier pass made it in vain.
+    pub void: u32,
+}
+
+/// Whether an outcome is the lack of one.
+pub(super) trait Outcome: Serialize + DeserializeOwned {
+    fn is_fault(&self) -> bool {
+        false
+    }
+}
+
+impl Transmitter<'_> {
+    /// Gives an effect's outcome, or the ticket to write it with. `request` must hold all that shapes it.
+    pub async fn recall<T: Outcome>(&self, kind: Kind, at: At<'_>, request: &impl Serialize) -> Stepped<Result<T, Ticket>> {
+        let mut ticket = self.ticket(kind, at, request);
+        let session = self.frame.session();
+        let Some(journal) = &session.run.journal else { return Ok(Err(ticket)) };
+        match session.stored(journal.find(&self.key(&ticket), kind == Kind::Call).await)? {
+            Lookup::Found(id, outcome) => {
+                let outcome: T = session.stored(journal.decode(&outcome))?;
+                self.enter(kind, id, outcome.is_fault());
+                Ok(Ok(outcome))
+            }
+            Lookup::Missing(void) => {
+                ticket.void = void;
+                Ok(Err(ticket))
+            }
+        }
+    }
+
+    /// The hash is stored, so what goes into it must never change.
+    pub fn ticket(&self, kind: Kind, at: At<'_>, request: &impl Serialize) -> Ticket {
+        let salt = self.frame.outer.as_ref().map_or(0, |outer| outer.salt);
+        let mut hasher = blake3::Hasher::new();
+        hasher.update(to_json(&(kind.name(), at.sample, at.attempt, salt, request)).as_bytes());
+        let occurrence = {
+            let mut ledger = self.ledger.lock();
+            let count = ledger.occurrences.entry(digest(&hasher)).or_default();
+            std::mem::replace(count, *count + 1)
+        };
+        Ticket { kind, digest: digest(hasher.update(&occurrence.to_le_bytes())), occurrence, void: 0 }
+    }
+
+    /// Writes an effect, and returns once it is safe. `shown` is the request as `swarm show` gives it.
+    pub async fn write<T: Outcome>(&self, ticket: Ticket, shown: &impl Serialize, outcome: Option<&T>, spending: Spending) -> Stepped<()> {
+        self.frame.row.spend(spending);
+        let session = self.frame.session();
+        let Some(journal) = &session.run.journal else { return Ok(()) };
+        let fault = outcome.is_some_and(Outcome::is_fault);
+        let standing = if fault { Standing::Void } else { Standing::Good };
+        let entry = Entry { kind: ticket.kind.name(), request: to_json(shown), outcome: outcome.map(to_json), standing, spending };
+        let id = session.stored(journal.write(self.key(&ticket), entry, session.budget.elapsed().as_secs_f64()).await)?;
+        self.enter(ticket.kind, id, fault);
+        Ok(())
+    }
+
+    /// The entries that led to a failure.
+    pub fn blame(&self, cause: Cause) -> Vec<EntryId> {
+        let mut ledger = self.ledger.lock();
+        let replies = if cause == Cause::Replies { std::mem::take(&mut ledger.replies) } else { Vec::new() };
+        [replies, ledger.close_round()].concat()
+    }
+
+    fn key(&self, ticket: &Ticket) -> Key {
+        Key { row: self.frame.row.number, path: self.signal.path.clone(), digest: ticket.digest }
+    }
+
+    fn enter(&self, kind: Kind, id: EntryId, fault: bool) {
+        self.ledger.lock().effects.push(id);
+        if fault {
+            self.ledger.lock().faults.push(id);
+        } else if matches!(kind, Kind::Call | Kind::Command) {
+            self.enter_replies(&[id]);
+        }
+    }
+
+    pub fn enter_replies(&self, entries: &[EntryId]) {
+        self.ledger.lock().replies.extend(entries);
+        if let Some(outer) = &self.frame.outer {
+            outer.replies.lock().extend(entries);
+        }
+    }
+}
+
+fn digest(hasher: &blake3::Hasher) -> Digest {
+    let mut digest = Digest::default();
+    hasher.finalize_xof().fill(&mut digest);
+    digest
+}
+
+/// A number that depends on all these parts, and is the same in every version.
+pub(super) fn mix(parts: &impl Serialize) -> u64 {
+    let mut bytes = [0; 8];
+    blake3::Hasher::new().update(to_json(parts).as_bytes()).finalize_xof().fill(&mut bytes);
+    u64::from_le_bytes(bytes)
+}

@@ -1,0 +1,110 @@
+//! Calls a brain's functions for a signal, and gives them what they ask for.
+
+use serde_json::{Map, Value, json};
+use swarm_models::{Message, Request, Role};
+
+use super::Reach;
+use super::call::Purpose;
+use super::effect::{Kind, Outcome};
+use super::outcome::{Break, Cause, Stepped};
+use super::transmitter::{At, Transmitter};
+use crate::Event;
+use crate::definition::{Mistakes, Place};
+use crate::report::Spending;
+use crate::script::{Call, Function, Moment, Need, Step};
+use crate::text::Text;
+
+impl Outcome for Moment {}
+
+pub(super) fn text_of(value: Value) -> Text {
+    value.as_str().unwrap_or_default().into()
+}
+
+impl Transmitter<'_> {
+    /// Passes a text through functions from string to string.
+    pub async fn change(&self, functions: &[Function], mut text: Text, at: At<'_>) -> Stepped<Text> {
+        for function in functions {
+            let changed = text_of(self.apply(function, Value::from(&*text), at).await?);
+            text = self.within_size(changed, "a function's text")?;
+        }
+        Ok(text)
+    }
+
+    /// The value has the type that the function's place in the layer calls for.
+    pub async fn apply(&self, function: &Function, input: Value, at: At<'_>) -> Stepped<Value> {
+        let (mut moment, mut ticket) = (Moment::now(), None);
+        if function.is_lua() && self.frame.session().run.journal.is_some() {
+            match self.recall(Kind::Moment, at, &(&function.name, &input)).await? {
+                Ok(recalled) => moment = recalled,
+                Err(fresh) => ticket = Some(fresh),
+            }
+        }
+        let arguments = [input].into_iter().chain(function.takes_signal().then(|| self.describe(function, at))).collect();
+        let (row, mut call) = (&self.frame.row, Call::new(&self.frame.brain.0.scripts, function));
+        let mut step = row.unless_halted(call.start(arguments, moment)).await?;
+        loop {
+            for line in std::mem::take(&mut call.log) {
+                row.session.tell(Event::Log { path: &self.signal.path, line: &line });
+                self.note(line);
+            }
+            // Written before anything that may depend on it.
+            if let Some(ticket) = ticket.take_if(|_| call.moment_used) {
+                self.write(ticket, &json!({"function": function.name, "sample": at.sample}), Some(&moment), Spending::default()).await?;
+            }
+            let answer = match step {
+                Step::Gave(value) => return Ok(value),
+                Step::Dropped => return Err(Break::Drop),
+                Step::Finished(text) => return Err(Break::Finish(self.within_size(text.into(), "the final result")?)),
+                Step::Failed(why) => return Err(Break::fail(Cause::Brain, why, "correct the function; finished calls are kept")),
+                Step::Needs(Need::Ask { model, prompt }) => match Box::pin(self.ask(&model, prompt, at)).await {
+                    Ok(reply) => Ok(Value::from(&*reply)),
+                    Err(Break::Fail(failure)) => Err(failure.problem.message),
+                    Err(end) => return Err(end),
+                },
+            };
+            step = row.unless_halted(call.answer(answer)).await?;
+        }
+    }
+
+    /// `swarm.ask`.
+    async fn ask(&self, model: &str, prompt: String, at: At<'_>) -> Stepped<Text> {
+        let mistakes = Mistakes::default();
+        let Some(target) = self.frame.brain.0.roster.resolve(model, &Place::whole("swarm.ask"), &mistakes) else {
+            let why = mistakes.into_vec().first().map(|mistake| format!("{}; {}", mistake.message, mistake.hint()));
+            return Err(Break::fail(Cause::Brain, why.unwrap_or_else(|| format!("the model `{model}` cannot be used")), ""));
+        };
+        let unpriced = matches!(&target.reach, Reach::Pool { hosts, .. } if hosts.iter().any(|host| host.unpriced.is_some()));
+        if unpriced && self.frame.session().limits().cost.is_some() {
+            let why = format!("`Limits.Cost` cannot hold for `{model}`, whose entry has no `PromptCost` and `CompCost`");
+            return Err(Break::fail(Cause::Brain, why, ""));
+        }
+        let request = Request::new(vec![Message::new(Role::User, prompt)]);
+        self.consult(Purpose::Ask, &target, request, at, |reply| Ok(reply.into())).await
+    }
+
+    /// A function's second argument.
+    fn describe(&self, function: &Function, at: At<'_>) -> Value {
+        let (brain, source) = (&self.frame.brain.0, &self.task.source);
+        let mut results = Map::new();
+        // They may be many and long, and few scripts want them.
+        for (layer, text) in self.task.trail.handed().take_while(|_| brain.scripts.mentions("results")) {
+            results.entry(&*brain.layers[layer].name).or_insert_with(|| Value::from(&**text));
+        }
+        let (model, agreement) = match at.draft.filter(|draft| draft.model.is_some()) {
+            Some(draft) => (draft.model.as_ref(), draft.agreement),
+            None => (source.model.as_ref(), source.agreement),
+        };
+        json!({
+            "input": self.frame.input,
+            "task": at.task,
+            "layer": self.layer.name,
+            "path": self.signal.path,
+            "attempt": at.attempt + 1,
+            "model": model,
+            "agreement": agreement,
+            "vars": self.frame.vars,
+            "args": function.args,
+            "results": results,
+        })
+    }
+}

@@ -1,0 +1,210 @@
+//! A layer: what it is made of, and how it takes a task in and hands its result on.
+
+use std::sync::Arc;
+
+use swarm_models::Settings;
+
+use super::baton::{Batons, Memory};
+use super::flow::Yield;
+use super::outcome::{Break, Draft, Failure, Stepped};
+use super::path::{Path, Segment};
+use super::session::Frame;
+use super::task::{Mark, Source, Task, Trail};
+use super::transmitter::Transmitter;
+use super::{Checkpoint, Context, Decide, FormRule, Neuron, Qa, Reduce};
+use crate::definition::Template;
+use crate::journal::Standing;
+use crate::script::Function;
+use crate::text::Text;
+use crate::{Fate, Skipped};
+
+/// Its fields are in the order of its steps.
+pub(crate) struct Layer {
+    pub index: usize,
+    pub name: Text,
+    pub reduce: Option<Reduce>,
+    pub when: Option<Function>,
+    pub task: Option<Template>,
+    pub change_task: Vec<Function>,
+    pub context: Option<Context>,
+    pub change_prompt: Vec<Function>,
+    pub neurons: Vec<Neuron>,
+    pub settings: Settings,
+    pub form: Option<FormRule>,
+    pub change_result: Vec<Function>,
+    pub qa: Qa,
+    pub attempts: u32,
+    pub escalate: Vec<Neuron>,
+    pub decide: Option<Decide>,
+    pub repeat: Option<Repeat>,
+    pub checkpoint: Option<Checkpoint>,
+    pub result_to_tasks: Vec<Function>,
+    pub on_error: OnError,
+    /// Whether each task needs what the layer remembers of the one before.
+    pub in_order: bool,
+    /// The later stages that call a model.
+    pub calls_ahead: usize,
+}
+
+pub(crate) struct Repeat {
+    pub until: Option<Function>,
+    pub max: u32,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum OnError {
+    Fail,
+    Skip,
+    Keep,
+}
+
+/// The part that a layer plays for a task.
+pub(super) enum Part {
+    Alone,
+    /// One of a `Parallel` group.
+    Member,
+    /// It makes one task of these.
+    Reducer(Vec<Text>),
+    /// It makes one text of these, for a later round of the same `Reduce`.
+    Batch(Vec<Text>),
+}
+
+/// What a layer hands on.
+pub(super) enum Considered {
+    One(Task),
+    Many(Children),
+    /// Nothing that later layers will see.
+    Ended(Yield),
+}
+
+/// The tasks split from one result, each made only when its turn comes.
+pub(super) struct Children {
+    texts: std::iter::Enumerate<std::vec::IntoIter<Text>>,
+    layer: usize,
+    parent: Path,
+    turn: usize,
+    source: Source,
+    trail: Trail,
+    batons: Batons,
+}
+
+impl Iterator for Children {
+    type Item = Task;
+
+    fn next(&mut self) -> Option<Task> {
+        let (index, text) = self.texts.next()?;
+        Some(Task {
+            path: self.parent.child(Segment::Task, index),
+            turn: self.turn + index,
+            source: self.source.clone(),
+            trail: self.trail.then(Mark::Handed(self.layer, text.clone())),
+            batons: self.batons.share(self.texts.len() == 0),
+            finished: false,
+            text,
+        })
+    }
+}
+
+impl Layer {
+    pub fn calls(&self) -> bool {
+        !self.neurons.is_empty()
+    }
+
+    /// Makes one signal of a task.
+    pub(super) async fn consider(&self, frame: &Arc<Frame>, mut task: Task, part: Part) -> Considered {
+        let mut baton = task.batons.take(self.index);
+        let memory = match &mut baton {
+            Some(baton) => baton.receive().await,
+            None => Some(Memory::default()),
+        };
+        let (Some(memory), Ok(())) = (memory, frame.row.admit_signal()) else { return Considered::Ended(Yield::suspended()) };
+
+        let mut transmitter = Transmitter::new(frame, self, &task, memory);
+        // Boxed, since a branch that waits for its children need not keep room for all the steps.
+        let handed = Box::pin(self.steps_for(&mut transmitter, &part)).await;
+        let (memory, recorded) = transmitter.end(handed.as_ref().err()).await;
+        let handed = recorded.and(handed);
+        if let (Some(baton), Ok(_) | Err(Break::Drop | Break::Finish(_))) = (baton, &handed) {
+            baton.pass(memory);
+        }
+
+        task.source.signal = Some(task.path.clone());
+        match handed {
+            Ok((draft, texts)) if !texts.is_empty() => self.hand_on(frame, task, draft, texts),
+            Ok(_) | Err(Break::Drop) => {
+                task.batons.forward();
+                Considered::Ended(Yield::default())
+            }
+            Err(Break::Finish(text)) => {
+                std::mem::take(&mut task.batons).forward();
+                Considered::Ended(Yield::of(vec![Task { text, finished: true, ..task }]))
+            }
+            Err(Break::Fail(failure)) => Considered::Ended(Yield { failure: Some(failure), ..Yield::default() }),
+            Err(Break::Suspend) => Considered::Ended(Yield::suspended()),
+        }
+    }
+
+    /// All the steps, under `OnError`. Gives the result, and the tasks split from it.
+    async fn steps_for(&self, transmitter: &mut Transmitter<'_>, part: &Part) -> Stepped<(Draft, Vec<Text>)> {
+        let failure = match transmitter.transmit(part).await {
+            Err(Break::Fail(failure)) => failure,
+            other => return other,
+        };
+        let kept = self.recover(transmitter, failure, self.on_error == OnError::Keep).await?;
+        match transmitter.conclude(part, kept).await {
+            Err(Break::Fail(failure)) => self.recover(transmitter, failure, false).await.and(Err(Break::Drop)),
+            other => other,
+        }
+    }
+
+    /// Applies `OnError`, and gives the attempt to go on with.
+    async fn recover(&self, transmitter: &mut Transmitter<'_>, mut failure: Box<Failure>, keep: bool) -> Stepped<Draft> {
+        let frame = transmitter.frame;
+        let session = frame.session();
+        failure.entries.append(&mut transmitter.blame(failure.cause));
+        transmitter.signal.error = Some(failure.problem.message.clone());
+        if self.on_error == OnError::Fail {
+            transmitter.signal.fate = Fate::Failed;
+            failure.last = None;
+            if frame.outer.is_some() {
+                failure.problem.message = format!("layer `{}`: {}", self.name, failure.problem.message);
+                return Err(Break::Fail(failure));
+            }
+            failure.problem.message = format!("layer `{}`, task {}: {}", self.name, transmitter.signal.path, failure.problem.message);
+            // A batch goes past a failed row.
+            session.mark(std::mem::take(&mut failure.entries), if session.batch { Standing::Stood } else { Standing::Void }).await?;
+            if !session.batch {
+                frame.row.halt.cancel();
+            }
+            return Err(Break::Fail(failure));
+        }
+        session.mark(failure.entries, Standing::Stood).await?;
+        let last = failure.last.filter(|_| keep);
+        transmitter.signal.fate = if last.is_some() { Fate::Kept } else { Fate::Skipped };
+        let (path, layer) = (transmitter.signal.path.clone(), self.name.to_string());
+        let skipped = Skipped { path, layer, error: failure.problem.message, kept: last.is_some() };
+        let mut log = frame.row.log.lock();
+        // A kept attempt that fails a later step is skipped after all.
+        if let Some(earlier) = (self.on_error == OnError::Keep && !keep).then(|| log.skipped.iter().rposition(|(_, other)| other.path == skipped.path)).flatten() {
+            log.skipped.swap_remove(earlier);
+        }
+        log.skipped.push((transmitter.task.path.clone(), skipped));
+        last.ok_or(Break::Drop)
+    }
+
+    fn hand_on(&self, frame: &Frame, task: Task, draft: Draft, texts: Vec<Text>) -> Considered {
+        let Task { path, turn, mut source, mut trail, batons, .. } = task;
+        if draft.model.is_some() {
+            (source.model, source.agreement) = (draft.model, draft.agreement);
+        }
+        if let Some(exchange) = draft.exchange.filter(|_| frame.lineage) {
+            trail = trail.then(Mark::Exchange(exchange));
+        }
+        let only = texts.len() == 1;
+        let mut children = Children { texts: texts.into_iter().enumerate(), layer: self.index, parent: path, turn, source, trail, batons };
+        match only.then(|| children.next()).flatten() {
+            Some(task) => Considered::One(task),
+            None => Considered::Many(children),
+        }
+    }
+}

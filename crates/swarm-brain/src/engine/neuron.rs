@@ -1,0 +1,152 @@
+//! A neuron, and how a model's reply becomes a text that may be passed on.
+
+use std::sync::Arc;
+
+use swarm_models::{Finish, Message, Reply, Request, Role};
+
+use super::Target;
+use super::attempts::{Brief, Correction};
+use super::call::Purpose;
+use super::outcome::{Break, Cause, Draft, Stepped};
+use super::transmitter::{At, Transmitter};
+use crate::definition::Template;
+use crate::text::Text;
+
+/// A rough mean for English and code. No provider's tokenizer is at hand, and the host has the last word.
+const BYTES_A_TOKEN: usize = 4;
+
+/// A persona, a prompt and a model: it turns a task into a result.
+pub(crate) struct Neuron {
+    pub persona: Template,
+    pub prompt: Template,
+    pub model: Arc<Target>,
+}
+
+/// Which earlier exchanges a neuron is shown.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Context {
+    Chat,
+    Lineage,
+    Neuron,
+    None,
+}
+
+/// A reply, or why it cannot be used.
+pub(super) type Heard = Result<Draft, String>;
+
+impl Neuron {
+    /// Steps 5 and 6. `seat` is the neuron whose conversation this belongs to.
+    pub(super) async fn work(&self, signal: &Transmitter<'_>, brief: &Brief<'_>, seat: usize, refused: &[Correction], at: At<'_>) -> Stepped<Heard> {
+        let lineage;
+        let mut history: &[Message] = match signal.layer.context {
+            Some(Context::Chat) => &signal.frame.chat,
+            Some(Context::Neuron) => signal.memory.conversations.get(seat).map_or(&[], Vec::as_slice),
+            Some(Context::Lineage) => {
+                lineage = signal.task.trail.lineage();
+                &lineage
+            }
+            Some(Context::None) | None => &[],
+        };
+        let persona = (!brief.persona.trim().is_empty()).then(|| Message::new(Role::System, brief.persona.clone()));
+        let asked = self.asked(brief, refused);
+        let mut request = Request::new(Vec::new());
+        request.settings = signal.layer.settings.clone();
+        request.form = brief.form.as_ref().map(|check| check.form());
+
+        if let Some(window) = self.model.window {
+            history = self.fit(history, window, tokens(persona.iter().chain(&asked)), request.settings.max_tokens)?;
+        }
+        let (reply, model) = loop {
+            request.messages = persona.iter().chain(history).chain(&asked).cloned().collect();
+            match signal.call(Purpose::Work, &self.model, &request, at).await {
+                Err(Break::Fail(failure)) if failure.cause == Cause::Oversize && !history.is_empty() => {
+                    history = &history[history.len().div_ceil(4) * 2..];
+                }
+                called => break called?,
+            }
+        };
+        Ok(usable(&reply, request.settings.max_tokens.is_some()).map(|text| {
+            let text: Text = text.into();
+            let exchange = [Message::new(Role::User, brief.prompt.clone()), Message::new(Role::Assistant, text.clone())];
+            Draft { text, exchange: Some(exchange), model: Some(model), neuron: seat, agreement: None, cut: reply.finish == Finish::Length }
+        }))
+    }
+
+    /// The prompt, then each refused answer with the reason. A brain takes one task, so it gets all in one.
+    fn asked(&self, brief: &Brief<'_>, refused: &[Correction]) -> Vec<Message> {
+        let corrections = brief.corrections.iter().chain(refused);
+        if self.model.brain().is_some() {
+            let told = corrections.map(|told| format!("\n\nAn earlier answer was:\n{}\n\n{}", told.answer, told.request()));
+            return vec![Message::new(Role::User, told.fold(brief.prompt.to_string(), |all, told| all + &told))];
+        }
+        let told = corrections.flat_map(Correction::exchange);
+        [Message::new(Role::User, brief.prompt.clone())].into_iter().chain(told).collect()
+    }
+
+    /// The latest exchanges that fit the window beside the prompt and the reply.
+    fn fit<'h>(&self, mut history: &'h [Message], window: u32, prompt: usize, reply: Option<u32>) -> Stepped<&'h [Message]> {
+        let Some(left) = (window as usize).checked_sub(prompt) else {
+            let message = format!("the prompt has about {prompt} tokens, and the `ContextSize` of `{}` is {window}", self.model.name);
+            return Err(Break::fail(Cause::Oversize, message, "raise `ContextSize`, or split the text with `chunks` and `Reduce` with `Batch`"));
+        };
+        let (room, mut needed) = (left.saturating_sub(reply.unwrap_or(window / 8) as usize), tokens(history));
+        while let Some((oldest, later)) = history.split_at_checked(2).filter(|_| needed > room) {
+            (history, needed) = (later, needed - tokens(oldest));
+        }
+        Ok(history)
+    }
+}
+
+fn tokens<'m>(messages: impl IntoIterator<Item = &'m Message>) -> usize {
+    messages.into_iter().map(|message| message.content.len().div_ceil(BYTES_A_TOKEN)).sum()
+}
+
+/// A reply's text without its reasoning. `own_cap` says whether the layer set `MaxTokens`.
+fn usable(reply: &Reply, own_cap: bool) -> Result<&str, String> {
+    let text = without_reasoning(&reply.text);
+    match &reply.finish {
+        Finish::Blocked(why) => Err(format!("the provider blocked the reply ({why})")),
+        Finish::Length if !own_cap => Err("the model's own token cap cut the reply; set `MaxTokens`, or raise `ContextSize`".into()),
+        Finish::Length if text.trim().is_empty() => Err("`MaxTokens` ran out before the answer began".into()),
+        _ if text.trim().is_empty() => Err("the reply was empty".into()),
+        _ => Ok(text),
+    }
+}
+
+fn without_reasoning(text: &str) -> &str {
+    match text.trim_start().strip_prefix("<think>") {
+        Some(rest) => rest.split_once("</think>").map_or("", |(_, answer)| answer.trim_start()),
+        None => text,
+    }
+}
+
+impl Transmitter<'_> {
+    /// Calls a model beside the layer's own work, until `read` accepts its reply or `Attempts` run out.
+    pub async fn consult<T>(
+        &self,
+        purpose: Purpose,
+        target: &Target,
+        mut request: Request,
+        at: At<'_>,
+        read: impl Fn(&str) -> Result<T, String>,
+    ) -> Stepped<T> {
+        let mut why = String::new();
+        for _ in 0..self.layer.attempts {
+            let (reply, _) = self.call(purpose, target, &request, at).await?;
+            why = match usable(&reply, request.settings.max_tokens.is_some()).map(|text| (read(text), text)) {
+                Ok((Ok(read), _)) => return Ok(read),
+                Ok((Err(reason), text)) => {
+                    request.messages.extend(Correction { answer: text.into(), reason: reason.clone() }.exchange());
+                    reason
+                }
+                Err(why) => why,
+            };
+        }
+        let message = format!("`{}` gave no usable reply in {}: {why}", target.name, attempts(self.layer.attempts));
+        Err(Break::fail(Cause::Replies, message, "use a stronger model there, or raise `Attempts`"))
+    }
+}
+
+pub(super) fn attempts(count: u32) -> String {
+    if count == 1 { "1 attempt".into() } else { format!("{count} attempts") }
+}

@@ -1,0 +1,90 @@
+//! Describes a brain to its author.
+
+use std::sync::Arc;
+
+use super::{Brain, By, FormKind, Layer, OnError, Stage, Target};
+use crate::script::Function;
+
+/// One layer, in words.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Outline {
+    /// The layer's name.
+    pub name: String,
+    /// What it does, in order.
+    pub steps: Vec<String>,
+}
+
+impl Brain {
+    /// Its layers in order. The members of a `Parallel` group share an inner list.
+    pub fn outline(&self) -> Vec<Vec<Outline>> {
+        let outline = |layer: &Layer| Outline { name: layer.name.to_string(), steps: layer.steps() };
+        let groups = self.0.stages.iter().map(Stage::layers).filter(|members| !members.is_empty());
+        groups.map(|members| self.0.layers[members].iter().map(outline).collect()).collect()
+    }
+
+    /// The programs that it and the brains inside it run, with their arguments.
+    pub fn commands(&self) -> Vec<String> {
+        let family = self.family();
+        let layers = family.iter().flat_map(|brain| &brain.0.layers);
+        layers.filter_map(|layer| Some(layer.qa.command.as_ref()?.words.join(" "))).collect()
+    }
+}
+
+impl Layer {
+    fn steps(&self) -> Vec<String> {
+        let qa = &self.qa;
+        let steps = [
+            self.reduce.as_ref().map(|reduce| {
+                let per = reduce.per.as_ref().map_or("all tasks".into(), |per| format!("the tasks of each `{per}`"));
+                format!("gathers {per}{}", reduce.batch.map(|size| format!(", {size} at a time")).unwrap_or_default())
+            }),
+            functions("only when", self.when.as_slice()),
+            self.in_order.then(|| "takes its tasks in order".into()),
+            functions("changes the task with", &self.change_task),
+            functions("changes the prompt with", &self.change_prompt),
+            models("calls", self.neurons.iter().map(|neuron| &neuron.model)),
+            self.form.as_ref().map(|form| match form.kind() {
+                FormKind::Schema => "holds the reply to a schema".into(),
+                FormKind::Choices => "holds the reply to its choices".into(),
+            }),
+            functions("changes the result with", &self.change_result),
+            functions("checks with", &qa.functions),
+            qa.command.as_ref().map(|command| format!("checks with `{}`", command.words.join(" "))),
+            qa.judge.as_ref().and_then(|judge| models("is judged by", &judge.models)),
+            self.decide.as_ref().and_then(|decide| {
+                let samples = decide.samples;
+                match &decide.by {
+                    By::Vote { lead: Some(lead), .. } => Some(format!("votes on up to {samples} samples, to a lead of {lead}")),
+                    By::Vote { .. } => Some(format!("votes on {samples} samples")),
+                    By::Similar => Some(format!("takes the most central of {samples} samples")),
+                    By::Score(score) => Some(format!("takes the best of {samples} samples by {}", score.name)),
+                    By::Judge(panel) => models(&format!("has one of {samples} samples picked by"), &panel.models),
+                    By::Merge(panel) => models(&format!("has {samples} samples merged by"), &panel.models),
+                }
+            }),
+            models("escalates to", self.escalate.iter().map(|neuron| &neuron.model)),
+            self.repeat.as_ref().map(|repeat| match &repeat.until {
+                Some(until) => format!("repeats until {}, at most {} times", until.name, repeat.max),
+                None => format!("runs {} times", repeat.max),
+            }),
+            self.checkpoint.as_ref().map(|_| "waits for a person".into()),
+            functions("splits with", &self.result_to_tasks),
+            (self.on_error == OnError::Skip).then(|| "skips a task that fails".into()),
+            (self.on_error == OnError::Keep).then(|| "keeps the last attempt of a task that fails".into()),
+        ];
+        steps.into_iter().flatten().collect()
+    }
+}
+
+fn functions(verb: &str, functions: &[Function]) -> Option<String> {
+    phrase(verb, functions.iter().map(|function| &*function.name).collect())
+}
+
+fn models<'a>(verb: &str, models: impl IntoIterator<Item = &'a Arc<Target>>) -> Option<String> {
+    phrase(verb, models.into_iter().map(|model| &*model.name).collect())
+}
+
+fn phrase(verb: &str, names: Vec<&str>) -> Option<String> {
+    (!names.is_empty()).then(|| format!("{verb} {}", names.join(", ")))
+}
