@@ -1,1 +1,40 @@
-//! x
+//! A department of ordinary language models: a *brain* is a folder of YAML and Lua whose layers split a task,
+//! spread it over your machines, check, vote and combine.
+//!
+//! ```no_run
+//! # async fn example() -> Result<(), swarm_brain::LoadError> {
+//! let brain = swarm_brain::Brain::load("my-brain")?;
+//! let thought = brain.think("Plan a village fair").await;
+//! println!("{}: {}", thought.status, thought.text());
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! A [`Loader`] takes the choices that the `swarm` command offers as flags, and [`Model`]s of your own. A [`Run`]
+//! adds events, checkpoints, batches and a [`Journal`], from which a run can be resumed.
+
+mod batch;
+mod definition;
+mod engine;
+mod home;
+mod journal;
+mod report;
+mod script;
+mod text;
+
+pub use swarm_models::{
+    BoxFuture, Fault, FaultKind, Finish, Form, Listener, Message, Model, Progress, Reply, Request, Role, Settings, Think,
+};
+
+pub use self::batch::{Table, TableRow};
+pub use self::definition::{LoadError, Loader, Mistake, json_schemas};
+pub use self::engine::{Brain, Host, Interrupt, Outline, Run};
+pub use self::home::Home;
+pub use self::journal::{History, HistoryError, Journal, PastRun, StoredEffect, StoredSignal};
+pub use self::report::{
+    Ballot, CallReport, Detail, Event, Fate, Problem, Question, Ruling, Seconds, Signal, Skipped, Status, Thought, Usage,
+};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/library.md")]
+struct LibraryManual;

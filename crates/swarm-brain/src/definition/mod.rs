@@ -54,7 +54,7 @@ pub struct Loader {
 struct Shared {
     pool: Pool,
     /// The names that a replacement has been used for.
-    replaced: Mutex<Vec<String>>,
+    replaced: Mutex<std::collections::HashSet<String>>,
     #[cfg(feature = "local")]
     local_models: Mutex<std::collections::HashMap<String, swarm_local::LocalModel>>,
 }

@@ -43,6 +43,12 @@ impl Roster {
         self.sources.iter().flatten().next().map_or("local", |entry| &entry.model)
     }
 
+    /// Whether a text is one of the entries' credentials.
+    pub fn is_secret(&self, text: &str) -> bool {
+        let has = |entry: &Entry| matches!(&entry.source, Some(Source::Http(_, endpoints)) if endpoints.iter().any(|at| at.is_secret(text)));
+        self.sources.iter().flatten().any(has)
+    }
+
     fn entries_for(&self, name: &str) -> Vec<((usize, usize), &Entry)> {
         let in_source = |(source, entries): (usize, &'_ Vec<Entry>)| {
             let found = entries.iter().enumerate().filter(|(_, entry)| entry.answers_to(name));
@@ -60,7 +66,7 @@ impl Roster {
         let entries = || entries.iter().map(|(_, entry)| *entry).chain(&implied);
         let means = |old: &str| old.eq_ignore_ascii_case(name) || entries().any(|entry| entry.answers_to(old));
         if let Some((old, new)) = self.replacements.named.iter().find(|(old, _)| means(old)) {
-            self.loader.shared.replaced.lock().push(old.clone());
+            self.loader.shared.replaced.lock().insert(old.clone());
             return Some(new.clone());
         }
         // A nested brain is not a chat model: it stays, and the models within it are replaced.

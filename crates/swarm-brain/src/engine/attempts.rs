@@ -10,7 +10,7 @@ use super::outcome::{Break, Cause, Draft, Stepped};
 use super::transmitter::{At, Transmitter};
 use super::{Check, Command, Neuron, Panel};
 use crate::script::Function;
-use crate::text::{Text, excerpt};
+use crate::text::Text;
 
 /// A longer reason, such as a compiler's whole output, would crowd out the task.
 const LONGEST_REASON: usize = 4000;
@@ -97,7 +97,7 @@ impl Transmitter<'_> {
                 }
                 Err(reason) => reason,
             };
-            why = excerpt(&why, LONGEST_REASON).to_string();
+            why.truncate(why.floor_char_boundary(LONGEST_REASON));
             self.note(format!("attempt {made} was refused: {why}"));
             refused.push(Correction { answer, reason: why.clone() });
             last = Some(draft);

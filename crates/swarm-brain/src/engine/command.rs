@@ -1,5 +1,6 @@
 //! `QA.Command`: a program that checks a result.
 
+use std::ffi::OsString;
 use std::io;
 use std::path::Path;
 use std::process::Stdio;
@@ -11,6 +12,7 @@ use serde_json::json;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::sync::Semaphore;
 
+use super::Brain;
 use super::effect::{Kind, Outcome};
 use super::outcome::{Break, Cause, Stepped};
 use super::transmitter::{At, Transmitter};
@@ -19,7 +21,7 @@ use crate::report::Spending;
 /// What is kept of each output stream.
 const KEPT_BYTES: u64 = 16 << 10;
 /// A variable with one of these in its name is taken for a credential.
-const SECRET_WORDS: [&str; 6] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIAL", "OTLP_HEADERS"];
+const SECRET_WORDS: [&str; 6] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIALS", "HEADERS"];
 
 /// A wide layer must not start a process for each of its tasks at once, nor time out because it did.
 static PROCESSES: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(2 * std::thread::available_parallelism().map_or(1, usize::from)));
@@ -51,7 +53,7 @@ impl Transmitter<'_> {
         let checked = match self.recall(Kind::Command, at, &(&command.words, &command.version, result)).await? {
             Ok(checked) => checked,
             Err(ticket) => {
-                let secrets: Vec<_> = self.frame.session().run.brain.family().iter().flat_map(|brain| brain.0.roster.variables()).collect();
+                let secrets = secret_variables(&self.frame.session().run.brain);
                 let checked = self.frame.row.unless_halted(command.run(&self.frame.brain.0.folder, result, &secrets)).await?;
                 self.write(ticket, &json!({"command": command.words, "sample": at.sample}), Some(&checked), Spending::default()).await?;
                 checked
@@ -67,7 +69,7 @@ impl Transmitter<'_> {
 }
 
 impl Command {
-    async fn run(&self, folder: &Path, input: &str, secrets: &[String]) -> Checked {
+    async fn run(&self, folder: &Path, input: &str, secrets: &[OsString]) -> Checked {
         let _turn = PROCESSES.acquire().await;
         let shown = self.words.join(" ");
         match tokio::time::timeout(self.timeout, self.verdict(folder, input, secrets)).await {
@@ -77,17 +79,14 @@ impl Command {
         }
     }
 
-    async fn verdict(&self, folder: &Path, input: &str, secrets: &[String]) -> io::Result<Checked> {
+    async fn verdict(&self, folder: &Path, input: &str, secrets: &[OsString]) -> io::Result<Checked> {
         let (program, arguments) = self.words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
         let folder = std::path::absolute(folder.join("."))?;
         let program = if Path::new(program).components().count() > 1 { folder.join(program) } else { program.into() };
         let mut command = tokio::process::Command::new(program);
         command.args(arguments).current_dir(folder).kill_on_drop(true);
-        for (name, _) in std::env::vars_os() {
-            let text = name.to_string_lossy();
-            if secrets.iter().any(|secret| *secret == text) || SECRET_WORDS.iter().any(|word| text.to_uppercase().contains(word)) {
-                command.env_remove(&name);
-            }
+        for name in secrets {
+            command.env_remove(name);
         }
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
@@ -99,6 +98,16 @@ impl Command {
         let (_, stdout, stderr, status) = tokio::join!(feed, head(stdout), head(stderr), child.wait());
         Ok(Checked::Verdict { passed: status?.success(), output: [stdout?, stderr?].join("\n").trim().into() })
     }
+}
+
+/// The variables that are named like a credential, or hold one that a model entry uses.
+fn secret_variables(brain: &Brain) -> Vec<OsString> {
+    let family = brain.family();
+    let is_secret = |(name, value): &(OsString, OsString)| {
+        let (name, value) = (name.to_string_lossy().to_uppercase(), value.to_string_lossy());
+        name.split('_').any(|part| SECRET_WORDS.iter().any(|word| part.ends_with(word))) || family.iter().any(|brain| brain.0.roster.is_secret(&value))
+    };
+    std::env::vars_os().filter(is_secret).map(|(name, _)| name).collect()
 }
 
 /// The start of a stream, which is read to its end so that the program is not held up.

@@ -126,6 +126,11 @@ impl Endpoint {
         format!("{}{}", self.base.origin().ascii_serialization(), self.base.path().trim_end_matches('/'))
     }
 
+    /// Whether a text is one of its credentials.
+    pub fn is_secret(&self, text: &str) -> bool {
+        self.redact(text.trim()) == "***"
+    }
+
     /// Whether this is the provider's own service, and so may be sent the provider's usual key.
     pub fn is_providers_own(&self) -> bool {
         self.base.scheme() == "https" && self.base.host_str() == Some(self.api.usual_key().0)

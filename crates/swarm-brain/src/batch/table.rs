@@ -1,0 +1,156 @@
+//! A file of tasks. It is checked whole when opened, and read again row by row.
+
+use std::path::{Path, PathBuf};
+
+use super::delimited::Layout;
+use super::{header, json};
+use crate::Problem;
+use crate::engine::MOST_SIBLINGS;
+use crate::text::{listing, nearest, same_name};
+
+pub(super) const DEFAULT_COLUMN: &str = "task";
+
+/// The rows of a CSV, TSV, JSON or JSON Lines file, or the lines of any other text file.
+#[derive(Debug, Clone)]
+pub struct Table {
+    path: PathBuf,
+    /// None for JSON.
+    layout: Option<Layout>,
+    columns: Vec<String>,
+    task: usize,
+    rows: usize,
+    fingerprint: String,
+}
+
+/// One row of a [`Table`].
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct TableRow {
+    /// From 1. Titles, the header and empty rows are not counted.
+    pub number: u32,
+    /// One for each column.
+    pub cells: Vec<String>,
+}
+
+impl Table {
+    /// Opens a file, whose extension tells its format. The tasks are in the column `task_column`, or else in the
+    /// one named `task`, or else in the only one. This reads the whole file, and keeps none of it.
+    ///
+    /// # Errors
+    /// If the file cannot be read as a table, has no such column, or has no rows.
+    pub fn open(path: impl AsRef<Path>, task_column: Option<&str>) -> Result<Self, Problem> {
+        let path = path.as_ref();
+        Self::check(path, task_column).map_err(|problem| in_file(path, problem))
+    }
+
+    fn check(path: &Path, task_column: Option<&str>) -> Result<Self, Problem> {
+        if !path.metadata().map_err(unreadable)?.is_file() {
+            return Err(Problem::new("this is not a file", "save the tasks in one file, which a batch can read again when it resumes"));
+        }
+        let (layout, columns) = match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
+            "csv" | "tsv" | "tab" => header::find(path, task_column).map(|(layout, columns)| (Some(layout), columns))?,
+            "json" | "jsonl" | "ndjson" => (None, json::columns(path)?),
+            "xlsx" | "xls" | "ods" | "numbers" | "parquet" | "pdf" | "docx" => {
+                return Err(Problem::new("a batch cannot read this format", "save it as CSV (UTF-8)"));
+            }
+            _ => (Some(Layout::LINES), vec![DEFAULT_COLUMN.into()]),
+        };
+        let mut table = Self { path: path.into(), layout, task: 0, columns, rows: 0, fingerprint: String::new() };
+        if !table.columns.is_empty() {
+            table.task = task_index(&table.columns, task_column)?;
+            (table.rows, table.fingerprint) = table.scan(|_| true)?;
+        }
+        if table.rows == 0 { Err(Problem::new("there are no rows", "put a task on each line, below the header if it has one")) } else { Ok(table) }
+    }
+
+    /// The columns' names, as the file has them.
+    pub fn columns(&self) -> &[String] {
+        &self.columns
+    }
+
+    /// The name of the column that holds the tasks.
+    pub fn task_column(&self) -> &str {
+        &self.columns[self.task]
+    }
+
+    /// How many rows it has: at least one.
+    #[expect(clippy::len_without_is_empty, reason = "a table is never empty")]
+    pub fn len(&self) -> usize {
+        self.rows
+    }
+
+    /// A hash of its columns and cells. Saving the same table in another way does not change it.
+    pub fn fingerprint(&self) -> &str {
+        &self.fingerprint
+    }
+
+    pub(super) fn task_index(&self) -> usize {
+        self.task
+    }
+
+    /// Gives `visit` each row, until that returns false.
+    pub(super) fn read(&self, mut visit: impl FnMut(TableRow) -> bool) -> Result<(), Problem> {
+        let mut whole = true;
+        let scanned = self.scan(|row| {
+            whole = visit(row);
+            whole
+        });
+        match scanned {
+            Ok((_, fingerprint)) if !whole || fingerprint == self.fingerprint => Ok(()),
+            Ok(_) => Err(Problem::new("the file changed while the batch ran", "start a new batch; `--cache` reuses the replies so far")),
+            Err(problem) => Err(problem),
+        }
+        .map_err(|problem| in_file(&self.path, problem))
+    }
+
+    fn scan(&self, mut visit: impl FnMut(TableRow) -> bool) -> Result<(usize, String), Problem> {
+        let (mut rows, mut hasher) = (0, blake3::Hasher::new());
+        hash(&mut hasher, &self.columns);
+        let mut each = |cells: Vec<String>| {
+            if cells.iter().all(|cell| cell.trim().is_empty()) {
+                return true;
+            }
+            rows += 1;
+            hash(&mut hasher, &cells);
+            rows <= MOST_SIBLINGS && visit(TableRow { number: rows as u32, cells })
+        };
+        match &self.layout {
+            Some(layout) => layout.rows(&self.path, self.columns.len(), &mut each)?,
+            None => json::rows(&self.path, &self.columns, &mut each)?,
+        }
+        if rows > MOST_SIBLINGS {
+            return Err(Problem::new(format!("a batch may have at most {MOST_SIBLINGS} rows"), "split the file"));
+        }
+        Ok((rows, hasher.finalize().to_hex()[..32].into()))
+    }
+}
+
+fn hash(hasher: &mut blake3::Hasher, cells: &[String]) {
+    for cell in cells {
+        hasher.update(&(cell.len() as u64).to_le_bytes()).update(cell.as_bytes());
+    }
+}
+
+fn task_index(columns: &[String], asked: Option<&str>) -> Result<usize, Problem> {
+    let wanted = asked.unwrap_or(DEFAULT_COLUMN);
+    let those = |fits: &dyn Fn(&str) -> bool| (0..columns.len()).filter(|index| fits(&columns[*index])).collect::<Vec<_>>();
+    let (exact, alike, named) = (those(&|name| name == wanted), those(&|name| same_name(name, wanted)), those(&|name| !name.is_empty()));
+    match (&exact[..], &alike[..], &named[..], asked) {
+        ([only], ..) | (_, [only], ..) | (_, [], [only], None) => Ok(*only),
+        (_, [], ..) => {
+            let names = named.iter().map(|index| columns[*index].as_str());
+            let guess = nearest(wanted, names.clone()).or(names.clone().next()).unwrap_or(DEFAULT_COLUMN);
+            let message = format!("there is no column `{wanted}`; the columns are {}", listing(names));
+            Err(Problem::new(message, format!("name the one that holds the tasks, as in `--task \"{guess}\"`")))
+        }
+        _ => Err(Problem::new(format!("{} columns are named `{wanted}`", alike.len()), "rename all but one")),
+    }
+}
+
+pub(super) fn unreadable(error: impl std::fmt::Display) -> Problem {
+    Problem::new(error.to_string(), "check the file and its name")
+}
+
+fn in_file(path: &Path, problem: Problem) -> Problem {
+    Problem { message: format!("{}: {problem}", path.display()), ..problem }
+}
