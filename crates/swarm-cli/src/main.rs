@@ -1,2 +1,21 @@
-//! x
-fn main(){}
+//! The `swarm` command: a thin face on `swarm-brain`.
+
+mod args;
+mod commands;
+mod driver;
+mod examples;
+mod interrupt;
+mod live;
+mod output;
+mod print;
+mod recipe;
+mod refusal;
+mod review;
+mod traces;
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    let command = args::parse();
+    ExitCode::from(commands::execute(command).unwrap_or_else(|refusal| refusal.report()))
+}

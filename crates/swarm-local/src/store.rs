@@ -97,7 +97,7 @@ async fn quantise(model: &str, folder: &Path, target: &Path, listener: &Listener
     Config::load(folder)?;
     let (folder, target) = (folder.to_owned(), target.to_owned());
     let (sender, mut progress) = mpsc::unbounded_channel();
-    let work = off_thread(move || weights::quantise(&folder, &target, |done, total| drop(sender.send((done, total)))));
+    let work = off_thread(move || weights::quantise(&folder, &target, |done, total| _ = sender.send((done, total))));
     let what = format!("quantising {model} (once)");
     let relay = async {
         while let Some((done, total)) = progress.recv().await {

@@ -71,6 +71,11 @@ impl Brain {
         &self.0.description
     }
 
+    /// The bytes that a task may have: its `Limits.TextSize`.
+    pub fn largest_task(&self) -> usize {
+        self.0.limits.text_size
+    }
+
     /// Whether it, or a brain inside it, may wait for a person.
     pub fn has_checkpoints(&self) -> bool {
         self.family().iter().flat_map(|brain| &brain.0.layers).any(|layer| layer.checkpoint.is_some())

@@ -25,8 +25,8 @@ pub(super) async fn reduce(frame: &Arc<Frame>, layer: &Layer, mut seat: Task, mu
     let size = layer.reduce.as_ref().and_then(|reduce| reduce.batch).unwrap_or(usize::MAX);
     let mut batches = 0..;
     while group.len() > size {
-        let level = group.chunks(size).zip(&mut batches).map(|(batch, number)| reduce_batch(frame, layer.index, &seat, batch, number));
-        let mut reduced = fan_out(frame, level).await;
+        let level: Vec<_> = group.chunks(size).zip(&mut batches).map(|(batch, number)| reduce_batch(frame, layer.index, &seat, batch, number)).collect();
+        let mut reduced = fan_out(frame, level.into_iter()).await;
         if !reduced.is_whole() {
             reduced.leaves.clear();
             return Considered::Ended(reduced);

@@ -36,8 +36,9 @@ impl<F: FnOnce(&Connection) -> rusqlite::Result<T> + Send, T: Send> Job for Task
     }
 
     fn finish(self: Box<Self>, committed: Result<(), HistoryError>) {
-        if let Some(result) = committed.map(|()| self.value).transpose() {
-            drop(self.done.send(result));
+        let Self { value, done, .. } = *self;
+        if let Some(result) = committed.map(|()| value).transpose() {
+            drop(done.send(result));
         }
     }
 }

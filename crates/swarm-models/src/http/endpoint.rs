@@ -128,7 +128,7 @@ impl Endpoint {
 
     /// Whether a text is one of its credentials.
     pub fn is_secret(&self, text: &str) -> bool {
-        self.redact(text.trim()) == "***"
+        self.redact(text.trim(), 4) == "***"
     }
 
     /// Whether this is the provider's own service, and so may be sent the provider's usual key.

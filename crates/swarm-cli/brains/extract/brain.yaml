@@ -1,0 +1,19 @@
+Brain: Extract
+Description: Pulls fields out of a message, as JSON that fits a schema.
+Layers:
+  - Name: extract
+    Persona: You copy facts from a message into JSON. You use "" for what the message does not say.
+    Prompt: |
+      Message:
+      %%TASK%%
+
+      Reply with only a JSON object that has three strings: "name" (who wrote), "email" and "request" (what they want).
+    Temperature: 0.2
+    MaxTokens: 300
+    Schema:                   # in a batch's CSV, each field becomes a column
+      type: object
+      properties:
+        name: {type: string}
+        email: {type: string}
+        request: {type: string}
+      required: [name, email, request]

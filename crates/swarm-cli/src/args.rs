@@ -1,0 +1,220 @@
+//! The command line.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use clap_complete::Shell;
+use serde::{Deserialize, Serialize};
+use swarm_brain::Ruling;
+
+const AFTER_HELP: &str = "\
+Try:   swarm run task-breaker \"Plan a village fair\"
+
+Exit codes: 0 done, 1 failed, 2 wrong usage or a mistake in the brain, 3 waiting at a checkpoint, \
+4 a limit reached, 130 interrupted.";
+
+/// Makes a department of language models out of a folder of YAML and Lua.
+#[derive(Parser)]
+#[command(name = "swarm", version, arg_required_else_help = true, after_help = AFTER_HELP, max_term_width = 100)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Pass one task through a brain
+    Run {
+        #[command(flatten)]
+        brain: BrainArgs,
+        /// The task; read from standard input if not given
+        #[arg(allow_negative_numbers = true)]
+        task: Option<String>,
+        #[command(flatten)]
+        view: View,
+        #[command(flatten)]
+        store: Store,
+    },
+    /// Talk to a brain, turn by turn; /bye ends it
+    Chat {
+        #[command(flatten)]
+        brain: BrainArgs,
+        #[command(flatten)]
+        view: View,
+        #[command(flatten)]
+        store: Store,
+    },
+    /// Pass each row of a file through a brain
+    Batch {
+        #[command(flatten)]
+        brain: BrainArgs,
+        /// CSV, TSV, JSON Lines, JSON, or a text file with a task on each line
+        file: PathBuf,
+        /// The column that holds the tasks [default: task, or the only one]
+        #[arg(long, value_name = "COLUMN")]
+        task: Option<String>,
+        /// Write to this .csv, .tsv or .jsonl file [default: JSON Lines on standard output]
+        #[arg(long, short, value_name = "FILE")]
+        output: Option<PathBuf>,
+        #[command(flatten)]
+        store: Store,
+    },
+    /// Go on with a run or a batch after a crash, an error, a limit, a checkpoint or an edit
+    Resume(Resume),
+    /// Report a brain's mistakes, draw its layers, and list what it may touch
+    Check {
+        #[command(flatten)]
+        brain: BrainArgs,
+        /// Also make one short call to each host
+        #[arg(long)]
+        probe: bool,
+    },
+    /// Start a brain of your own
+    #[command(after_help = crate::examples::listing())]
+    New {
+        /// A folder that is new or empty
+        dir: PathBuf,
+        /// The built-in brain to copy
+        #[arg(long, value_name = "EXAMPLE", default_value = "task-breaker")]
+        from: String,
+    },
+    /// List past runs, or delete some
+    Runs {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+        /// List this many of the latest [default: 20, and all with --json]
+        #[arg(long, short = 'n', value_name = "N")]
+        last: Option<usize>,
+        /// Delete these runs and their cache entries; `all` deletes every run
+        #[arg(long, value_name = "RUN", num_args = 1.., conflicts_with_all = ["json", "last"])]
+        delete: Vec<String>,
+    },
+    /// Show a run's tree of signals, with its prompts and replies
+    Show {
+        /// An id, the start of one, or `last`
+        run: String,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+        /// Print long texts whole
+        #[arg(long, conflicts_with = "json")]
+        full: bool,
+        /// Only the signal with this path, and those below it
+        #[arg(long, value_name = "PATH")]
+        at: Option<String>,
+    },
+    /// Print completions for a shell
+    Completions {
+        /// The shell
+        shell: Shell,
+    },
+}
+
+/// A run stores these, to set itself up again.
+#[derive(Args, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct BrainArgs {
+    /// A folder, a YAML file, or the name of a built-in brain (`swarm new --help` lists them)
+    pub brain: PathBuf,
+    /// Use this model for all of the brain's, or with OLD=NEW for one, as in ollama/llama3.2
+    #[arg(long, value_name = "[OLD=]NEW")]
+    pub model: Vec<String>,
+    /// Take the model entries from this file alone
+    #[arg(long, value_name = "FILE")]
+    pub models: Option<PathBuf>,
+    /// Set one of the brain's Vars
+    #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
+    pub var: Vec<(String, String)>,
+    /// Set one of the brain's Limits, as in calls=500, tokens=2000000, cost=5 or time=30m
+    #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
+    pub limit: Vec<(String, String)>,
+}
+
+#[derive(Args, Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct View {
+    /// Print every layer's results
+    #[arg(long)]
+    pub all: bool,
+    /// Print the run's record as JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args, Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Store {
+    /// Reuse the replies to identical calls in earlier runs
+    #[arg(long)]
+    pub cache: bool,
+    /// Store nothing; the run cannot be resumed
+    #[arg(long, conflicts_with = "cache")]
+    pub no_history: bool,
+}
+
+#[derive(Args)]
+pub struct Resume {
+    /// An id, the start of one, or `last`
+    pub run: String,
+    #[command(flatten)]
+    pub ruling: RulingArgs,
+    /// The waiting checkpoint to rule on
+    #[arg(long, value_name = "PATH", requires = "ruling")]
+    pub at: Option<String>,
+    /// Rule on all waiting checkpoints
+    #[arg(long, requires = "ruling", conflicts_with = "at")]
+    pub all_waiting: bool,
+    /// Also try again the failed rows and skipped tasks that the run went past
+    #[arg(long)]
+    pub retry_failed: bool,
+    #[command(flatten)]
+    pub view: View,
+    /// Take the model entries from this file instead
+    #[arg(long, value_name = "FILE")]
+    pub models: Option<PathBuf>,
+    /// Change one of the run's limits, as in calls=20000
+    #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
+    pub limit: Vec<(String, String)>,
+}
+
+#[derive(Args)]
+#[group(id = "ruling", multiple = false)]
+pub struct RulingArgs {
+    /// Let the waiting result go on
+    #[arg(long)]
+    approve: bool,
+    /// Drop the waiting task
+    #[arg(long)]
+    reject: bool,
+    /// Go on with this text as the result
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    edit: Option<String>,
+    /// Have the model try again, with this feedback
+    #[arg(long, value_name = "FEEDBACK", allow_hyphen_values = true)]
+    retry: Option<String>,
+}
+
+impl RulingArgs {
+    pub fn ruling(self) -> Option<Ruling> {
+        let plain = self.approve.then_some(Ruling::Approve).or(self.reject.then_some(Ruling::Reject));
+        plain.or(self.edit.map(Ruling::Edit)).or(self.retry.map(Ruling::Retry))
+    }
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.trim().into(), value.into())).ok_or("write it as NAME=VALUE")
+}
+
+pub fn parse() -> Command {
+    let mut words: Vec<OsString> = std::env::args_os().collect();
+    // The Go program's only form: `-swarm DIR`, with one dash or two, and a space or `=`.
+    let first = words.get(1).and_then(|word| word.to_str()).unwrap_or_default().to_owned();
+    let (flag, folder) = first.split_once('=').map_or((first.as_str(), None), |(flag, folder)| (flag, Some(folder)));
+    if matches!(flag, "-swarm" | "--swarm") {
+        let all = words.iter().all(|word| word != "--all").then_some("--all");
+        words.splice(1..2, ["chat"].into_iter().chain(all).chain(folder).map(OsString::from));
+    }
+    Cli::parse_from(words).command
+}

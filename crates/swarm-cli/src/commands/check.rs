@@ -1,0 +1,75 @@
+//! `swarm check`.
+
+use std::io::{self, Write};
+
+use console::style;
+use swarm_brain::{Brain, Host};
+
+use crate::args::BrainArgs;
+use crate::driver::Driver;
+use crate::print::{counted, seconds, tame};
+use crate::recipe;
+use crate::refusal::{Exit, FAILED};
+
+pub fn check(args: &BrainArgs, probe: bool) -> Exit {
+    let (brain, mut out) = (recipe::load(args)?, io::stdout());
+    writeln!(out, "{}", style(tame(brain.name())).bold())?;
+    if !brain.description().is_empty() {
+        writeln!(out, "{}", tame(brain.description().trim()))?;
+    }
+    draw(&mut out, &brain)?;
+
+    let (hosts, commands) = (brain.hosts(), brain.commands());
+    writeln!(out, "\nIt may touch{}", if hosts.is_empty() && commands.is_empty() { " nothing outside itself." } else { ":" })?;
+    for host in &hosts {
+        writeln!(out, "  model    {}, {}", describe(host), counted(host.slots(), "slot"))?;
+    }
+    for command in commands {
+        writeln!(out, "  command  {}", tame(&command))?;
+    }
+    writeln!(out, "\nIt has no mistakes.")?;
+    if probe { probe_all(&mut out, hosts) } else { Ok(0) }
+}
+
+fn draw(out: &mut impl Write, brain: &Brain) -> io::Result<()> {
+    let groups = brain.outline();
+    let width = groups.iter().flatten().map(|layer| layer.name.chars().count()).max().unwrap_or(0);
+    writeln!(out, "\n  task")?;
+    for group in &groups {
+        writeln!(out, "  ↓")?;
+        for (index, layer) in group.iter().enumerate() {
+            let mark = match (index == 0, index + 1 == group.len()) {
+                (true, true) => '●',
+                (true, false) => '┌',
+                (false, false) => '├',
+                (false, true) => '└',
+            };
+            let steps = if layer.steps.is_empty() { "passes the task on".into() } else { layer.steps.join("; ") };
+            writeln!(out, "  {mark} {:<width$}  {}", style(tame(&layer.name)).bold(), tame(&steps))?;
+        }
+    }
+    writeln!(out, "  ↓\n  result")
+}
+
+fn describe(host: &Host) -> String {
+    let place = if host.address().is_empty() { "in this process".into() } else { format!("at {}", host.address()) };
+    let label = if host.address().contains(host.label()) || host.label() == host.model() { String::new() } else { format!(" ({})", host.label()) };
+    tame(&format!("{} {place}{label}", host.model())).into()
+}
+
+fn probe_all(out: &mut impl Write, hosts: Vec<Host>) -> Exit {
+    let (driver, mut code) = (Driver::new()?, 0);
+    writeln!(out, "\nTrying {}:", counted(hosts.len(), "host"))?;
+    let probes: Vec<_> = hosts.into_iter().map(|host| (describe(&host), driver.runtime.spawn(async move { host.probe().await }))).collect();
+    for (host, probe) in probes {
+        match driver.runtime.block_on(probe).map_err(io::Error::other)? {
+            Ok(time) => writeln!(out, "  {} {host} answered in {}", style('✓').green(), seconds(time.as_secs_f64()))?,
+            Err(problem) => {
+                code = FAILED;
+                writeln!(out, "  {} {host}: {}", style('✗').red(), tame(&problem.to_string()))?;
+                problem.hint().map_or(Ok(()), |hint| writeln!(out, "    {} {}", style("next:").cyan(), tame(hint)))?;
+            }
+        }
+    }
+    Ok(code)
+}

@@ -1,0 +1,39 @@
+//! One file for each command.
+
+mod batch;
+mod chat;
+mod check;
+mod new;
+mod resume;
+mod run;
+mod runs;
+mod show;
+
+use std::io::Write;
+
+use clap::CommandFactory;
+
+use crate::args::{Cli, Command, View};
+use crate::recipe::Recipe;
+use crate::refusal::Exit;
+
+pub fn execute(command: Command) -> Exit {
+    match command {
+        Command::Run { brain, task, view, store } => run::run(&Recipe::new(brain, view, store), task),
+        Command::Chat { brain, view, store } => chat::chat(Recipe::new(brain, view, store)),
+        Command::Batch { brain, file, task, output, store } => batch::batch(Recipe::new(brain, View::default(), store), file, task, output),
+        Command::Resume(args) => resume::resume(args),
+        Command::Check { brain, probe } => check::check(&brain, probe),
+        Command::New { dir, from } => new::new(&dir, &from),
+        Command::Runs { json, last, delete } if delete.is_empty() => runs::list(json, last),
+        Command::Runs { delete, .. } => runs::delete(&delete),
+        Command::Show { run, json, full, at } => show::show(&run, json, full, at.as_deref()),
+        Command::Completions { shell } => {
+            // The generator panics on a closed pipe.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "swarm", &mut script);
+            std::io::stdout().write_all(&script)?;
+            Ok(0)
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! `swarm resume`: sets a run up again from its recipe, and lets the journal replay what is done.
+
+use swarm_brain::{Journal, Question, Ruling, Table};
+
+use crate::args::Resume;
+use crate::driver::Driver;
+use crate::output::Output;
+use crate::recipe::{Batch, Recipe, history};
+use crate::refusal::{Exit, Refusal, exit_code};
+
+pub fn resume(args: Resume) -> Exit {
+    let history = history()?;
+    let run = history.find(&args.run)?;
+    let journal = history.resume(&run)?;
+    let recipe = serde_json::from_value::<Recipe>(run.recipe.clone()).ok().filter(|recipe| !recipe.brain.brain.as_os_str().is_empty());
+    let mut recipe = recipe.ok_or_else(|| Refusal::usage(format!("run {} was not started by this command", run.id), "resume it with the program that started it"))?;
+
+    if let Some(models) = args.models {
+        recipe.brain.models = Some(std::path::absolute(&models).unwrap_or(models));
+    }
+    recipe.brain.limit.extend(args.limit);
+    std::env::set_current_dir(&recipe.folder).map_err(|error| {
+        Refusal::usage(format!("the run's folder {} cannot be entered: {error}", recipe.folder.display()), "put it back where it was")
+    })?;
+    let brain = recipe.load()?;
+    let table = recipe.batch.as_ref().map(unchanged_table).transpose()?;
+    if recipe.batch.as_ref().is_some_and(|batch| args.view.all || (args.view.json && batch.output.is_some())) {
+        return Err(Refusal::usage("a batch writes its rows as it was first told to", "leave out `--all` and `--json`; `swarm show` has both"));
+    }
+
+    // Nothing is changed until all that could be refused has been looked at.
+    if let Some(ruling) = args.ruling.ruling() {
+        rule(&journal, &ruling, args.at.as_deref(), args.all_waiting)?;
+    }
+    if args.retry_failed {
+        journal.retry_failed()?;
+    }
+    journal.set_recipe(&recipe)?;
+    recipe.view.all |= args.view.all;
+    recipe.view.json |= args.view.json;
+
+    let driver = Driver::new()?;
+    match recipe.batch.as_ref().zip(table) {
+        Some((batch, table)) => driver.batch(&brain, &recipe, &table, Output::open(batch.output.as_deref(), &table)?, Some(journal)),
+        None => Ok(exit_code(driver.think(&brain, &recipe, &run.task, Some(journal))?.status)),
+    }
+}
+
+fn unchanged_table(batch: &Batch) -> Result<Table, Refusal> {
+    let table = Table::open(&batch.file, batch.task.as_deref())?;
+    if table.fingerprint() != batch.fingerprint {
+        let hint = "put it back as it was, or start a new batch with `--cache`, which reuses the replies so far";
+        return Err(Refusal::usage(format!("{} has changed since the batch began", batch.file.display()), hint));
+    }
+    batch.output.iter().try_for_each(|output| Output::check(output, &batch.file))?;
+    Ok(table)
+}
+
+fn rule(journal: &Journal, ruling: &Ruling, at: Option<&str>, all: bool) -> Result<(), Refusal> {
+    let waiting = journal.waiting()?;
+    let chosen: Vec<Question> = waiting.iter().filter(|question| at.is_none_or(|path| question.path == path)).cloned().collect();
+    let paths = || waiting.iter().take(10).map(|question| question.path.as_str()).collect::<Vec<_>>().join(", ");
+    match chosen.len() {
+        _ if waiting.is_empty() => Err(Refusal::usage("nothing in this run is waiting", format!("`swarm resume {}` goes on with it", journal.id()))),
+        0 => Err(Refusal::usage(format!("nothing is waiting at {}", at.unwrap_or_default()), format!("give `--at` one of {}", paths()))),
+        many @ 2.. if !all => Err(Refusal::usage(format!("{many} checkpoints are waiting"), format!("add `--all-waiting`, or `--at` with one of {}", paths()))),
+        _ => Ok(journal.answer(&chosen, ruling)?),
+    }
+}

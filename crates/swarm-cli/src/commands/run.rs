@@ -1,0 +1,36 @@
+//! `swarm run`.
+
+use std::io::{self, IsTerminal, Read};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use indicatif::HumanBytes;
+
+use crate::driver::Driver;
+use crate::print::aside;
+use crate::recipe::Recipe;
+use crate::refusal::{Exit, Refusal, exit_code};
+
+pub fn run(recipe: &Recipe, task: Option<String>) -> Exit {
+    let brain = recipe.load()?;
+    let task = task.map_or_else(|| read_task(brain.largest_task()), Ok)?;
+    if task.trim().is_empty() {
+        return Err(Refusal::usage("the task is empty", "give it after the brain, in quotes, or on standard input"));
+    }
+    let journal = recipe.start(&brain, &task)?;
+    Ok(exit_code(Driver::new()?.think(&brain, recipe, &task, journal)?.status))
+}
+
+fn read_task(most: usize) -> Result<String, Refusal> {
+    if io::stdin().is_terminal() {
+        aside("Type the task, and then Ctrl-D on a line of its own.");
+    }
+    let (mut bytes, decoder) = (Vec::new(), DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(io::stdin()));
+    let unreadable = |why: String| Refusal::usage(format!("standard input cannot be read: {why}"), "give the task as UTF-8 text");
+    decoder.take((most as u64).saturating_add(1)).read_to_end(&mut bytes).map_err(|error| unreadable(error.to_string()))?;
+    if bytes.len() > most {
+        let message = format!("the task is larger than `Limits.TextSize`, which is {}", HumanBytes(most as u64));
+        return Err(Refusal::usage(message, "split it, or raise the limit with `--limit textsize=SIZE`"));
+    }
+    let task = String::from_utf8(bytes).map_err(|error| unreadable(error.to_string()))?;
+    Ok(task.replace("\r\n", "\n").trim_end_matches('\n').into())
+}

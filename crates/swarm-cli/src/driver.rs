@@ -1,0 +1,152 @@
+//! Takes a run from its start to its summary, with the progress, the questions and the traces around it.
+
+use std::io::{self, IsTerminal};
+use std::mem::ManuallyDrop;
+use std::sync::Arc;
+
+use console::style;
+use swarm_brain::{Brain, Journal, Question, Run, Status, Table, Thought};
+use tokio::runtime::Runtime;
+
+use crate::live::Live;
+use crate::output::Output;
+use crate::print::{self, aside, counted};
+use crate::recipe::Recipe;
+use crate::refusal::{Exit, Refusal, exit_code};
+use crate::traces::{Trace, Traces};
+use crate::{interrupt, review};
+
+/// A summary names this many of the skipped or waiting tasks.
+const LISTED: usize = 5;
+
+pub struct Driver {
+    /// Never shut down: that would wait for a script or a model that an interrupt has left behind.
+    pub runtime: ManuallyDrop<Runtime>,
+    traces: Option<Traces>,
+}
+
+/// What watches one run.
+struct Watchers {
+    live: Arc<Live>,
+    trace: Option<Arc<Trace>>,
+    stored: bool,
+}
+
+impl Driver {
+    pub fn new() -> Result<Self, Refusal> {
+        let runtime = Runtime::new().map_err(|error| Refusal::failure(format!("no threads can be started: {error}"), "check `ulimit`"))?;
+        interrupt::listen(&runtime);
+        Ok(Self { runtime: ManuallyDrop::new(runtime), traces: Traces::from_env() })
+    }
+
+    /// One run, with its results and its summary printed.
+    pub fn think(&self, brain: &Brain, recipe: &Recipe, task: &str, journal: Option<Journal>) -> Result<Thought, Refusal> {
+        let (mut run, watchers) = self.set_up(brain, recipe, journal, None);
+        run = recipe.chat.iter().fold(run, |run, (input, result)| run.after(input, result));
+        if recipe.view.all {
+            run = run.keep_signals();
+        }
+        if io::stdin().is_terminal() && io::stderr().is_terminal() {
+            let live = watchers.live.clone();
+            run = run.reviewer(move |question| review::ask(live.clone(), question));
+        }
+        let thought = self.runtime.block_on(run.think(task));
+        watchers.end(&thought);
+        print::results(&thought, recipe.view)?;
+        let mut leftovers = Leftovers::default();
+        leftovers.add(&thought);
+        watchers.summarise(&thought, &leftovers, false);
+        interrupt::set_current(None);
+        Ok(thought)
+    }
+
+    pub fn batch(&self, brain: &Brain, recipe: &Recipe, table: &Table, mut output: Output, journal: Option<Journal>) -> Exit {
+        let (run, watchers) = self.set_up(brain, recipe, journal, Some(table.len()));
+        let mut leftovers = Leftovers::default();
+        let thought = self.runtime.block_on(run.batch(table, |row, thought| {
+            leftovers.add(thought);
+            watchers.trace.iter().for_each(|trace| trace.forget_row(row.number));
+            watchers.live.row_done(output.is_on_terminal(), || output.write(row, thought))
+        }));
+        watchers.end(&thought);
+        output.finish()?;
+        watchers.summarise(&thought, &leftovers, true);
+        Ok(exit_code(thought.status))
+    }
+
+    fn set_up(&self, brain: &Brain, recipe: &Recipe, journal: Option<Journal>, rows: Option<usize>) -> (Run, Watchers) {
+        let trace = self.traces.as_ref().map(|traces| Arc::new(traces.begin(brain.name())));
+        let watchers = Watchers { live: Live::start(brain, rows), trace, stored: journal.is_some() };
+        let (live, trace) = (watchers.live.clone(), watchers.trace.clone());
+        let mut run = Run::new(brain).on_event(move |event| {
+            live.hear(event);
+            trace.iter().for_each(|trace| trace.hear(event));
+        });
+        if let Some(mut journal) = journal {
+            if recipe.store.cache {
+                journal.use_cache();
+            }
+            run = run.journal(journal);
+        }
+        interrupt::set_current(Some(run.interrupter()));
+        (run, watchers)
+    }
+}
+
+/// What a run or the rows of a batch have left undone: how much, and the first few.
+#[derive(Default)]
+struct Leftovers {
+    rows: usize,
+    skipped: (usize, Vec<String>),
+    waiting: (usize, Vec<Question>),
+}
+
+impl Leftovers {
+    fn add(&mut self, thought: &Thought) {
+        self.rows += 1;
+        self.skipped.0 += thought.skipped.len();
+        self.waiting.0 += thought.waiting.len();
+        for skipped in thought.skipped.iter().take(LISTED - self.skipped.1.len()) {
+            let fate = if skipped.kept { "kept the last attempt at" } else { "skipped" };
+            self.skipped.1.push(format!("layer `{}` {fate} task {}: {}", skipped.layer, skipped.path, skipped.error));
+        }
+        self.waiting.1.extend(thought.waiting.iter().take(LISTED - self.waiting.1.len()).cloned());
+    }
+}
+
+impl Watchers {
+    fn end(&self, thought: &Thought) {
+        self.live.stop();
+        self.trace.iter().for_each(|trace| trace.end(thought));
+    }
+
+    fn summarise(&self, thought: &Thought, leftovers: &Leftovers, batch: bool) {
+        let Leftovers { rows, skipped: (skipped, reasons), waiting: (waiting, questions) } = leftovers;
+        reasons.iter().for_each(|reason| aside(print::warning(reason)));
+        if *skipped > reasons.len() {
+            aside(print::warning(&format!("and {} more", skipped - reasons.len())));
+        }
+        questions.iter().for_each(|question| aside(review::describe(question)));
+        if *waiting > questions.len() {
+            aside(format_args!("and {} more are waiting", waiting - questions.len()));
+        }
+        if let Some(problem) = &thought.error {
+            print::error(&problem.to_string(), problem.hint().unwrap_or_default());
+        }
+
+        let resume = format!("swarm resume {}", thought.run);
+        let which = if *waiting > 1 { ", with `--at PATH` or `--all-waiting`" } else { "" };
+        print::next_step(&match thought.status {
+            _ if !self.stored => String::new(),
+            Status::Done if *skipped > 0 => format!("`{resume} --retry-failed` tries those tasks again"),
+            Status::Done => String::new(),
+            Status::Waiting => format!("`{resume} --approve` (or `--reject`, `--edit TEXT`, `--retry FEEDBACK`){which}"),
+            Status::Failed if batch => format!("`{resume} --retry-failed` goes on, and tries failed rows again"),
+            _ => format!("`{resume}` goes on from here"),
+        });
+        let rows = if batch { counted(*rows, "row") + ", " } else { String::new() };
+        let run = if self.stored { format!(" (run {})", thought.run) } else { String::new() };
+        let line = format!("{}: {rows}{}, {}{run}", thought.status, print::usage(&thought.usage), print::seconds(thought.seconds.wall));
+        aside(style(line).for_stderr().dim());
+    }
+}

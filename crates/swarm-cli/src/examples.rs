@@ -1,0 +1,54 @@
+//! The brains that are built into the binary.
+
+use std::io;
+use std::path::Path;
+
+use include_dir::{Dir, include_dir};
+
+static BRAINS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/brains");
+
+#[derive(Clone, Copy)]
+pub struct Example(&'static Dir<'static>);
+
+pub fn find(name: &str) -> Option<Example> {
+    all().find(|example| example.name().eq_ignore_ascii_case(&name.replace('_', "-")))
+}
+
+fn all() -> impl Iterator<Item = Example> {
+    BRAINS.dirs().map(Example)
+}
+
+pub fn names() -> String {
+    format!("one of the built-in brains: {}", all().map(Example::name).collect::<Vec<_>>().join(", "))
+}
+
+pub fn listing() -> String {
+    all().fold("Built-in brains:".into(), |listing, example| format!("{listing}\n  {:<14}{}", example.name(), example.description()))
+}
+
+impl Example {
+    fn name(self) -> &'static str {
+        self.0.path().to_str().unwrap_or_default()
+    }
+
+    fn description(self) -> &'static str {
+        let yaml = self.0.get_file(self.0.path().join("brain.yaml")).and_then(|file| file.contents_utf8());
+        yaml.and_then(|yaml| yaml.lines().find_map(|line| line.strip_prefix("Description: "))).unwrap_or_default()
+    }
+
+    /// Each file's path within the brain, and its text.
+    pub fn files(self) -> Vec<(&'static Path, &'static str)> {
+        let files = self.0.files().chain(self.0.dirs().flat_map(Dir::files));
+        files.filter_map(|file| Some((file.path().strip_prefix(self.0.path()).ok()?, file.contents_utf8()?))).collect()
+    }
+
+    pub fn unpack(self, folder: &Path) -> io::Result<()> {
+        self.files().into_iter().try_for_each(|(path, text)| write(&folder.join(path), text))
+    }
+}
+
+/// Writes a file, and makes the folders above it.
+pub fn write(path: &Path, text: &str) -> io::Result<()> {
+    path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+    std::fs::write(path, text)
+}

@@ -1,0 +1,69 @@
+//! Ctrl-C and SIGTERM.
+
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use swarm_brain::Interrupt;
+use tokio::runtime::Runtime;
+
+use crate::refusal::INTERRUPTED;
+
+/// How long a run gets to write its output. Its journal is safe however it ends.
+const GRACE: Duration = Duration::from_secs(5);
+
+static CURRENT: Mutex<Option<Interrupt>> = Mutex::new(None);
+
+/// From now on a signal interrupts the current run. With no run, or for the second time, it ends the process.
+pub fn listen(runtime: &Runtime) {
+    let _context = runtime.enter();
+    let Ok(mut signals) = Signals::new() else { return };
+    runtime.spawn(async move {
+        signals.next().await;
+        if now() {
+            let _ = tokio::time::timeout(GRACE, signals.next()).await;
+        }
+        std::process::exit(INTERRUPTED.into());
+    });
+}
+
+pub fn set_current(run: Option<Interrupt>) {
+    *CURRENT.lock() = run;
+}
+
+/// Interrupts the current run, if there is one.
+pub fn now() -> bool {
+    CURRENT.lock().as_ref().map(Interrupt::interrupt).is_some()
+}
+
+#[cfg(unix)]
+struct Signals([tokio::signal::unix::Signal; 2]);
+
+#[cfg(unix)]
+impl Signals {
+    fn new() -> std::io::Result<Self> {
+        use tokio::signal::unix::{SignalKind, signal};
+        Ok(Self([signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]))
+    }
+
+    async fn next(&mut self) {
+        let [interrupt, terminate] = &mut self.0;
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    }
+}
+
+#[cfg(windows)]
+struct Signals(tokio::signal::windows::CtrlC);
+
+#[cfg(windows)]
+impl Signals {
+    fn new() -> std::io::Result<Self> {
+        tokio::signal::windows::ctrl_c().map(Self)
+    }
+
+    async fn next(&mut self) {
+        self.0.recv().await;
+    }
+}

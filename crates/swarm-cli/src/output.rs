@@ -1,0 +1,168 @@
+//! Writes the rows of a batch.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::{self, BufReader, BufWriter, IsTerminal, Seek, Write};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+use swarm_brain::{Table, TableRow, Thought};
+
+use crate::print::json_line;
+use crate::refusal::Refusal;
+
+const OWN_COLUMNS: [&str; 5] = ["result", "status", "error", "model", "agreement"];
+/// Further fields stay in `result` alone. Spreadsheets open no more than about a thousand columns.
+const MOST_FIELDS: usize = 500;
+
+pub enum Output {
+    Lines { out: BufWriter<Box<dyn Write>>, on_terminal: bool },
+    Sheet(Sheet),
+}
+
+/// The header depends on the fields of all the results, so the lines wait in a file until the end.
+pub struct Sheet {
+    path: PathBuf,
+    separator: u8,
+    columns: Vec<String>,
+    fields: Vec<String>,
+    spool: BufWriter<File>,
+}
+
+#[derive(Serialize)]
+struct Record<'a> {
+    row: u32,
+    #[serde(flatten)]
+    thought: &'a Thought,
+}
+
+impl Output {
+    /// Refuses, before anything is written or called, a path that will not do.
+    pub fn check(path: &Path, input: &Path) -> Result<(), Refusal> {
+        let refuse = |why: &str, hint| Err(Refusal::usage(format!("the output {} {why}", path.display()), hint));
+        if same_file::is_same_file(path, input).unwrap_or(false) {
+            return refuse("is the input", "give `--output` another name");
+        }
+        if path.is_dir() || !matches!(extension(path).as_str(), "csv" | "tsv" | "jsonl" | "ndjson") {
+            return refuse("is not a .csv, .tsv or .jsonl file", "give `--output` a name with one of those endings");
+        }
+        std::fs::create_dir_all(folder(path))
+            .and_then(|()| tempfile::tempfile_in(folder(path)))
+            .map_or_else(|error| refuse(&format!("cannot be written: {error}"), "choose another folder"), |_| Ok(()))
+    }
+
+    pub fn open(path: Option<&Path>, table: &Table) -> io::Result<Self> {
+        let lines = |out: Box<dyn Write>, on_terminal| Ok(Self::Lines { out: BufWriter::new(out), on_terminal });
+        let Some(path) = path else { return lines(Box::new(io::stdout()), io::stdout().is_terminal()) };
+        let separator = match extension(path).as_str() {
+            "csv" => b',',
+            "tsv" => b'\t',
+            _ => return lines(Box::new(File::create(path)?), false),
+        };
+        let spool = BufWriter::new(tempfile::tempfile_in(folder(path))?);
+        Ok(Self::Sheet(Sheet { path: path.into(), separator, columns: table.columns().into(), fields: Vec::new(), spool }))
+    }
+
+    pub fn is_on_terminal(&self) -> bool {
+        matches!(self, Self::Lines { on_terminal: true, .. })
+    }
+
+    pub fn write(&mut self, row: &TableRow, thought: &Thought) -> io::Result<()> {
+        match self {
+            Self::Lines { out, .. } => json_line(out, &Record { row: row.number, thought }).and_then(|()| out.flush()),
+            Self::Sheet(sheet) => sheet.write(row, thought),
+        }
+    }
+
+    pub fn finish(self) -> io::Result<()> {
+        match self {
+            Self::Lines { mut out, .. } => out.flush(),
+            Self::Sheet(sheet) => sheet.finish(),
+        }
+    }
+}
+
+impl Sheet {
+    /// A line for each result, and one for a row that has none.
+    fn write(&mut self, row: &TableRow, thought: &Thought) -> io::Result<()> {
+        let skipped = thought.skipped.first().map(|skipped| format!("layer `{}`, task {}: {}", skipped.layer, skipped.path, skipped.error));
+        let error = thought.error.as_ref().map(ToString::to_string).or(skipped).unwrap_or_default();
+        for index in 0..thought.results.len().max(1) {
+            let (result, detail) = (thought.results.get(index).map_or("", String::as_str), thought.details.get(index));
+            let model = detail.and_then(|detail| detail.model.as_deref()).unwrap_or_default();
+            let agreement = detail.and_then(|detail| detail.agreement).map(|share| ((share * 1e4).round() / 1e4).to_string());
+            let own = [result, thought.status.as_str(), &error, model, agreement.as_deref().unwrap_or_default()];
+            let spread = self.spread(result);
+            let line: Vec<&str> = row.cells.iter().map(String::as_str).chain(own).chain(spread.iter().map(String::as_str)).collect();
+            json_line(&mut self.spool, &line)?;
+        }
+        Ok(())
+    }
+
+    /// If the result is a JSON object, its values for all the fields that are known by now.
+    fn spread(&mut self, result: &str) -> Vec<String> {
+        let Ok(object) = serde_json::from_str::<Map<String, Value>>(result) else { return Vec::new() };
+        for key in object.keys() {
+            if self.fields.len() < MOST_FIELDS && !self.fields.contains(key) {
+                self.fields.push(key.clone());
+            }
+        }
+        let cell = |field| match object.get(field) {
+            None | Some(Value::Null) => String::new(),
+            Some(Value::String(text)) => text.clone(),
+            Some(other) => other.to_string(),
+        };
+        self.fields.iter().map(cell).collect()
+    }
+
+    fn header(&self) -> Vec<String> {
+        let mut taken: HashSet<_> = self.columns.iter().map(|name| name.to_lowercase()).collect();
+        let free = |name: &str| {
+            let mut name = name.to_owned();
+            while !taken.insert(name.to_lowercase()) {
+                name.insert_str(0, "swarm_");
+            }
+            name
+        };
+        let added = OWN_COLUMNS.into_iter().chain(self.fields.iter().map(String::as_str)).map(free);
+        self.columns.iter().cloned().chain(added).collect()
+    }
+
+    /// Replaces the file in one step, so that it is never half written.
+    fn finish(self) -> io::Result<()> {
+        let header = self.header();
+        let mut spool = self.spool.into_inner()?;
+        spool.rewind()?;
+        let whole = tempfile::Builder::new().make_in(folder(&self.path), |path| File::create_new(path))?;
+        let mut out = csv::WriterBuilder::new().delimiter(self.separator).from_writer(whole.as_file());
+        let lines = serde_json::Deserializer::from_reader(BufReader::new(spool)).into_iter::<Vec<String>>();
+        for line in [Ok(header.clone())].into_iter().chain(lines) {
+            let mut line = line?;
+            line.resize(header.len(), String::new());
+            line.iter().try_for_each(|cell| out.write_field(as_text(cell).as_bytes()))?;
+            out.write_record(None::<&[u8]>)?;
+        }
+        out.into_inner().map_err(csv::IntoInnerError::into_error)?;
+        if let Ok(earlier) = self.path.metadata() {
+            whole.as_file().set_permissions(earlier.permissions())?;
+        }
+        whole.persist(&self.path).map(drop).map_err(|error| error.error)
+    }
+}
+
+/// An apostrophe keeps a spreadsheet from running a cell as a formula. A signed number stays a number.
+fn as_text(cell: &str) -> Cow<'_, str> {
+    let formula = cell.starts_with(['\t', '\r']) || cell.trim_start().starts_with(['=', '+', '-', '@']);
+    let number = cell.trim().replace(',', ".").parse::<f64>().is_ok_and(f64::is_finite);
+    if formula && !number { format!("'{cell}").into() } else { cell.into() }
+}
+
+fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+fn folder(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}

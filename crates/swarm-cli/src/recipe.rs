@@ -1,0 +1,90 @@
+//! All that is needed to set a run up, now or on `resume`.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use swarm_brain::{Brain, History, Home, Journal, Loader};
+
+use crate::args::{BrainArgs, Store, View};
+use crate::examples;
+use crate::refusal::Refusal;
+
+/// This is stored with each run, so fields may be added and never changed.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Recipe {
+    /// The folder that the command was given in.
+    pub folder: PathBuf,
+    #[serde(flatten)]
+    pub brain: BrainArgs,
+    #[serde(flatten)]
+    pub view: View,
+    #[serde(flatten)]
+    pub store: Store,
+    /// The earlier inputs and results of a chat.
+    pub chat: Vec<(String, String)>,
+    pub batch: Option<Batch>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Batch {
+    pub file: PathBuf,
+    pub task: Option<String>,
+    pub output: Option<PathBuf>,
+    pub fingerprint: String,
+}
+
+impl Recipe {
+    pub fn new(brain: BrainArgs, view: View, store: Store) -> Self {
+        Self { folder: std::env::current_dir().unwrap_or_default(), brain, view, store, ..Self::default() }
+    }
+
+    /// Loads the brain, and refuses one that cannot run as asked.
+    pub fn load(&self) -> Result<Brain, Refusal> {
+        let brain = load(&self.brain)?;
+        if self.store.no_history && brain.has_checkpoints() {
+            return Err(Refusal::usage("this brain has a checkpoint, and a run can wait at one only in the history", "leave out `--no-history`"));
+        }
+        Ok(brain)
+    }
+
+    /// Starts the journal of a new run, unless that is to store nothing.
+    pub fn start(&self, brain: &Brain, task: &str) -> Result<Option<Journal>, Refusal> {
+        if self.store.no_history {
+            return Ok(None);
+        }
+        let recipe = serde_json::to_value(self)
+            .map_err(|error| Refusal::usage(format!("the run cannot be stored: {error}"), "rename the folder or file, or use `--no-history`"))?;
+        Ok(Some(history()?.start(brain.name(), task, &recipe)?))
+    }
+}
+
+pub fn history() -> Result<History, Refusal> {
+    Ok(History::open(&Home::from_env())?)
+}
+
+pub fn load(args: &BrainArgs) -> Result<Brain, Refusal> {
+    let mut loader = Loader::new(Home::from_env());
+    if let Some(file) = &args.models {
+        loader = loader.models_file(file);
+    }
+    for model in &args.model {
+        let (old, new) = model.split_once('=').map_or((None, model.as_str()), |(old, new)| (Some(old), new));
+        loader = loader.replace_model(old, new);
+    }
+    loader = args.var.iter().fold(loader, |loader, (name, value)| loader.var(name, value));
+    loader = args.limit.iter().fold(loader, |loader, (name, value)| loader.limit(name, value));
+
+    // A folder that only happens to have an example's name, such as `vote` or `summary`, does not hide it.
+    let path = args.brain.as_path();
+    let is_brain = |path: &Path| ["brain.yaml", "brain.yml"].iter().any(|file| path.join(file).exists());
+    match path.to_str().and_then(examples::find) {
+        Some(example) if !is_brain(path) => {
+            let unpacked = tempfile::tempdir().and_then(|folder| example.unpack(folder.path()).map(|()| folder));
+            let folder = unpacked.map_err(|error| Refusal::failure(format!("a built-in brain cannot be unpacked: {error}"), "check TMPDIR"))?;
+            Ok(loader.load(folder.path())?)
+        }
+        _ if !path.exists() => Err(Refusal::usage(format!("there is no brain `{}`", path.display()), format!("give a folder, a YAML file, or {}", examples::names()))),
+        _ => Ok(loader.load(path)?),
+    }
+}
