@@ -23,7 +23,8 @@ mod script;
 mod text;
 
 pub use swarm_models::{
-    BoxFuture, Fault, FaultKind, Finish, Form, Listener, Message, Model, Progress, Reply, Request, Role, Settings, Think,
+    BoxFuture, Fault, FaultKind, Finish, Form, Listener, Message, Model, Progress, Reply, Request, Role, Settings,
+    Think,
 };
 
 pub use self::batch::{Table, TableRow};
@@ -32,7 +33,8 @@ pub use self::engine::{Brain, Host, Interrupt, Outline, Run};
 pub use self::home::Home;
 pub use self::journal::{History, HistoryError, Journal, PastRun, StoredEffect, StoredSignal};
 pub use self::report::{
-    Ballot, CallReport, Detail, Event, Fate, Problem, Question, Ruling, Seconds, Signal, Skipped, Status, Thought, Usage,
+    Ballot, CallReport, Detail, Event, Fate, Problem, Question, Ruling, Seconds, Signal, Skipped, Status, Thought,
+    Usage,
 };
 
 #[cfg(doctest)]

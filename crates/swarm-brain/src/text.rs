@@ -23,7 +23,8 @@ pub(crate) fn read(path: &Path, limit: usize) -> io::Result<String> {
         return Err(io::Error::other(format!("it is larger than {}", size(limit))));
     }
     String::from_utf8(bytes).map_err(|error| {
-        let line = 1 + error.as_bytes()[..error.utf8_error().valid_up_to()].iter().filter(|&&byte| byte == b'\n').count();
+        let line =
+            1 + error.as_bytes()[..error.utf8_error().valid_up_to()].iter().filter(|&&byte| byte == b'\n').count();
         io::Error::new(io::ErrorKind::InvalidData, format!("line {line} is not UTF-8 text; save the file as UTF-8"))
     })
 }
@@ -81,8 +82,12 @@ pub(crate) fn fenced(text: &str) -> Option<&str> {
     if let Some((inline, _)) = first_line.split_once(fence) {
         return Some(inline.trim_start_matches("json").trim());
     }
-    let closes = |&(at, _): &(usize, &str)| body[at..].trim_start_matches(['`', ' ', '\r']).chars().next().is_none_or(|c| c == '\n');
-    let at_line_start = |&(at, _): &(usize, &str)| body[..at].trim_end_matches(' ').chars().next_back().is_none_or(|c| c == '\n');
-    let end = body.match_indices(fence).find(at_line_start).or_else(|| body.rmatch_indices(fence).next().filter(closes));
+    let closes = |&(at, _): &(usize, &str)| {
+        body[at..].trim_start_matches(['`', ' ', '\r']).chars().next().is_none_or(|c| c == '\n')
+    };
+    let at_line_start =
+        |&(at, _): &(usize, &str)| body[..at].trim_end_matches(' ').chars().next_back().is_none_or(|c| c == '\n');
+    let end =
+        body.match_indices(fence).find(at_line_start).or_else(|| body.rmatch_indices(fence).next().filter(closes));
     Some(body[..end.map_or(body.len(), |(at, _)| at)].trim_end())
 }

@@ -34,13 +34,20 @@ struct Watchers {
 
 impl Driver {
     pub fn new() -> Result<Self, Refusal> {
-        let runtime = Runtime::new().map_err(|error| Refusal::failure(format!("no threads can be started: {error}"), "check `ulimit`"))?;
+        let runtime = Runtime::new()
+            .map_err(|error| Refusal::failure(format!("no threads can be started: {error}"), "check `ulimit`"))?;
         interrupt::listen(&runtime);
         Ok(Self { runtime: ManuallyDrop::new(runtime), traces: Traces::from_env() })
     }
 
     /// One run, with its results and its summary printed.
-    pub fn think(&self, brain: &Brain, recipe: &Recipe, task: &str, journal: Option<Journal>) -> Result<Thought, Refusal> {
+    pub fn think(
+        &self,
+        brain: &Brain,
+        recipe: &Recipe,
+        task: &str,
+        journal: Option<Journal>,
+    ) -> Result<Thought, Refusal> {
         let (mut run, watchers) = self.set_up(brain, recipe, journal, None);
         run = recipe.chat.iter().fold(run, |run, (input, result)| run.after(input, result));
         if recipe.view.all {
@@ -60,7 +67,14 @@ impl Driver {
         Ok(thought)
     }
 
-    pub fn batch(&self, brain: &Brain, recipe: &Recipe, table: &Table, mut output: Output, journal: Option<Journal>) -> Exit {
+    pub fn batch(
+        &self,
+        brain: &Brain,
+        recipe: &Recipe,
+        table: &Table,
+        mut output: Output,
+        journal: Option<Journal>,
+    ) -> Exit {
         let (run, watchers) = self.set_up(brain, recipe, journal, Some(table.len()));
         let mut leftovers = Leftovers::default();
         let thought = self.runtime.block_on(run.batch(table, |row, thought| {
@@ -140,13 +154,20 @@ impl Watchers {
             _ if !self.stored => String::new(),
             Status::Done if *skipped > 0 => format!("`{resume} --retry-failed` tries those tasks again"),
             Status::Done => String::new(),
-            Status::Waiting => format!("`{resume} --approve` (or `--reject`, `--edit TEXT`, `--retry FEEDBACK`){which}"),
+            Status::Waiting => {
+                format!("`{resume} --approve` (or `--reject`, `--edit TEXT`, `--retry FEEDBACK`){which}")
+            }
             Status::Failed if batch => format!("`{resume} --retry-failed` goes on, and tries failed rows again"),
             _ => format!("`{resume}` goes on from here"),
         });
         let rows = if batch { counted(*rows, "row") + ", " } else { String::new() };
         let run = if self.stored { format!(" (run {})", thought.run) } else { String::new() };
-        let line = format!("{}: {rows}{}, {}{run}", thought.status, print::usage(&thought.usage), print::seconds(thought.seconds.wall));
+        let line = format!(
+            "{}: {rows}{}, {}{run}",
+            thought.status,
+            print::usage(&thought.usage),
+            print::seconds(thought.seconds.wall)
+        );
         aside(style(line).for_stderr().dim());
     }
 }

@@ -23,7 +23,9 @@ pub fn names() -> String {
 }
 
 pub fn listing() -> String {
-    all().fold("Built-in brains:".into(), |listing, example| format!("{listing}\n  {:<14}{}", example.name(), example.description()))
+    all().fold("Built-in brains:".into(), |listing, example| {
+        format!("{listing}\n  {:<14}{}", example.name(), example.description())
+    })
 }
 
 impl Example {

@@ -64,8 +64,12 @@ impl Live {
     pub fn hear(&self, event: Event<'_>) {
         let note = match event {
             Event::Warning(message) => print::warning(message),
-            Event::Log { path, line, .. } => format!("{} {}", style(format_args!("log {path}:")).for_stderr().dim(), tame(line)),
-            Event::Loading { what, total, .. } if self.screen.is_none() && self.state.lock().announced.insert(what.into()) => {
+            Event::Log { path, line, .. } => {
+                format!("{} {}", style(format_args!("log {path}:")).for_stderr().dim(), tame(line))
+            }
+            Event::Loading { what, total, .. }
+                if self.screen.is_none() && self.state.lock().announced.insert(what.into()) =>
+            {
                 format!("{what} ({})", HumanBytes(total))
             }
             _ if self.screen.is_some() => return self.state.lock().follow(event),
@@ -129,7 +133,9 @@ impl State {
                 self.answered += report.usage.calls;
                 self.loading = None;
             }
-            Event::Loading { what, done, total, .. } => self.loading = (done < total).then(|| (what.into(), done, total)),
+            Event::Loading { what, done, total, .. } => {
+                self.loading = (done < total).then(|| (what.into(), done, total))
+            }
             _ => {}
         }
     }
@@ -138,7 +144,8 @@ impl State {
         let (height, width) = Term::stderr().size();
         let (height, width) = (usize::from(height), usize::from(width).saturating_sub(1).max(10));
         let busy = self.layers.iter().position(|(_, started, ended)| started > ended).unwrap_or(0);
-        let shown = self.layers.iter().skip(busy.min(self.layers.len().saturating_sub(LAYERS_SHOWN))).take(LAYERS_SHOWN);
+        let shown =
+            self.layers.iter().skip(busy.min(self.layers.len().saturating_sub(LAYERS_SHOWN))).take(LAYERS_SHOWN);
         let name_width = shown.clone().map(|(name, ..)| name.chars().count()).max().unwrap_or(0).min(30);
         let line = |(name, started, ended): &(String, u64, u64)| {
             let name = one_line(name, name_width);
@@ -150,7 +157,12 @@ impl State {
             }
         };
         let mut lines: Vec<_> = shown.map(line).collect();
-        lines.push(style(format!("  {} answered, {} in flight", counted(self.answered, "call"), self.calls.len())).for_stderr().dim().to_string());
+        lines.push(
+            style(format!("  {} answered, {} in flight", counted(self.answered, "call"), self.calls.len()))
+                .for_stderr()
+                .dim()
+                .to_string(),
+        );
         if let Some(draft) = self.calls.values().find(|draft| with_draft && !draft.is_empty()) {
             let draft = tame(draft).replace('\t', "    ");
             let wrapped = textwrap::wrap(&draft, width);
@@ -179,12 +191,15 @@ impl Screen {
         if !notes.is_empty() {
             let _ = self.all.println(notes.join("\n"));
         }
-        if let Some(done) = self.loading.take_if(|bar| loading.as_ref().is_none_or(|(what, ..)| *what != bar.message())) {
+        if let Some(done) = self.loading.take_if(|bar| loading.as_ref().is_none_or(|(what, ..)| *what != bar.message()))
+        {
             done.finish_and_clear();
             self.all.remove(&done);
         }
         if let Some((what, done, total)) = loading {
-            self.loading.get_or_insert_with(|| self.all.add(bar(total, LOADING_BAR).with_message(what))).set_position(done);
+            self.loading
+                .get_or_insert_with(|| self.all.add(bar(total, LOADING_BAR).with_message(what)))
+                .set_position(done);
         }
         self.rows.iter().for_each(|bar| bar.set_position(rows));
         self.board.set_message(board);

@@ -62,7 +62,13 @@ impl Output {
             _ => return lines(Box::new(File::create(path)?), false),
         };
         let spool = BufWriter::new(tempfile::tempfile_in(folder(path))?);
-        Ok(Self::Sheet(Sheet { path: path.into(), separator, columns: table.columns().into(), fields: Vec::new(), spool }))
+        Ok(Self::Sheet(Sheet {
+            path: path.into(),
+            separator,
+            columns: table.columns().into(),
+            fields: Vec::new(),
+            spool,
+        }))
     }
 
     pub fn is_on_terminal(&self) -> bool {
@@ -87,15 +93,20 @@ impl Output {
 impl Sheet {
     /// A line for each result, and one for a row that has none.
     fn write(&mut self, row: &TableRow, thought: &Thought) -> io::Result<()> {
-        let skipped = thought.skipped.first().map(|skipped| format!("layer `{}`, task {}: {}", skipped.layer, skipped.path, skipped.error));
+        let skipped = thought
+            .skipped
+            .first()
+            .map(|skipped| format!("layer `{}`, task {}: {}", skipped.layer, skipped.path, skipped.error));
         let error = thought.error.as_ref().map(ToString::to_string).or(skipped).unwrap_or_default();
         for index in 0..thought.results.len().max(1) {
             let (result, detail) = (thought.results.get(index).map_or("", String::as_str), thought.details.get(index));
             let model = detail.and_then(|detail| detail.model.as_deref()).unwrap_or_default();
-            let agreement = detail.and_then(|detail| detail.agreement).map(|share| ((share * 1e4).round() / 1e4).to_string());
+            let agreement =
+                detail.and_then(|detail| detail.agreement).map(|share| ((share * 1e4).round() / 1e4).to_string());
             let own = [result, thought.status.as_str(), &error, model, agreement.as_deref().unwrap_or_default()];
             let spread = self.spread(result);
-            let line: Vec<&str> = row.cells.iter().map(String::as_str).chain(own).chain(spread.iter().map(String::as_str)).collect();
+            let line: Vec<&str> =
+                row.cells.iter().map(String::as_str).chain(own).chain(spread.iter().map(String::as_str)).collect();
             json_line(&mut self.spool, &line)?;
         }
         Ok(())

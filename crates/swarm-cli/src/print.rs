@@ -21,7 +21,8 @@ pub fn tame(text: &str) -> Cow<'_, str> {
 /// A text on one line of at most `width` columns.
 pub fn one_line(text: &str, width: usize) -> String {
     let start = &text[..text.floor_char_boundary(width.saturating_mul(8))];
-    let line = tame(start).split_whitespace().collect::<Vec<_>>().join(" ") + if start.len() < text.len() { "…" } else { "" };
+    let line = tame(start).split_whitespace().collect::<Vec<_>>().join(" ")
+        + if start.len() < text.len() { "…" } else { "" };
     console::truncate_str(&line, width, "…").into()
 }
 
@@ -59,7 +60,12 @@ pub fn seconds(seconds: f64) -> String {
 
 pub fn usage(usage: &Usage) -> String {
     let cost = if usage.cost > 0.0 { format!(", cost {:.4}", usage.cost) } else { String::new() };
-    format!("{}, {} tokens in, {} out{cost}", counted(usage.calls, "call"), HumanCount(usage.prompt_tokens), HumanCount(usage.completion_tokens))
+    format!(
+        "{}, {} tokens in, {} out{cost}",
+        counted(usage.calls, "call"),
+        HumanCount(usage.prompt_tokens),
+        HumanCount(usage.completion_tokens)
+    )
 }
 
 pub fn json_line(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
@@ -111,5 +117,10 @@ fn by_layer(signals: &[Signal]) -> Vec<LayerResults<'_>> {
     let mut own: Vec<_> = signals.iter().filter(|signal| signal.brain.is_none() && signal.result.is_some()).collect();
     own.sort_by_key(|signal| signal.layer_index);
     let layers = own.chunk_by(|one, other| one.layer_index == other.layer_index);
-    layers.map(|same| LayerResults { layer: &same[0].layer, results: same.iter().filter_map(|signal| signal.result.as_deref()).collect() }).collect()
+    layers
+        .map(|same| LayerResults {
+            layer: &same[0].layer,
+            results: same.iter().filter_map(|signal| signal.result.as_deref()).collect(),
+        })
+        .collect()
 }

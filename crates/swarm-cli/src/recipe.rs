@@ -43,7 +43,10 @@ impl Recipe {
     pub fn load(&self) -> Result<Brain, Refusal> {
         let brain = load(&self.brain)?;
         if self.store.no_history && brain.has_checkpoints() {
-            return Err(Refusal::usage("this brain has a checkpoint, and a run can wait at one only in the history", "leave out `--no-history`"));
+            return Err(Refusal::usage(
+                "this brain has a checkpoint, and a run can wait at one only in the history",
+                "leave out `--no-history`",
+            ));
         }
         Ok(brain)
     }
@@ -53,8 +56,12 @@ impl Recipe {
         if self.store.no_history {
             return Ok(None);
         }
-        let recipe = serde_json::to_value(self)
-            .map_err(|error| Refusal::usage(format!("the run cannot be stored: {error}"), "rename the folder or file, or use `--no-history`"))?;
+        let recipe = serde_json::to_value(self).map_err(|error| {
+            Refusal::usage(
+                format!("the run cannot be stored: {error}"),
+                "rename the folder or file, or use `--no-history`",
+            )
+        })?;
         Ok(Some(history()?.start(brain.name(), task, &recipe)?))
     }
 }
@@ -81,10 +88,15 @@ pub fn load(args: &BrainArgs) -> Result<Brain, Refusal> {
     match path.to_str().and_then(examples::find) {
         Some(example) if !is_brain(path) => {
             let unpacked = tempfile::tempdir().and_then(|folder| example.unpack(folder.path()).map(|()| folder));
-            let folder = unpacked.map_err(|error| Refusal::failure(format!("a built-in brain cannot be unpacked: {error}"), "check TMPDIR"))?;
+            let folder = unpacked.map_err(|error| {
+                Refusal::failure(format!("a built-in brain cannot be unpacked: {error}"), "check TMPDIR")
+            })?;
             Ok(loader.load(folder.path())?)
         }
-        _ if !path.exists() => Err(Refusal::usage(format!("there is no brain `{}`", path.display()), format!("give a folder, a YAML file, or {}", examples::names()))),
+        _ if !path.exists() => Err(Refusal::usage(
+            format!("there is no brain `{}`", path.display()),
+            format!("give a folder, a YAML file, or {}", examples::names()),
+        )),
         _ => Ok(loader.load(path)?),
     }
 }

@@ -48,7 +48,10 @@ impl Refusal {
 
 impl From<LoadError> for Refusal {
     fn from(error: LoadError) -> Self {
-        Self { code: USAGE, errors: error.mistakes().iter().map(|mistake| (mistake.to_string(), mistake.hint().into())).collect() }
+        Self {
+            code: USAGE,
+            errors: error.mistakes().iter().map(|mistake| (mistake.to_string(), mistake.hint().into())).collect(),
+        }
     }
 }
 
@@ -70,7 +73,10 @@ impl From<io::Error> for Refusal {
     fn from(error: io::Error) -> Self {
         match error.kind() {
             io::ErrorKind::BrokenPipe => Self { code: 0, errors: Vec::new() },
-            _ => Self::failure(format!("the output cannot be written: {error}"), "make room for it; `swarm resume last` writes a run's output again"),
+            _ => Self::failure(
+                format!("the output cannot be written: {error}"),
+                "make room for it; `swarm resume last` writes a run's output again",
+            ),
         }
     }
 }

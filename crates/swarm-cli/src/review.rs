@@ -42,7 +42,8 @@ pub fn editor() -> rustyline::Result<DefaultEditor> {
 fn converse(question: &Question) -> rustyline::Result<Option<Ruling>> {
     let mut editor = editor()?;
     aside(describe(question));
-    let prompt = format!("[a]pprove, [e]dit, {}re[j]ect or [l]ater? ", if question.can_retry { "[r]etry, " } else { "" });
+    let prompt =
+        format!("[a]pprove, [e]dit, {}re[j]ect or [l]ater? ", if question.can_retry { "[r]etry, " } else { "" });
     loop {
         let ruling = match editor.readline(&prompt)?.trim().to_lowercase().as_str() {
             "a" | "approve" | "y" | "yes" => Ruling::Approve,

@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 use std::time::SystemTime;
 
-use opentelemetry::trace::{Span as _, SpanContext, SpanKind, Status as SpanStatus, TraceContextExt, Tracer as _, TracerProvider as _};
+use opentelemetry::trace::{
+    Span as _, SpanContext, SpanKind, Status as SpanStatus, TraceContextExt, Tracer as _, TracerProvider as _,
+};
 use opentelemetry::{Array, Context, KeyValue, Value};
 use opentelemetry_otlp::SpanExporter;
 use opentelemetry_sdk::Resource;
@@ -29,14 +31,22 @@ fn variable(name: &str) -> Option<String> {
 
 impl Traces {
     pub fn from_env() -> Option<Self> {
-        let otlp = |name: &str| variable(&format!("OTEL_EXPORTER_OTLP_TRACES_{name}")).or_else(|| variable(&format!("OTEL_EXPORTER_OTLP_{name}")));
+        let otlp = |name: &str| {
+            variable(&format!("OTEL_EXPORTER_OTLP_TRACES_{name}"))
+                .or_else(|| variable(&format!("OTEL_EXPORTER_OTLP_{name}")))
+        };
         let asked = variable("OTEL_TRACES_EXPORTER").map_or(otlp("ENDPOINT").is_some(), |names| names.contains("otlp"));
         if !asked || variable("OTEL_SDK_DISABLED").as_deref() == Some("true") {
             return None;
         }
         let exporter = match otlp("PROTOCOL").as_deref() {
-            Some("grpc") => Err("gRPC is not spoken; set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf, and use port 4318".into()),
-            _ => SpanExporter::builder().with_http().build().map_err(|_| "check the OTEL_EXPORTER_OTLP_* variables".to_owned()),
+            Some("grpc") => {
+                Err("gRPC is not spoken; set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf, and use port 4318".into())
+            }
+            _ => SpanExporter::builder()
+                .with_http()
+                .build()
+                .map_err(|_| "check the OTEL_EXPORTER_OTLP_* variables".to_owned()),
         };
         let exporter = exporter.map_err(|why| aside(warning(&format!("no traces are sent: {why}")))).ok()?;
 
@@ -44,27 +54,39 @@ impl Traces {
         if variable("OTEL_BSP_MAX_QUEUE_SIZE").is_none() {
             batches = batches.with_max_queue_size(QUEUED_SPANS);
         }
-        if variable("OTEL_SERVICE_NAME").is_none() && !variable("OTEL_RESOURCE_ATTRIBUTES").is_some_and(|set| set.contains("service.name")) {
+        if variable("OTEL_SERVICE_NAME").is_none()
+            && !variable("OTEL_RESOURCE_ATTRIBUTES").is_some_and(|set| set.contains("service.name"))
+        {
             resource = resource.with_service_name("swarm");
         }
         let processor = BatchSpanProcessor::builder(exporter).with_batch_config(batches.build()).build();
-        let provider = SdkTracerProvider::builder().with_span_processor(processor).with_resource(resource.build()).build();
+        let provider =
+            SdkTracerProvider::builder().with_span_processor(processor).with_resource(resource.build()).build();
         let content = variable("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT");
         Some(Self { provider, content: matches!(content.as_deref(), Some("true" | "span_only" | "span_and_event")) })
     }
 
     pub fn begin(&self, brain: &str) -> Trace {
         let tracer = self.provider.tracer("swarm");
-        let attributes = [KeyValue::new("gen_ai.operation.name", "invoke_agent"), KeyValue::new("gen_ai.agent.name", brain.to_owned())];
+        let attributes = [
+            KeyValue::new("gen_ai.operation.name", "invoke_agent"),
+            KeyValue::new("gen_ai.agent.name", brain.to_owned()),
+        ];
         let root = tracer.span_builder(format!("invoke_agent {brain}")).with_attributes(attributes).start(&tracer);
-        Trace { tracer, content: self.content, state: Mutex::new(State { root, rows: HashMap::new(), open: HashMap::new(), calls: HashMap::new() }) }
+        Trace {
+            tracer,
+            content: self.content,
+            state: Mutex::new(State { root, rows: HashMap::new(), open: HashMap::new(), calls: HashMap::new() }),
+        }
     }
 }
 
 impl Drop for Traces {
     fn drop(&mut self) {
         if self.provider.force_flush().and(self.provider.shutdown()).is_err() {
-            aside(warning("the traces could not be delivered; check that a receiver listens at OTEL_EXPORTER_OTLP_ENDPOINT"));
+            aside(warning(
+                "the traces could not be delivered; check that a receiver listens at OTEL_EXPORTER_OTLP_ENDPOINT",
+            ));
         }
     }
 }
@@ -112,7 +134,10 @@ impl Trace {
 
     pub fn end(&self, thought: &Thought) {
         let root = &mut self.state.lock().root;
-        root.set_attributes([KeyValue::new("swarm.run", thought.run.clone()), KeyValue::new("swarm.status", thought.status.as_str())]);
+        root.set_attributes([
+            KeyValue::new("swarm.run", thought.run.clone()),
+            KeyValue::new("swarm.status", thought.status.as_str()),
+        ]);
         if thought.status == Status::Failed {
             self.fail(root, &thought.error.as_ref().map(ToString::to_string).unwrap_or_default());
         }
@@ -121,10 +146,15 @@ impl Trace {
 
     fn start_signal(&self, signal: &Signal) {
         let mut state = self.state.lock();
-        let attributes = [KeyValue::new("swarm.layer", signal.layer.clone()), KeyValue::new("swarm.path", signal.path.clone())];
+        let attributes =
+            [KeyValue::new("swarm.layer", signal.layer.clone()), KeyValue::new("swarm.path", signal.path.clone())];
         let builder = self.tracer.span_builder(format!("layer {}", signal.layer)).with_attributes(attributes);
         let span = builder.start_with_context(&self.tracer, &state.below(signal.parent.as_deref()));
-        state.rows.entry(row_of(&signal.path).into()).or_default().insert(signal.path.clone(), span.span_context().clone());
+        state
+            .rows
+            .entry(row_of(&signal.path).into())
+            .or_default()
+            .insert(signal.path.clone(), span.span_context().clone());
         state.open.insert(signal.path.clone(), span);
     }
 
@@ -142,12 +172,23 @@ impl Trace {
             let mut state = self.state.lock();
             (state.calls.remove(&report.call).unwrap_or_else(SystemTime::now), state.below(Some(report.path)))
         };
-        let builder = self.tracer.span_builder(format!("chat {}", report.model)).with_kind(SpanKind::Client).with_start_time(began);
+        let builder = self
+            .tracer
+            .span_builder(format!("chat {}", report.model))
+            .with_kind(SpanKind::Client)
+            .with_start_time(began);
         let mut span = builder.with_attributes(request_attributes(report)).start_with_context(&self.tracer, &parent);
         let text = |text: &str| json!([{"type": "text", "content": text}]);
         if self.content {
-            let messages = report.request.messages.iter().map(|message| json!({"role": message.role, "parts": text(&message.content)}));
-            span.set_attribute(KeyValue::new("gen_ai.input.messages", messages.collect::<serde_json::Value>().to_string()));
+            let messages = report
+                .request
+                .messages
+                .iter()
+                .map(|message| json!({"role": message.role, "parts": text(&message.content)}));
+            span.set_attribute(KeyValue::new(
+                "gen_ai.input.messages",
+                messages.collect::<serde_json::Value>().to_string(),
+            ));
         }
         let reply = match report.reply {
             Ok(reply) => reply,

@@ -42,13 +42,15 @@ impl Chat {
         let mut tokenizer = Tokenizer::from_file(&path).reading(&path)?;
         tokenizer.with_padding(None).with_truncation(None).reading(&path)?;
         let settings: Value = read_json(&folder.join("tokenizer_config.json"))?;
-        let text = |key: &str| settings[key].get("content").unwrap_or(&settings[key]).as_str().unwrap_or_default().to_owned();
+        let text =
+            |key: &str| settings[key].get("content").unwrap_or(&settings[key]).as_str().unwrap_or_default().to_owned();
         let (bos, eos) = (text("bos_token"), text("eos_token"));
 
         let generation: Value = read_json(&folder.join("generation_config.json")).unwrap_or_default();
         let ids = [&config.eos_token_id, &generation["eos_token_id"]];
         let ids = ids.into_iter().flat_map(|ids| ids.as_array().map_or(std::slice::from_ref(ids), Vec::as_slice));
-        let endings = ids.filter_map(|id| u32::try_from(id.as_u64()?).ok()).chain(tokenizer.token_to_id(&eos)).collect();
+        let endings =
+            ids.filter_map(|id| u32::try_from(id.as_u64()?).ok()).chain(tokenizer.token_to_id(&eos)).collect();
 
         let mut templates = Environment::new();
         templates.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build().reading(folder)?);
@@ -63,7 +65,8 @@ impl Chat {
     }
 
     pub fn encode(&self, request: &Request) -> Result<Vec<u32>, Fault> {
-        let refused = |error: String| Fault::new(FaultKind::Rejected, format!("the model's chat template failed: {error}"));
+        let refused =
+            |error: String| Fault::new(FaultKind::Rejected, format!("the model's chat template failed: {error}"));
         let messages: Vec<_> =
             request.messages.iter().map(|m| json!({"role": m.role, "content": self.disarm(&m.content)})).collect();
         let mut context =
@@ -72,10 +75,13 @@ impl Chat {
             context["enable_thinking"] = (think != Think::Off).into();
         }
         let template = self.templates.get_template("chat");
-        let prompt = template.and_then(|chat| chat.render(Serde(&context))).map_err(|error| refused(error.to_string()))?;
+        let prompt =
+            template.and_then(|chat| chat.render(Serde(&context))).map_err(|error| refused(error.to_string()))?;
         let mut tokens = Vec::new();
         for piece in prompt.split(CUT) {
-            tokens.extend(self.tokenizer.encode_fast(piece, false).map_err(|error| refused(error.to_string()))?.get_ids());
+            tokens.extend(
+                self.tokenizer.encode_fast(piece, false).map_err(|error| refused(error.to_string()))?.get_ids(),
+            );
         }
         Ok(tokens)
     }

@@ -32,8 +32,9 @@ impl Config {
     pub fn load(folder: &Path) -> Result<Self, Fault> {
         let path = folder.join("config.json");
         let json: Value = read_json(&path)?;
-        let unsupported =
-            |what: String| unusable(format!("the embedded engine cannot run {what}"), "serve this model with Ollama instead");
+        let unsupported = |what: String| {
+            unusable(format!("the embedded engine cannot run {what}"), "serve this model with Ollama instead")
+        };
         if json["model_type"] != "llama" {
             return Err(unsupported(format!("the architecture {}; it runs \"llama\"", json["model_type"])));
         }
@@ -67,7 +68,8 @@ impl Config {
 
     /// The angle by which each pair of a head's values turns from one position to the next.
     pub fn frequencies(&self) -> Vec<f32> {
-        let theta = self.rope()["rope_theta"].as_f64().map(|theta| theta as f32).or(self.rope_theta).unwrap_or(10_000.0);
+        let theta =
+            self.rope()["rope_theta"].as_f64().map(|theta| theta as f32).or(self.rope_theta).unwrap_or(10_000.0);
         let size = self.head_size();
         (0..size / 2).map(|pair| 1.0 / theta.powf((2 * pair) as f32 / size as f32)).collect()
     }

@@ -20,14 +20,18 @@ pub(crate) trait AtPath<T> {
 impl<T, E: Display> AtPath<T> for Result<T, E> {
     fn reading(self, path: &Path) -> Result<T, Fault> {
         self.map_err(|error| {
-            let hint = "the file is missing or damaged; replace it, or delete a downloaded model's folder to fetch it again";
+            let hint =
+                "the file is missing or damaged; replace it, or delete a downloaded model's folder to fetch it again";
             unusable(format!("cannot read {}: {error}", path.display()), hint)
         })
     }
 
     fn writing(self, path: &Path) -> Result<T, Fault> {
         self.map_err(|error| {
-            unusable(format!("cannot write {}: {error}", path.display()), "free some space, or set SWARM_HOME to another folder")
+            unusable(
+                format!("cannot write {}: {error}", path.display()),
+                "free some space, or set SWARM_HOME to another folder",
+            )
         })
     }
 }

@@ -76,7 +76,10 @@ impl Kv {
     pub fn head(&self, layer: usize, head: usize) -> Vec<HeadPage<'_>> {
         let half = PAGE * self.head_size;
         let start = (layer * self.heads + head) * 2 * half;
-        self.pages.iter().map(|page| HeadPage { keys: &page[start..][..half], values: &page[start + half..][..half] }).collect()
+        self.pages
+            .iter()
+            .map(|page| HeadPage { keys: &page[start..][..half], values: &page[start + half..][..half] })
+            .collect()
     }
 }
 

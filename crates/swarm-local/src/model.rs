@@ -86,10 +86,14 @@ impl LocalModel {
 
     async fn generate(&self, request: &Request, listener: &Listener<'_>) -> Result<Reply, Fault> {
         let Loaded { chat, config, jobs } = self.loaded(listener).await?;
-        let window = config.max_position_embeddings.min(self.options.context_size.map_or(usize::MAX, |size| size as usize));
+        let window =
+            config.max_position_embeddings.min(self.options.context_size.map_or(usize::MAX, |size| size as usize));
         let too_long = |size: String| {
-            Fault::new(FaultKind::Oversize, format!("the prompt has {size}, and the model's window holds {window} tokens"))
-                .hint("split the task with `chunks`, or use a larger model")
+            Fault::new(
+                FaultKind::Oversize,
+                format!("the prompt has {size}, and the model's window holds {window} tokens"),
+            )
+            .hint("split the task with `chunks`, or use a larger model")
         };
         let bytes: usize = request.messages.iter().map(|message| message.content.len()).sum();
         if bytes / LONGEST_TOKEN > window {
@@ -110,7 +114,8 @@ impl LocalModel {
         reply.prompt_tokens = tokens.len() as u64;
         let limit = window.min(tokens.len() + settings.max_tokens.unwrap_or(self.options.max_tokens) as usize);
         let (output, mut outputs) = mpsc::unbounded_channel();
-        jobs.send(Job { tokens, limit, sampler: Sampler::new(settings), output }).map_err(|_| stopped("its thread ended"))?;
+        jobs.send(Job { tokens, limit, sampler: Sampler::new(settings), output })
+            .map_err(|_| stopped("its thread ended"))?;
 
         let mut decoder = chat.tokenizer.decode_stream(true);
         let mut reported = 0;

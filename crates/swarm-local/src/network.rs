@@ -82,7 +82,8 @@ impl Network {
             wanted.extend(places.len() - piece.outputs..places.len());
             piece.kv.extend(piece.tokens);
         }
-        let turn = |&(_, position): &(usize, usize)| self.frequencies.iter().map(move |f| (position as f32 * f).sin_cos());
+        let turn =
+            |&(_, position): &(usize, usize)| self.frequencies.iter().map(move |f| (position as f32 * f).sin_cos());
         let turns: Vec<_> = places.iter().flat_map(turn).collect();
 
         let count = tokens.len();
@@ -94,7 +95,8 @@ impl Network {
             self.rotate(&mut queries, &turns);
             self.rotate(&mut keys, &turns);
             let width = keys.len() / count;
-            for ((&(piece, position), keys), values) in places.iter().zip(keys.chunks(width)).zip(values.chunks(width)) {
+            for ((&(piece, position), keys), values) in places.iter().zip(keys.chunks(width)).zip(values.chunks(width))
+            {
                 pieces[piece].kv.write(layer, position, keys, values);
             }
             let attended = self.attend(layer, pieces, &places, &queries);
@@ -135,14 +137,16 @@ impl Network {
     }
 
     fn attend(&self, layer: usize, pieces: &[Piece<'_>], places: &[(usize, usize)], queries: &[f32]) -> Vec<f32> {
-        let (size, heads, kv_heads) = (self.config.head_size(), self.config.num_attention_heads, self.config.kv_heads());
+        let (size, heads, kv_heads) =
+            (self.config.head_size(), self.config.num_attention_heads, self.config.kv_heads());
         let mut output = vec![0.0; queries.len()];
         let mut rows = queries.chunks_exact(size).zip(output.chunks_exact_mut(size));
         // Jobs are ordered by head, so that pages which sequences share are still in the processor's cache.
         let mut jobs: Vec<Vec<Queries<'_>>> = (0..kv_heads).map(|_| Vec::new()).collect();
         for tokens in places.chunk_by(|a, b| a.0 == b.0).flat_map(|piece| piece.chunks(TOKENS_PER_JOB)) {
             let kv = &pieces[tokens[0].0].kv;
-            let mut batch: Vec<_> = (0..kv_heads).map(|head| Queries { rows: Vec::new(), pages: kv.head(layer, head) }).collect();
+            let mut batch: Vec<_> =
+                (0..kv_heads).map(|head| Queries { rows: Vec::new(), pages: kv.head(layer, head) }).collect();
             for &(_, position) in tokens {
                 for (head, (query, result)) in rows.by_ref().take(heads).enumerate() {
                     batch[head / (heads / kv_heads)].rows.push((query, position + 1, result));

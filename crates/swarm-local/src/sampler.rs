@@ -29,7 +29,8 @@ impl Sampler {
             return None;
         }
         let floor = best - HOPELESS * self.temperature;
-        let mut candidates: Vec<(u32, f32)> = (0..).zip(logits.iter().copied()).filter(|&(_, logit)| logit >= floor).collect();
+        let mut candidates: Vec<(u32, f32)> =
+            (0..).zip(logits.iter().copied()).filter(|&(_, logit)| logit >= floor).collect();
         candidates.sort_by(|a, b| b.1.total_cmp(&a.1));
         if self.temperature == 0.0 {
             return candidates.first().map(|candidate| candidate.0);

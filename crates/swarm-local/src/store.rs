@@ -49,7 +49,8 @@ impl Store {
         fs::create_dir_all(&own).writing(&own)?;
         // Held to the end, so that two processes never fetch or quantise the same model.
         let lock = own.join("lock");
-        let _lock = off_thread(move || File::create(&lock).and_then(|file| file.lock().map(|()| file)).writing(&lock)).await?;
+        let _lock =
+            off_thread(move || File::create(&lock).and_then(|file| file.lock().map(|()| file)).writing(&lock)).await?;
 
         if !(quantised && kept.exists()) {
             let fetched = from_hub && self.fetch(model, &own, listener).await?;
@@ -109,7 +110,9 @@ async fn quantise(model: &str, folder: &Path, target: &Path, listener: &Listener
 
 fn hub_folder(model: &str) -> Result<String, Fault> {
     let is_word = |part: &str| {
-        !part.is_empty() && !part.starts_with('.') && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+        !part.is_empty()
+            && !part.starts_with('.')
+            && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
     };
     match model.split_once('/') {
         Some((owner, name)) if is_word(owner) && is_word(name) => Ok(format!("{owner}--{name}")),

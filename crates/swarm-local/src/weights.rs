@@ -59,7 +59,8 @@ pub(crate) fn quantise(folder: &Path, target: &Path, progress: impl Fn(u64, u64)
     for (name, size) in &sizes {
         let tensor = source.load(name, &Device::Cpu).reading(folder)?;
         let blocks = matches!(tensor.dims(), [_, width] if width.is_multiple_of(GgmlDType::Q8_0.block_size()));
-        tensors.push(QTensor::quantize(&tensor, if blocks { GgmlDType::Q8_0 } else { GgmlDType::F32 }).reading(folder)?);
+        tensors
+            .push(QTensor::quantize(&tensor, if blocks { GgmlDType::Q8_0 } else { GgmlDType::F32 }).reading(folder)?);
         done += size;
         progress(done, total);
     }
@@ -95,7 +96,9 @@ impl Weights {
 
     pub fn matrix(&self, name: &str, rows: usize, width: usize) -> Result<Matrix, Fault> {
         let matrix = match &self.source {
-            Source::Gguf(content, file) if content.tensor_infos.get(name).is_some_and(|t| t.ggml_dtype == GgmlDType::Q8_0) => {
+            Source::Gguf(content, file)
+                if content.tensor_infos.get(name).is_some_and(|t| t.ggml_dtype == GgmlDType::Q8_0) =>
+            {
                 let info = &content.tensor_infos[name];
                 check_shape(name, info.shape.dims(), &[rows, width]).and_then(|()| {
                     let mut file = file;

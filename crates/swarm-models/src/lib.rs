@@ -13,7 +13,5 @@ mod pool;
 
 pub use fault::{Fault, FaultKind};
 pub use http::{Api, Endpoint, HttpModel, Secret, root_cause};
-pub use model::{
-    BoxFuture, Finish, Form, Listener, Message, Model, Progress, Reply, Request, Role, Settings, Think,
-};
+pub use model::{BoxFuture, Finish, Form, Listener, Message, Model, Progress, Reply, Request, Role, Settings, Think};
 pub use pool::{Answer, Call, CallError, Caller, HostFault, Notice, Pool, Queue, Rank, Replica, ReplicaId, Slot};

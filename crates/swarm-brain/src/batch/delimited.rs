@@ -26,22 +26,50 @@ impl Layout {
     pub const LINES: Self = Self { separator: NO_SEPARATOR, quoted: false, above: 0 };
 
     /// Gives `visit` each record and its line, until that returns false.
-    pub fn records(&self, path: &Path, mut visit: impl FnMut(u64, Vec<String>) -> Result<bool, Problem>) -> Result<(), Problem> {
+    pub fn records(
+        &self,
+        path: &Path,
+        mut visit: impl FnMut(u64, Vec<String>) -> Result<bool, Problem>,
+    ) -> Result<(), Problem> {
         let meter = Meter::default();
         let source = meter.on(text::open(path).map_err(unreadable)?).chain(END.as_bytes());
-        let mut reader = ReaderBuilder::new().delimiter(self.separator).quoting(self.quoted).has_headers(false).flexible(true).from_reader(source);
+        let mut reader = ReaderBuilder::new()
+            .delimiter(self.separator)
+            .quoting(self.quoted)
+            .has_headers(false)
+            .flexible(true)
+            .from_reader(source);
         let mut record = ByteRecord::new();
         while reader.read_byte_record(&mut record).map_err(unreadable)? && record.as_slice() != &END.as_bytes()[1..] {
             meter.row_ended();
             // The reader's own position of a record is that of the empty lines before it.
             let breaks = record.as_slice().iter().filter(|byte| **byte == b'\n').count() as u64;
-            let line = record.position().map_or(1, csv::Position::line).max((reader.position().line() - breaks).saturating_sub(1));
+            let line = record
+                .position()
+                .map_or(1, csv::Position::line)
+                .max((reader.position().line() - breaks).saturating_sub(1));
             if record.as_slice().ends_with(END.as_bytes()) {
-                return Err(Problem::new(format!("a quote near line {line} is never closed"), "close it; inside a cell, write a quote twice"));
+                return Err(Problem::new(
+                    format!("a quote near line {line} is never closed"),
+                    "close it; inside a cell, write a quote twice",
+                ));
             }
-            let cell = |bytes| std::str::from_utf8(bytes).ok().filter(|cell| !cell.contains('\0')).map(|cell| cell.replace("\r\n", "\n"));
-            let Some(cells) = record.iter().map(cell).collect::<Option<Vec<_>>>().filter(|cells| self.separator != NO_SEPARATOR || cells.len() == 1) else {
-                return Err(Problem::new(format!("line {line} is not UTF-8 text"), "save the file as UTF-8 (\"CSV UTF-8\" in a spreadsheet)"));
+            let cell = |bytes| {
+                std::str::from_utf8(bytes)
+                    .ok()
+                    .filter(|cell| !cell.contains('\0'))
+                    .map(|cell| cell.replace("\r\n", "\n"))
+            };
+            let Some(cells) = record
+                .iter()
+                .map(cell)
+                .collect::<Option<Vec<_>>>()
+                .filter(|cells| self.separator != NO_SEPARATOR || cells.len() == 1)
+            else {
+                return Err(Problem::new(
+                    format!("line {line} is not UTF-8 text"),
+                    "save the file as UTF-8 (\"CSV UTF-8\" in a spreadsheet)",
+                ));
             };
             if !visit(line, cells)? {
                 break;
@@ -60,7 +88,10 @@ impl Layout {
             }
             if cells.iter().skip(columns).any(|cell| !cell.trim().is_empty()) {
                 let message = format!("line {line} has {} cells, and the header has {columns}", cells.len());
-                return Err(Problem::new(message, "put quotes around a cell that holds the separator, or name the column"));
+                return Err(Problem::new(
+                    message,
+                    "put quotes around a cell that holds the separator, or name the column",
+                ));
             }
             cells.resize(columns, String::new());
             Ok(visit(cells))

@@ -43,7 +43,8 @@ pub(super) fn find(path: &Path, task_column: Option<&str>) -> Result<(Layout, Ve
     records.sort_by_key(|record| (record.line, Reverse((record.filled(), record.cells.len()))));
 
     let wanted = task_column.unwrap_or(DEFAULT_COLUMN);
-    let named: Vec<_> = records.iter().filter(|record| record.cells.iter().any(|cell| same_name(cell, wanted))).collect();
+    let named: Vec<_> =
+        records.iter().filter(|record| record.cells.iter().any(|cell| same_name(cell, wanted))).collect();
     // A title may be the column's name, and a row may hold that name: the header is the first that has more names.
     let header = match (named.first(), records.first()) {
         (Some(first), _) if first.filled() > 1 => first,
@@ -65,9 +66,12 @@ fn widest_table(records: &[Record]) -> Option<&Record> {
 
 /// With no name to go by and no table in sight, the first record is the header, unless it stands apart.
 fn untitled<'a>(first: &'a Record, records: &[Record], task_column: Option<&str>) -> Result<&'a Record, Problem> {
-    let mut lines = records.iter().filter(|record| record.separator == first.separator).map(|record| record.line).skip(1);
+    let mut lines =
+        records.iter().filter(|record| record.separator == first.separator).map(|record| record.line).skip(1);
     match (lines.next(), lines.next()) {
-        (Some(second), Some(third)) if task_column.is_none() && first.filled() == 1 && second > first.line + 1 && third == second + 1 => {
+        (Some(second), Some(third))
+            if task_column.is_none() && first.filled() == 1 && second > first.line + 1 && third == second + 1 =>
+        {
             let message = format!("line {} may be a title or the header, since an empty line follows it", first.line);
             Err(Problem::new(message, "name the column of the tasks with `--task`"))
         }

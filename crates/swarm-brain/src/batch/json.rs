@@ -22,11 +22,16 @@ type Object = Map<String, Value>;
 pub(super) fn columns(path: &Path) -> Result<Vec<String>, Problem> {
     let (mut columns, mut seen) = (Vec::new(), HashSet::new());
     objects(path, &mut |object| {
-        columns.extend(object.into_iter().map(|(key, _)| key).filter(|key| !seen.contains(key) && seen.insert(key.clone())));
+        columns.extend(
+            object.into_iter().map(|(key, _)| key).filter(|key| !seen.contains(key) && seen.insert(key.clone())),
+        );
         columns.len() <= MOST_COLUMNS
     })?;
     if columns.len() > MOST_COLUMNS {
-        return Err(Problem::new(format!("the rows have more than {MOST_COLUMNS} different keys"), "give a list of objects with the same keys"));
+        return Err(Problem::new(
+            format!("the rows have more than {MOST_COLUMNS} different keys"),
+            "give a list of objects with the same keys",
+        ));
     }
     Ok(columns)
 }
@@ -44,12 +49,18 @@ pub(super) fn rows(path: &Path, columns: &[String], visit: &mut dyn FnMut(Vec<St
 
 fn objects(path: &Path, visit: &mut dyn FnMut(Object) -> bool) -> Result<(), Problem> {
     let meter = Meter::default();
-    let mut json = serde_json::Deserializer::from_reader(BufReader::new(meter.on(text::open(path).map_err(unreadable)?)));
+    let mut json =
+        serde_json::Deserializer::from_reader(BufReader::new(meter.on(text::open(path).map_err(unreadable)?)));
     let mut rows = Rows { visit, meter: &meter, wanted: true };
     while json.end().is_err() {
         match json.deserialize_any(&mut rows) {
             Err(_) if !rows.wanted => break,
-            Err(error) => return Err(Problem::new(error.to_string(), "give a JSON list of objects or texts, or one on each line, in UTF-8")),
+            Err(error) => {
+                return Err(Problem::new(
+                    error.to_string(),
+                    "give a JSON list of objects or texts, or one on each line, in UTF-8",
+                ));
+            }
             Ok(()) => {}
         }
     }

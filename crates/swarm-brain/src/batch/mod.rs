@@ -29,7 +29,8 @@ impl Run {
     ///
     /// The record that is returned has the status and usage of the whole batch, and no results.
     pub async fn batch(self, table: &Table, mut sink: impl FnMut(&TableRow, &Thought) -> io::Result<()>) -> Thought {
-        let column_of = |var: &String| Some((var.clone(), table.columns().iter().position(|column| same_name(column, var))?));
+        let column_of =
+            |var: &String| Some((var.clone(), table.columns().iter().position(|column| same_name(column, var))?));
         let vars: Vec<_> = self.brain.0.vars.keys().filter_map(column_of).collect();
         let window = Session::branches(&self.brain);
         let session = Session::begin(self, true).await;
@@ -79,13 +80,21 @@ impl Run {
     }
 }
 
-fn think(session: Arc<Session>, row: TableRow, task: usize, vars: &[(String, usize)]) -> impl Future<Output = (TableRow, Thought)> + use<> {
-    let filled = |(name, column): &(String, usize)| Some((name.clone(), Some(row.cells[*column].trim()).filter(|cell| !cell.is_empty())?.into()));
+fn think(
+    session: Arc<Session>,
+    row: TableRow,
+    task: usize,
+    vars: &[(String, usize)],
+) -> impl Future<Output = (TableRow, Thought)> + use<> {
+    let filled = |(name, column): &(String, usize)| {
+        Some((name.clone(), Some(row.cells[*column].trim()).filter(|cell| !cell.is_empty())?.into()))
+    };
     let vars = vars.iter().filter_map(filled).collect();
     async move {
         let thought = match row.cells[task].trim() {
             "" => {
-                let error = Some(Problem::new(format!("row {} has no task", row.number), "fill its cell, or delete the row"));
+                let error =
+                    Some(Problem::new(format!("row {} has no task", row.number), "fill its cell, or delete the row"));
                 Thought { run: session.id.clone(), status: Status::Failed, error, ..Thought::default() }
             }
             task => Row::think(session, row.number, task.into(), vars).await,
@@ -112,7 +121,10 @@ impl Summary {
 
     fn thought(self, all: usize) -> Thought {
         let verb = if self.status == Status::Failed { "failed" } else { "stopped" };
-        let counted = |first: Problem| Problem { message: format!("{} of {all} rows {verb}; the first: {first}", self.rows), ..first };
+        let counted = |first: Problem| Problem {
+            message: format!("{} of {all} rows {verb}; the first: {first}", self.rows),
+            ..first
+        };
         Thought { status: self.status, error: self.first.map(counted), ..Thought::default() }
     }
 }

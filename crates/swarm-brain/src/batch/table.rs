@@ -45,10 +45,15 @@ impl Table {
 
     fn check(path: &Path, task_column: Option<&str>) -> Result<Self, Problem> {
         if !path.metadata().map_err(unreadable)?.is_file() {
-            return Err(Problem::new("this is not a file", "save the tasks in one file, which a batch can read again when it resumes"));
+            return Err(Problem::new(
+                "this is not a file",
+                "save the tasks in one file, which a batch can read again when it resumes",
+            ));
         }
         let (layout, columns) = match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
-            "csv" | "tsv" | "tab" => header::find(path, task_column).map(|(layout, columns)| (Some(layout), columns))?,
+            "csv" | "tsv" | "tab" => {
+                header::find(path, task_column).map(|(layout, columns)| (Some(layout), columns))?
+            }
             "json" | "jsonl" | "ndjson" => (None, json::columns(path)?),
             "xlsx" | "xls" | "ods" | "numbers" | "parquet" | "pdf" | "docx" => {
                 return Err(Problem::new("a batch cannot read this format", "save it as CSV (UTF-8)"));
@@ -60,7 +65,11 @@ impl Table {
             table.task = task_index(&table.columns, task_column)?;
             (table.rows, table.fingerprint) = table.scan(|_| true)?;
         }
-        if table.rows == 0 { Err(Problem::new("there are no rows", "put a task on each line, below the header if it has one")) } else { Ok(table) }
+        if table.rows == 0 {
+            Err(Problem::new("there are no rows", "put a task on each line, below the header if it has one"))
+        } else {
+            Ok(table)
+        }
     }
 
     /// The columns' names, as the file has them.
@@ -97,7 +106,10 @@ impl Table {
         });
         match scanned {
             Ok((_, fingerprint)) if !whole || fingerprint == self.fingerprint => Ok(()),
-            Ok(_) => Err(Problem::new("the file changed while the batch ran", "start a new batch; `--cache` reuses the replies so far")),
+            Ok(_) => Err(Problem::new(
+                "the file changed while the batch ran",
+                "start a new batch; `--cache` reuses the replies so far",
+            )),
             Err(problem) => Err(problem),
         }
         .map_err(|problem| in_file(&self.path, problem))
@@ -133,8 +145,10 @@ fn hash(hasher: &mut blake3::Hasher, cells: &[String]) {
 
 fn task_index(columns: &[String], asked: Option<&str>) -> Result<usize, Problem> {
     let wanted = asked.unwrap_or(DEFAULT_COLUMN);
-    let those = |fits: &dyn Fn(&str) -> bool| (0..columns.len()).filter(|index| fits(&columns[*index])).collect::<Vec<_>>();
-    let (exact, alike, named) = (those(&|name| name == wanted), those(&|name| same_name(name, wanted)), those(&|name| !name.is_empty()));
+    let those =
+        |fits: &dyn Fn(&str) -> bool| (0..columns.len()).filter(|index| fits(&columns[*index])).collect::<Vec<_>>();
+    let (exact, alike, named) =
+        (those(&|name| name == wanted), those(&|name| same_name(name, wanted)), those(&|name| !name.is_empty()));
     match (&exact[..], &alike[..], &named[..], asked) {
         ([only], ..) | (_, [only], ..) | (_, [], [only], None) => Ok(*only),
         (_, [], ..) => {

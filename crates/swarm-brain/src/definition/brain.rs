@@ -108,7 +108,10 @@ fn nesting(outer: Option<&Roster>, file: &Path, named_at: &Place, mistakes: &Mis
     let mistake = match cycle {
         Some(start) => {
             let chain: Vec<_> = nesting[start..].iter().map(|file| file.display().to_string()).collect();
-            named_at.mistake(format!("brains use each other in a cycle: {}", chain.join(" -> ")), "give one of them another model")
+            named_at.mistake(
+                format!("brains use each other in a cycle: {}", chain.join(" -> ")),
+                "give one of them another model",
+            )
         }
         None if nesting.len() > DEEPEST_NESTING + 1 => {
             named_at.mistake(format!("brains are nested more than {DEEPEST_NESTING} deep"), "merge some of them")
@@ -119,10 +122,14 @@ fn nesting(outer: Option<&Roster>, file: &Path, named_at: &Place, mistakes: &Mis
 }
 
 fn entries(loader: &Loader, files: &Files<'_>) -> Vec<Vec<Entry>> {
-    let custom = |(name, model): &(String, _)| Entry::new(Place::whole(name), name, Some(Source::Custom(Arc::clone(model))));
+    let custom =
+        |(name, model): &(String, _)| Entry::new(Place::whole(name), name, Some(Source::Custom(Arc::clone(model))));
     let paths = match &loader.models_file {
         Some(path) => vec![path.clone()],
-        None => [&files.folder, loader.home.config()].iter().filter_map(|folder| files.find_yaml(folder, "models")).collect(),
+        None => [&files.folder, loader.home.config()]
+            .iter()
+            .filter_map(|folder| files.find_yaml(folder, "models"))
+            .collect(),
     };
     let in_file = |path: &PathBuf| {
         let node = files.yaml(path, None)?;
@@ -146,9 +153,11 @@ fn replacements(loader: &Loader, roster: &Roster, mistakes: &Mistakes) -> Option
 
 fn vars(fields: &Fields<'_>, loader: &Loader, outermost: bool, mistakes: &Mistakes) -> BTreeMap<String, Text> {
     let declared = fields.get("Vars").map(Item::pairs).unwrap_or_default();
-    let mut vars: BTreeMap<String, Text> = declared.iter().map(|var| (var.name.into(), var.text().unwrap_or_default().into())).collect();
+    let mut vars: BTreeMap<String, Text> =
+        declared.iter().map(|var| (var.name.into(), var.text().unwrap_or_default().into())).collect();
     for (name, value) in &loader.vars {
-        let known = vars.get_key_value(name).map(|(name, _)| name).or_else(|| vars.keys().find(|known| same_name(known, name)));
+        let known =
+            vars.get_key_value(name).map(|(name, _)| name).or_else(|| vars.keys().find(|known| same_name(known, name)));
         match known.cloned() {
             Some(known) => drop(vars.insert(known, value.as_str().into())),
             None if outermost => {

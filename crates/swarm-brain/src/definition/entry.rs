@@ -106,7 +106,8 @@ impl Entry {
             let open = field.written().is_none_or(|text| text.contains("${") || placeholder(text).is_some());
             Some(if open { field.noting_in(&unfilled) } else { field })
         };
-        let need = |name: &str, hint: &str| get(name).or_else(|| item.refuse(format!("this entry has no `{name}`"), hint));
+        let need =
+            |name: &str, hint: &str| get(name).or_else(|| item.refuse(format!("this entry has no `{name}`"), hint));
 
         let kind = need("API", "add one, such as `API: Ollama` or `API: OpenAI`").and_then(|api| api.choice(&KINDS));
         let model = match get("Model") {
@@ -122,7 +123,8 @@ impl Entry {
         entry.context_size = get("ContextSize").and_then(|field| field.number(16..=100_000_000));
         let rate = get("RequestsPerMinute").and_then(|field| field.number(0.001..=1e9));
         entry.spacing = rate.map_or(Duration::ZERO, |rate: f64| Duration::from_secs_f64(60.0 / rate));
-        let [prompt, completion] = ["PromptCost", "CompCost"].map(|name| get(name).and_then(|field| field.number(0.0..=1e9)));
+        let [prompt, completion] =
+            ["PromptCost", "CompCost"].map(|name| get(name).and_then(|field| field.number(0.0..=1e9)));
         entry.prices = prompt.or(completion).map(|_| (prompt.unwrap_or(0.0), completion.unwrap_or(0.0)));
         let pairs = |name| get(name).map(Item::pairs).unwrap_or_default().into_iter();
         entry.options = pairs("Options").map(|option| (option.name.into(), option.json())).collect();
@@ -130,7 +132,8 @@ impl Entry {
         entry.source = match kind {
             Some(Kind::Http(api)) => {
                 let key = get("APIKey").and_then(filled).filter(|key| !key.is_empty()).map(|key| Secret::new(&key));
-                let headers: Vec<_> = pairs("Headers").filter_map(|h| Some((h.name.to_owned(), Secret::new(&filled(h)?)))).collect();
+                let headers: Vec<_> =
+                    pairs("Headers").filter_map(|h| Some((h.name.to_owned(), Secret::new(&filled(h)?)))).collect();
                 let timeout = get("Timeout").and_then(Item::duration);
                 let mut endpoints = addresses(get("BaseURL"), api, &entry.model);
                 for endpoint in &mut endpoints {
@@ -152,7 +155,9 @@ impl Entry {
                 refuse_keys(&fields, "Brain", |name| !["Host", "API", "Model", "Aliases"].contains(&name));
                 Some(Source::Brain(folder.join(&entry.model)))
             }
-            Some(Kind::Temporal) => item.refuse("`API: Temporal` is not available in this version", "name the hosts themselves"),
+            Some(Kind::Temporal) => {
+                item.refuse("`API: Temporal` is not available in this version", "name the hosts themselves")
+            }
             None => None,
         };
         entry.unfilled = unfilled.into_vec();
@@ -169,12 +174,15 @@ impl Entry {
         let unfilled = Mistakes::default();
         entry.source = match KINDS.iter().find(|(known, _)| same_name(known, api))?.1 {
             Kind::Http(api) => {
-                let ollama_host = std::env::var("OLLAMA_HOST").ok().filter(|host| api == Api::Ollama && !host.trim().is_empty());
-                let address = ollama_host.map_or_else(|| api.default_url().into(), |host| with_scheme(api, host.trim()));
+                let ollama_host =
+                    std::env::var("OLLAMA_HOST").ok().filter(|host| api == Api::Ollama && !host.trim().is_empty());
+                let address =
+                    ollama_host.map_or_else(|| api.default_url().into(), |host| with_scheme(api, host.trim()));
                 let endpoint = Endpoint::new(api, &address, &model).map_err(|why| {
                     place.mistake(format!("OLLAMA_HOST is not an address: {why}"), "set it to HOST:PORT")
                 });
-                let endpoint = endpoint.and_then(|mut endpoint| use_usual_key(&mut endpoint, api, place).map(|()| endpoint));
+                let endpoint =
+                    endpoint.and_then(|mut endpoint| use_usual_key(&mut endpoint, api, place).map(|()| endpoint));
                 unfilled.keep(endpoint).map(|endpoint| Source::Http(api, vec![endpoint]))
             }
             Kind::Local => Some(Source::Local(model)),
@@ -187,7 +195,10 @@ impl Entry {
 }
 
 fn default_local_model() -> String {
-    std::env::var("SWARM_LOCAL_MODEL").ok().filter(|name| !name.is_empty()).unwrap_or_else(|| DEFAULT_LOCAL_MODEL.into())
+    std::env::var("SWARM_LOCAL_MODEL")
+        .ok()
+        .filter(|name| !name.is_empty())
+        .unwrap_or_else(|| DEFAULT_LOCAL_MODEL.into())
 }
 
 fn placeholder(text: &str) -> Option<&str> {
@@ -202,9 +213,10 @@ fn filled(item: Item<'_>) -> Option<String> {
             format!("`{}` is still a placeholder in angle brackets", item.name),
             "fill in the key without the brackets, or better ${A_VARIABLE} that holds it",
         ),
-        Some(inner) => {
-            item.refuse(format!("`{}` still holds `<{inner}>`", item.name), format!("fill in the {inner}, without the brackets"))
-        }
+        Some(inner) => item.refuse(
+            format!("`{}` still holds `<{inner}>`", item.name),
+            format!("fill in the {inner}, without the brackets"),
+        ),
         None => item.text().map(|text| text.trim().into()),
     }
 }
@@ -216,7 +228,9 @@ fn addresses(field: Option<Item<'_>>, api: Api, model: &str) -> Vec<Endpoint> {
     }
     let endpoint = |item: Item<'_>| match Endpoint::new(api, &with_scheme(api, &filled(item)?), model) {
         Ok(endpoint) => Some(endpoint),
-        Err(why) => item.refuse(format!("`BaseURL` is not an address: {why}"), format!("write it like {}", api.default_url())),
+        Err(why) => {
+            item.refuse(format!("`BaseURL` is not an address: {why}"), format!("write it like {}", api.default_url()))
+        }
     };
     listed.into_iter().filter_map(endpoint).collect()
 }
@@ -227,7 +241,8 @@ fn with_scheme(api: Api, address: &str) -> String {
         return address.into();
     }
     let (authority, path) = address.split_at(address.find('/').unwrap_or(address.len()));
-    let (host, port) = authority.rsplit_once(':').filter(|(_, port)| !port.ends_with(']')).unwrap_or((authority, "11434"));
+    let (host, port) =
+        authority.rsplit_once(':').filter(|(_, port)| !port.ends_with(']')).unwrap_or((authority, "11434"));
     format!("http://{}:{port}{path}", if matches!(host, "" | "0.0.0.0") { "127.0.0.1" } else { host })
 }
 

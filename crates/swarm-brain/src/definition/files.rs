@@ -39,7 +39,8 @@ impl Files<'_> {
 
     /// `stem.yaml` or `stem.yml` in `folder`.
     pub fn find_yaml(&self, folder: &Path, stem: &str) -> Option<PathBuf> {
-        let mut found = ["yaml", "yml"].iter().map(|ending| folder.join(format!("{stem}.{ending}"))).filter(|path| path.exists());
+        let mut found =
+            ["yaml", "yml"].iter().map(|ending| folder.join(format!("{stem}.{ending}"))).filter(|path| path.exists());
         let first = found.next()?;
         if let Some(second) = found.next() {
             let message = format!("{} exists too", first.display());
@@ -55,7 +56,8 @@ impl Files<'_> {
         while let Some((folder, prefix, depth)) = folders.pop() {
             for path in folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
                 let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-                let wanted = path.extension().is_some_and(|own| endings.iter().any(|ending| own.eq_ignore_ascii_case(ending)));
+                let wanted =
+                    path.extension().is_some_and(|own| endings.iter().any(|ending| own.eq_ignore_ascii_case(ending)));
                 // Editors and archives leave hidden files beside the real ones.
                 if stem.starts_with('.') {
                     continue;

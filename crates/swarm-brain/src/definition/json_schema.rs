@@ -7,7 +7,8 @@ use super::keys::{self, Key, Shape};
 /// The JSON Schemas of `brain.yaml`, a layer file and `models.yaml`, named `brain`, `layer` and `models`.
 pub fn json_schemas() -> [(&'static str, Value); 3] {
     const ENTRY: Shape = Shape::Map(keys::MODEL);
-    let files = [("brain", Shape::Map(keys::BRAIN)), ("layer", Shape::Map(keys::LAYER)), ("models", Shape::List(&ENTRY))];
+    let files =
+        [("brain", Shape::Map(keys::BRAIN)), ("layer", Shape::Map(keys::LAYER)), ("models", Shape::List(&ENTRY))];
     files.map(|(name, shape)| {
         let mut schema = of_shape(&shape);
         schema["$schema"] = "http://json-schema.org/draft-07/schema#".into();
@@ -20,7 +21,9 @@ fn of_shape(shape: &Shape) -> Value {
     match shape {
         Shape::Text => json!({"type": ["string", "number", "boolean", "null"]}),
         Shape::Number => json!({"type": ["number", "string", "null"], "pattern": r"^[-\d._]+$|\$\{"}),
-        Shape::Boolean => json!({"type": ["boolean", "string", "null"], "pattern": any_spelling(&["yes", "no", "on", "off"])}),
+        Shape::Boolean => {
+            json!({"type": ["boolean", "string", "null"], "pattern": any_spelling(&["yes", "no", "on", "off"])})
+        }
         Shape::Open => json!({"type": ["object", "null"]}),
         Shape::Word(words) => {
             json!({"anyOf": [{"enum": words}, {"type": ["string", "null"], "pattern": any_spelling(words) + r"|\$\{"}]})

@@ -38,7 +38,11 @@ const LAYER_OR_NAME: Shape = Either(&[Text, Map(LAYER)]);
 pub(super) const BRAIN: &[Key] = &[
     key("Brain", Text, "The brain's name."),
     key("Description", Text, "What the brain does."),
-    key("Layers", List(&Either(&[LAYER_OR_NAME, Map(GROUP)])), "The layers in order: names of files in layers/, or layers written here."),
+    key(
+        "Layers",
+        List(&Either(&[LAYER_OR_NAME, Map(GROUP)])),
+        "The layers in order: names of files in layers/, or layers written here.",
+    ),
     key("Vars", Open, "Values for %%name%% in templates. --var overrides them."),
     key("Limits", Map(LIMITS), "What one run may spend."),
     key("Lua", Text, "Lua code that defines functions."),
@@ -146,7 +150,11 @@ pub(super) const CHECKPOINT: &[Key] = &[
 
 pub(super) const MODEL: &[Key] = &[
     key("Host", Text, "A label for messages."),
-    key("API", Word(&["OpenAI", "Ollama", "Anthropic", "Gemini", "Google", "Mistral", "Local", "Brain"]), "The protocol."),
+    key(
+        "API",
+        Word(&["OpenAI", "Ollama", "Anthropic", "Gemini", "Google", "Mistral", "Local", "Brain"]),
+        "The protocol.",
+    ),
     key("BaseURL", TEXTS, "The host's address. A list makes a replica of each."),
     key("Model", Text, "The model's name on that host, or a path for Local and Brain."),
     key("APIKey", Text, "The key, best as ${VARIABLE}."),

@@ -11,8 +11,19 @@ use crate::engine::{Context, Layer, Neuron, OnError};
 use crate::script::Gives;
 
 /// Keys that only act on a call to a model.
-const CALL_KEYS: [&str; 11] =
-    ["ChangePromptFns", "Temperature", "TopP", "MaxTokens", "Stop", "Seed", "Think", "Schema", "Choices", "Escalate", "Decide"];
+const CALL_KEYS: [&str; 11] = [
+    "ChangePromptFns",
+    "Temperature",
+    "TopP",
+    "MaxTokens",
+    "Stop",
+    "Seed",
+    "Think",
+    "Schema",
+    "Choices",
+    "Escalate",
+    "Decide",
+];
 
 /// Whether a key that takes `true`, `false` or details is on.
 pub(super) fn is_on(item: Item<'_>) -> bool {
@@ -61,14 +72,20 @@ pub(super) fn read(index: usize, fields: &Fields<'_>, place: &Place, scope: &mut
         calls_ahead: 0,
     };
     layer.in_order = scope.uses_previous || (calls && layer.context == Some(Context::Neuron));
-    if let Some(reduce) = fields.get("Reduce").filter(|_| layer.in_order && layer.reduce.as_ref().is_some_and(|r| r.batch.is_some())) {
-        reduce.complain("batches run side by side, so they cannot use %%PREVIOUS%% or `Context: neuron`", "remove `Batch`");
+    if let Some(reduce) =
+        fields.get("Reduce").filter(|_| layer.in_order && layer.reduce.as_ref().is_some_and(|r| r.batch.is_some()))
+    {
+        reduce.complain(
+            "batches run side by side, so they cannot use %%PREVIOUS%% or `Context: neuron`",
+            "remove `Batch`",
+        );
     }
     layer
 }
 
 fn context(fields: &Fields<'_>) -> Option<Context> {
-    let choices = [("chat", Context::Chat), ("lineage", Context::Lineage), ("neuron", Context::Neuron), ("none", Context::None)];
+    let choices =
+        [("chat", Context::Chat), ("lineage", Context::Lineage), ("neuron", Context::Neuron), ("none", Context::None)];
     let named = fields.get("Context").and_then(|item| item.choice(&choices));
     match fields.get("IgnoreContext").filter(|item| item.boolean() == Some(true)) {
         Some(ignore) if named.is_some_and(|named| named != Context::None) => {
@@ -82,7 +99,13 @@ fn context(fields: &Fields<'_>) -> Option<Context> {
 fn settings(fields: &Fields<'_>) -> Settings {
     let think = |item: Item<'_>| match item.written().and_then(boolean) {
         Some(on) => Some(if on { Think::On } else { Think::Off }),
-        None => item.choice(&[("true", Think::On), ("false", Think::Off), ("low", Think::Low), ("medium", Think::Medium), ("high", Think::High)]),
+        None => item.choice(&[
+            ("true", Think::On),
+            ("false", Think::Off),
+            ("low", Think::Low),
+            ("medium", Think::Medium),
+            ("high", Think::High),
+        ]),
     };
     let mut settings = Settings::default();
     settings.temperature = fields.number("Temperature", 0.0..=2.0);

@@ -50,13 +50,17 @@ impl Limits {
         let time = || duration(text).ok_or_else(|| wrong("a time such as 90s, 30m or 2h"));
         let size = || {
             let bytes = text.parse::<bytesize::ByteSize>().ok().and_then(|size| usize::try_from(size.0).ok());
-            bytes.filter(|&bytes| bytes > 0).map(|bytes| bytes.min(usize::MAX >> 8)).ok_or_else(|| wrong("a size such as 64KiB or 8MiB"))
+            bytes
+                .filter(|&bytes| bytes > 0)
+                .map(|bytes| bytes.min(usize::MAX >> 8))
+                .ok_or_else(|| wrong("a size such as 64KiB or 8MiB"))
         };
         match name {
             "Calls" => self.calls = count()?,
             "Tokens" => self.tokens = Some(count()?),
             "Cost" => {
-                let amount = number::<f64>(text.trim_start_matches('$')).filter(|cost| cost.is_finite() && *cost >= 0.0);
+                let amount =
+                    number::<f64>(text.trim_start_matches('$')).filter(|cost| cost.is_finite() && *cost >= 0.0);
                 self.cost = Some(amount.ok_or_else(|| wrong("an amount such as 5.00"))?);
             }
             "Time" => self.time = Some(time()?),

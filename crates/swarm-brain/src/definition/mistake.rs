@@ -67,7 +67,8 @@ impl LoadError {
 
 impl fmt::Display for LoadError {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let lines: Vec<_> = self.mistakes.iter().map(|mistake| format!("{mistake}\n  hint: {}", mistake.hint)).collect();
+        let lines: Vec<_> =
+            self.mistakes.iter().map(|mistake| format!("{mistake}\n  hint: {}", mistake.hint)).collect();
         formatter.write_str(&lines.join("\n"))
     }
 }

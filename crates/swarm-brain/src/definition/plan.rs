@@ -38,7 +38,9 @@ pub(super) fn read(listed: &[Item<'_>], mut scope: Scope<'_>) -> (Vec<Layer>, Ve
         for (index, listed) in (first..).zip(members) {
             if let Some(reduce) = fields[index].get("Reduce").filter(|reduce| layer::is_on(*reduce)) {
                 match parallel {
-                    true => reduce.complain("a member of `Parallel` cannot `Reduce`", "reduce in the layer after the group"),
+                    true => {
+                        reduce.complain("a member of `Parallel` cannot `Reduce`", "reduce in the layer after the group")
+                    }
                     false => gather(reduce, &mut stages, &layers, &mut scope),
                 }
             }
@@ -146,7 +148,8 @@ fn start_of(per: Item<'_>, stages: &[Stage], layers: &[Layer], scope: &Scope<'_>
 
 /// Tells each layer what depends on its place among the others.
 fn link(layers: &mut [Layer], stages: &[Stage]) {
-    let calling: Vec<_> = stages.iter().map(Stage::layers).filter(|members| layers[members.clone()].iter().any(Layer::calls)).collect();
+    let calling: Vec<_> =
+        stages.iter().map(Stage::layers).filter(|members| layers[members.clone()].iter().any(Layer::calls)).collect();
     for (position, members) in calling.iter().enumerate() {
         for layer in &mut layers[members.clone()] {
             layer.calls_ahead = calling.len() - 1 - position;

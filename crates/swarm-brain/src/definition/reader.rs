@@ -116,7 +116,9 @@ impl<'a> Item<'a> {
 
     fn expand(self, mut rest: &str) -> Option<String> {
         let mut text = String::new();
-        while let Some((before, (inner, after))) = rest.split_once("${").and_then(|(a, b)| Some((a, b.split_once('}')?))) {
+        while let Some((before, (inner, after))) =
+            rest.split_once("${").and_then(|(a, b)| Some((a, b.split_once('}')?)))
+        {
             let (name, default) = inner.split_once(":-").map_or((inner, None), |(name, default)| (name, Some(default)));
             let set = std::env::var(name).ok().filter(|value| !value.is_empty());
             let Some(value) = set.as_deref().or(default) else {
@@ -177,7 +179,9 @@ impl<'a> Item<'a> {
             Value::Null => return Vec::new(),
             _ => {
                 let hint = "write `key: value` lines, each with a space after its colon";
-                return self.refuse(format!("`{}` must be a map of keys and values", self.name), hint).unwrap_or_default();
+                return self
+                    .refuse(format!("`{}` must be a map of keys and values", self.name), hint)
+                    .unwrap_or_default();
             }
         };
         let mut seen = std::collections::HashMap::new();
@@ -193,7 +197,10 @@ impl<'a> Item<'a> {
     }
 
     fn repeated(self, first_line: usize) -> Option<Self> {
-        self.refuse(format!("the key `{}` is repeated", self.name), format!("it is also on line {first_line}; keep one"))
+        self.refuse(
+            format!("the key `{}` is repeated", self.name),
+            format!("it is also on line {first_line}; keep one"),
+        )
     }
 
     /// The fields of a map that may hold these keys, in any spelling.

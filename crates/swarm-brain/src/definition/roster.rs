@@ -85,9 +85,12 @@ impl Roster {
         }
         let Some((_, first)) = entries.first() else {
             // An entry whose name could not be read may be the one that is meant.
-            mistakes.extend(self.sources.iter().flatten().filter(|e| e.model.is_empty()).flat_map(|e| e.unfilled.clone()));
+            mistakes
+                .extend(self.sources.iter().flatten().filter(|e| e.model.is_empty()).flat_map(|e| e.unfilled.clone()));
             let hint = match nearest(name, self.sources.iter().flatten().flat_map(Entry::names).chain(["local"])) {
-                Some(nearest) => format!("did you mean `{nearest}`? If so, use that name, or add `{name}` to its `Aliases`"),
+                Some(nearest) => {
+                    format!("did you mean `{nearest}`? If so, use that name, or add `{name}` to its `Aliases`")
+                }
                 None => format!("add it to models.yaml, or say where it runs, as in `ollama/{name}`"),
             };
             return mistakes.keep(Err(place.mistake(format!("unknown model `{name}`"), hint)));
@@ -98,7 +101,9 @@ impl Roster {
         }
 
         let reach = match &first.source {
-            Some(Source::Brain(path)) if entries.len() == 1 => Reach::Brain(super::brain::nested(self, path, &first.place, mistakes)?),
+            Some(Source::Brain(path)) if entries.len() == 1 => {
+                Reach::Brain(super::brain::nested(self, path, &first.place, mistakes)?)
+            }
             _ => {
                 let mut replicas = Vec::new();
                 for (id, entry) in &entries {
@@ -163,7 +168,9 @@ impl Roster {
                 let model = mistakes.keep(self.loader.local_model(name, entry))?;
                 Some(vec![join(&label("local"), "this process", model, false, &|_| ())])
             }
-            Source::Custom(model) => Some(vec![join(&label(&entry.model), "this process", model.clone(), false, &|_| ())]),
+            Source::Custom(model) => {
+                Some(vec![join(&label(&entry.model), "this process", model.clone(), false, &|_| ())])
+            }
             Source::Brain(_) => {
                 let hint = "give it a name and aliases that no other entry has";
                 mistakes.keep(Err(entry.place.mistake("a brain cannot be a replica of another entry", hint)))

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::Roster;
 use super::files::Files;
 use super::mistake::Place;
 use super::reader::{Fields, Item};
 use super::template::{Meaning, Slot, Template};
-use super::Roster;
 use crate::engine::Target;
 use crate::script::{Function, Gives, Scripts, Unusable};
 use crate::text::Text;
@@ -24,7 +24,12 @@ pub(super) struct Scope<'a> {
 }
 
 impl<'a> Scope<'a> {
-    pub fn new(files: &'a Files<'a>, roster: &'a Roster, scripts: &'a Scripts, vars: &'a BTreeMap<String, Text>) -> Self {
+    pub fn new(
+        files: &'a Files<'a>,
+        roster: &'a Roster,
+        scripts: &'a Scripts,
+        vars: &'a BTreeMap<String, Text>,
+    ) -> Self {
         Self { files, roster, scripts, vars, layers: Vec::new(), uses_previous: false }
     }
 
@@ -42,7 +47,13 @@ impl<'a> Scope<'a> {
         let vars = self.vars.keys().map(|name| (name.clone(), Ok(Slot::Var(name.clone()))));
         // The nearest of two earlier layers with one name is meant.
         let (earlier, others): (Vec<_>, Vec<_>) = self.layers.iter().rev().cloned().partition(|layer| layer.1.is_ok());
-        built_in.into_iter().map(|(name, meaning)| (name.into(), meaning)).chain(vars).chain(earlier).chain(others).collect()
+        built_in
+            .into_iter()
+            .map(|(name, meaning)| (name.into(), meaning))
+            .chain(vars)
+            .chain(earlier)
+            .chain(others)
+            .collect()
     }
 
     /// A template in which `extra` is allowed too.
@@ -90,7 +101,9 @@ impl<'a> Scope<'a> {
     pub fn neuron_models(&self, fields: &Fields<'_>, inherited: &[Arc<Target>], place: &Place) -> Vec<Arc<Target>> {
         match (fields.list("NeuronModels").is_empty(), inherited) {
             (false, _) => self.models(fields, "NeuronModels"),
-            (true, []) => self.roster.resolve(self.roster.default_name(), place, self.files.mistakes).into_iter().collect(),
+            (true, []) => {
+                self.roster.resolve(self.roster.default_name(), place, self.files.mistakes).into_iter().collect()
+            }
             (true, inherited) => inherited.to_vec(),
         }
     }

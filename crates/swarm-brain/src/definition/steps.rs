@@ -36,7 +36,9 @@ pub(super) fn reduce(item: Item<'_>, scope: &Scope<'_>) -> Reduce {
 
 pub(super) fn form(fields: &Fields<'_>, scope: &Scope<'_>) -> Option<FormRule> {
     let (item, kind) = match (fields.get("Schema"), fields.get("Choices")) {
-        (Some(_), Some(choices)) => return choices.refuse("a layer cannot have both `Schema` and `Choices`", "keep one"),
+        (Some(_), Some(choices)) => {
+            return choices.refuse("a layer cannot have both `Schema` and `Choices`", "keep one");
+        }
         (Some(schema), None) => (schema, FormKind::Schema),
         (None, choices) => (choices?, FormKind::Choices),
     };
@@ -47,9 +49,13 @@ pub(super) fn form(fields: &Fields<'_>, scope: &Scope<'_>) -> Option<FormRule> {
             (None, Some(function)) => return Some(FormRule::Computed(kind, scope.function(function, Gives::Table)?)),
             (Some(file), None) => {
                 let path = scope.files.folder.join(file.text()?);
-                let structured = path.extension().is_some_and(|own| ["json", "yaml", "yml"].iter().any(|e| own.eq_ignore_ascii_case(e)));
+                let structured = path
+                    .extension()
+                    .is_some_and(|own| ["json", "yaml", "yml"].iter().any(|e| own.eq_ignore_ascii_case(e)));
                 if kind == FormKind::Choices && !structured {
-                    Value::from_iter(scope.files.text(&path, Some(file.place))?.lines().filter(|line| !line.trim().is_empty()))
+                    Value::from_iter(
+                        scope.files.text(&path, Some(file.place))?.lines().filter(|line| !line.trim().is_empty()),
+                    )
                 } else {
                     inline(Item::root(&scope.files.yaml(&path, Some(file.place))?, item.name, item.mistakes))
                 }
@@ -73,21 +79,37 @@ pub(super) fn qa(item: Item<'_>, models: &[Arc<Target>], scope: &mut Scope<'_>) 
     });
     let command = fields.get("Command").and_then(|item| {
         let words = item.texts();
-        let Some(program) = words.first() else { return item.refuse("`Command` is empty", "write it like [python3, check.py]") };
+        let Some(program) = words.first() else {
+            return item.refuse("`Command` is empty", "write it like [python3, check.py]");
+        };
         if words.len() == 1 && program.contains(' ') && !scope.files.folder.join(program).exists() {
-            return item.refuse("`Command` runs with no shell, so it takes a list of words", "write it like [python3, check.py]");
+            return item.refuse(
+                "`Command` runs with no shell, so it takes a list of words",
+                "write it like [python3, check.py]",
+            );
         }
         // A verdict is stale once the script that gave it has been edited.
-        let scripts = words.iter().map(|word| scope.files.folder.join(word)).filter(|path| path.starts_with(&scope.files.folder));
+        let scripts =
+            words.iter().map(|word| scope.files.folder.join(word)).filter(|path| path.starts_with(&scope.files.folder));
         let mut version = blake3::Hasher::new();
         for script in scripts.filter(|path| path.is_file()).filter_map(|path| std::fs::File::open(path).ok()) {
-            item.mistakes.keep(version.update_reader(script).map_err(|error| item.place.mistake(error.to_string(), "check the file")));
+            item.mistakes.keep(
+                version.update_reader(script).map_err(|error| item.place.mistake(error.to_string(), "check the file")),
+            );
         }
-        Some(Command { words, version: version.finalize().to_string(), timeout: timeout.unwrap_or(Duration::from_secs(60)) })
+        Some(Command {
+            words,
+            version: version.finalize().to_string(),
+            timeout: timeout.unwrap_or(Duration::from_secs(60)),
+        })
     });
     let judge = fields.get("Judge").map(|judge| {
         let fields = details(judge, keys::JUDGE);
-        let prompt = if judge.is_map() { fields.get("Prompt") } else { Some(judge).filter(|j| j.written().and_then(boolean) != Some(true)) };
+        let prompt = if judge.is_map() {
+            fields.get("Prompt")
+        } else {
+            Some(judge).filter(|j| j.written().and_then(boolean) != Some(true))
+        };
         Panel {
             prompt: prompt
                 .and_then(|prompt| scope.template(prompt, Some(Slot::Result)))
@@ -135,7 +157,8 @@ pub(super) fn decide(item: Item<'_>, models: &[Arc<Target>], scope: &mut Scope<'
         _ => {
             let lead = fields.get("Lead").and_then(|item| match (item.number(1..=1000)?, samples?) {
                 (lead, samples) if lead <= samples => Some(lead),
-                (lead, samples) => item.refuse(format!("a `Lead` of {lead} cannot be reached in {samples} `Samples`"), "raise `Samples`"),
+                (lead, samples) => item
+                    .refuse(format!("a `Lead` of {lead} cannot be reached in {samples} `Samples`"), "raise `Samples`"),
             });
             By::Vote { key: fields.get("KeyFn").and_then(|item| scope.function(item, Gives::Key)), lead }
         }
@@ -151,7 +174,11 @@ pub(super) fn repeat(item: Item<'_>, scope: &Scope<'_>) -> Repeat {
 
 pub(super) fn checkpoint(item: Item<'_>, scope: &mut Scope<'_>) -> Checkpoint {
     let fields = details(item, keys::CHECKPOINT);
-    let message = if item.is_map() { fields.get("Message") } else { Some(item).filter(|item| item.written().and_then(boolean).is_none()) };
+    let message = if item.is_map() {
+        fields.get("Message")
+    } else {
+        Some(item).filter(|item| item.written().and_then(boolean).is_none())
+    };
     let message = message.and_then(|message| scope.template(message, Some(Slot::Result)));
     Checkpoint {
         message: message.unwrap_or_else(|| scope.default_template("Go on with this result?", Slot::Result)),

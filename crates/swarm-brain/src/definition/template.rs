@@ -55,7 +55,8 @@ impl Template {
             let (name, tail) = after.split_at(after.find(['%', '\n']).unwrap_or(after.len()));
             let exact = names.iter().find(|(known, _)| known == name);
             let known = exact.or_else(|| names.iter().find(|(known, _)| same_name(known, name)));
-            let is_word = name.chars().any(char::is_alphabetic) && name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
+            let is_word =
+                name.chars().any(char::is_alphabetic) && name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
             let Some(tail) = tail.strip_prefix("%%").filter(|_| known.is_some() || is_word) else {
                 // The second `%` may yet open a placeholder, as in `50%%%TASK%%`.
                 template.push_text("%");
@@ -65,7 +66,11 @@ impl Template {
             match known {
                 Some((_, Ok(slot))) => template.parts.push(Part::Slot(slot.clone())),
                 Some((_, Err(why))) => {
-                    unknown.push(Unknown { line, message: format!("`%%{name}%%` cannot be used here"), hint: why.clone() });
+                    unknown.push(Unknown {
+                        line,
+                        message: format!("`%%{name}%%` cannot be used here"),
+                        hint: why.clone(),
+                    });
                 }
                 None => {
                     let usable = names.iter().filter(|(_, meaning)| meaning.is_ok()).map(|(name, _)| name.as_str());

@@ -28,7 +28,8 @@ pub(super) enum Value {
 }
 
 pub(super) fn parse(source: &str, file: &Place) -> Result<Node, Mistake> {
-    let mut tree = Tree { parser: Parser::new_from_str(source), source, file, anchors: HashMap::new(), size: 0, reach: 0 };
+    let mut tree =
+        Tree { parser: Parser::new_from_str(source), source, file, anchors: HashMap::new(), size: 0, reach: 0 };
     let mut root: Option<Node> = None;
     loop {
         match tree.next()? {
@@ -92,7 +93,8 @@ impl<'a> Tree<'a> {
             Event::MappingStart(anchor, _) => (Rc::new(Value::Map(pairs(&self.children(depth)?))), anchor),
             Event::Alias(anchor) => {
                 let known = self.anchors.get(&anchor).cloned();
-                let (node, size, height) = known.ok_or_else(|| place.mistake("this alias holds itself", "remove it"))?;
+                let (node, size, height) =
+                    known.ok_or_else(|| place.mistake("this alias holds itself", "remove it"))?;
                 self.grow(size, depth + height, &place)?;
                 (node.value, 0)
             }
@@ -134,7 +136,8 @@ fn pairs(children: &[Node]) -> Vec<(Node, Node)> {
                 own.push((key.clone(), map.clone()));
                 continue;
             };
-            let set: std::collections::HashSet<_> = own.iter().filter_map(|(key, _)| key.scalar().map(String::from)).collect();
+            let set: std::collections::HashSet<_> =
+                own.iter().filter_map(|(key, _)| key.scalar().map(String::from)).collect();
             own.extend(inherited.iter().filter(|(key, _)| key.scalar().is_none_or(|key| !set.contains(key))).cloned());
         }
     }

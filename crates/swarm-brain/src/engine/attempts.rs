@@ -64,7 +64,12 @@ impl Transmitter<'_> {
         let mut draft = Draft { text: task.into(), ..Draft::default() };
         match self.polish(&mut draft, At::new(task)).await? {
             None => Ok(draft),
-            Some(why) => Err(Break::fail(Cause::Brain, format!("`QA` refused the result: {why}"), "`OnError: skip` drops such tasks").keeping(Some(draft))),
+            Some(why) => Err(Break::fail(
+                Cause::Brain,
+                format!("`QA` refused the result: {why}"),
+                "`OnError: skip` drops such tasks",
+            )
+            .keeping(Some(draft))),
         }
     }
 
@@ -73,14 +78,15 @@ impl Transmitter<'_> {
         while made < self.layer.attempts {
             let at = At { task: brief.task, sample, attempt: made, draft: None };
             made += 1;
-            let mut draft = match neuron.work(self, brief, seat, &refused, at).await.map_err(|end| end.keeping(last.clone()))? {
-                Ok(draft) => draft,
-                Err(unusable) => {
-                    self.note(format!("attempt {made}: {unusable}"));
-                    why = unusable;
-                    continue;
-                }
-            };
+            let mut draft =
+                match neuron.work(self, brief, seat, &refused, at).await.map_err(|end| end.keeping(last.clone()))? {
+                    Ok(draft) => draft,
+                    Err(unusable) => {
+                        self.note(format!("attempt {made}: {unusable}"));
+                        why = unusable;
+                        continue;
+                    }
+                };
             let answer = draft.text.clone();
             why = match brief.form.as_ref().map_or(Ok(answer.clone()), |check| check.conform(&answer)) {
                 Ok(bare) => {
@@ -93,7 +99,9 @@ impl Transmitter<'_> {
                 }
                 Err(reason) if draft.cut => {
                     let message = format!("`MaxTokens` cut the reply of `{}`: {reason}", neuron.model.name);
-                    return Err(Break::fail(Cause::Replies, message, "raise the layer's `MaxTokens`").keeping(Some(draft)));
+                    return Err(
+                        Break::fail(Cause::Replies, message, "raise the layer's `MaxTokens`").keeping(Some(draft))
+                    );
                 }
                 Err(reason) => reason,
             };
@@ -103,7 +111,8 @@ impl Transmitter<'_> {
             last = Some(draft);
         }
         let message = format!("`{}` gave no acceptable reply in {}: {why}", neuron.model.name, attempts(made));
-        Err(Break::fail(Cause::Replies, message, "raise `Attempts`, `Escalate` to a stronger model, or set `OnError`").keeping(last))
+        Err(Break::fail(Cause::Replies, message, "raise `Attempts`, `Escalate` to a stronger model, or set `OnError`")
+            .keeping(last))
     }
 
     /// Steps 7 and 8. Gives the reason if the result is refused. The cheaper checks go first.
@@ -112,7 +121,11 @@ impl Transmitter<'_> {
         let (at, qa) = (at.with(draft), &self.layer.qa);
         for function in &qa.functions {
             if let Value::String(reason) = self.apply(function, Value::from(&*draft.text), at).await? {
-                return Ok(Some(if reason.is_empty() { format!("it did not pass the check `{}`", function.name) } else { reason }));
+                return Ok(Some(if reason.is_empty() {
+                    format!("it did not pass the check `{}`", function.name)
+                } else {
+                    reason
+                }));
             }
         }
         if let Some(command) = &qa.command

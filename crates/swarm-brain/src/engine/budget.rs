@@ -92,6 +92,7 @@ impl Drop for Pause<'_> {
 }
 
 pub(super) fn limit(name: &str, value: impl std::fmt::Display, placeholder: &str) -> Problem {
-    let hint = format!("raise it with `--limit {}={placeholder}`, or as `Limits.{name}` in the brain", name.to_lowercase());
+    let hint =
+        format!("raise it with `--limit {}={placeholder}`, or as `Limits.{name}` in the brain", name.to_lowercase());
     Problem::new(format!("the limit `{name}: {value}` was reached"), hint)
 }

@@ -5,7 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use swarm_models::{Answer, Call, CallError, Caller, FaultKind, HostFault, Notice, Progress, Queue, Rank, Reply, Request};
+use swarm_models::{
+    Answer, Call, CallError, Caller, FaultKind, HostFault, Notice, Progress, Queue, Rank, Reply, Request,
+};
 use tokio::sync::Notify;
 
 use super::effect::{Kind, Outcome, Ticket, mix};
@@ -44,7 +46,12 @@ impl Outcome for Called {
 impl Called {
     fn spending(&self) -> Spending {
         let Self::Reply { reply, seconds, cost, .. } = self else { return Spending::default() };
-        let usage = Usage { calls: 1, prompt_tokens: reply.prompt_tokens, completion_tokens: reply.completion_tokens, cost: *cost };
+        let usage = Usage {
+            calls: 1,
+            prompt_tokens: reply.prompt_tokens,
+            completion_tokens: reply.completion_tokens,
+            cost: *cost,
+        };
         Spending { usage, seconds: *seconds }
     }
 
@@ -63,11 +70,19 @@ fn listed(faults: &[HostFault]) -> String {
 
 impl Transmitter<'_> {
     /// Gives the reply, and the name of the model that made it.
-    pub async fn call(&self, purpose: Purpose, target: &Target, request: &Request, at: At<'_>) -> Stepped<(Reply, Text)> {
+    pub async fn call(
+        &self,
+        purpose: Purpose,
+        target: &Target,
+        request: &Request,
+        at: At<'_>,
+    ) -> Stepped<(Reply, Text)> {
         self.fits(request.messages.iter().map(|message| message.content.len()).max().unwrap_or(0), "the prompt")?;
         let (queue, hosts) = match &target.reach {
             Reach::Pool { queue, hosts } => (queue, hosts),
-            Reach::Brain(brain) => return Ok((Box::pin(self.call_brain(brain, request, at)).await?, target.name.clone())),
+            Reach::Brain(brain) => {
+                return Ok((Box::pin(self.call_brain(brain, request, at)).await?, target.name.clone()));
+            }
         };
         let called = match self.recall(Kind::Call, at, &(purpose, &target.identity, request)).await? {
             Ok(called) => called,
@@ -75,7 +90,8 @@ impl Transmitter<'_> {
                 let mut request = request.clone();
                 request.settings.seed = self.seed(purpose, request.settings.seed, &ticket, at);
                 let (called, slot) = self.dial(purpose, target, queue, hosts, &request).await?;
-                let shown = Shown { purpose, model: &target.name, sample: at.sample, attempt: at.attempt, request: &request };
+                let shown =
+                    Shown { purpose, model: &target.name, sample: at.sample, attempt: at.attempt, request: &request };
                 self.write(ticket, &shown, Some(&called), called.spending()).await?;
                 // The slot is held until the reply is safe, so a crash loses no more replies than there are slots.
                 drop(slot);
@@ -87,7 +103,10 @@ impl Transmitter<'_> {
             Called::Reply { reply, model, .. } => Ok((reply, model)),
             Called::Fault { error, hint, oversize } => {
                 let hint = hint.or_else(|| Some("`swarm check --probe` tries each host".into()));
-                Err(Break::problem(if oversize { Cause::Oversize } else { Cause::Hosts }, Problem { message: error, hint }))
+                Err(Break::problem(
+                    if oversize { Cause::Oversize } else { Cause::Hosts },
+                    Problem { message: error, hint },
+                ))
             }
         }
     }
@@ -100,13 +119,22 @@ impl Transmitter<'_> {
         let mixed = match set {
             Some(_) if variant == (0, 0, 0, 0, 0) => return set,
             Some(seed) => mix(&(seed, variant)),
-            None if purpose == Purpose::Work && self.layer.decide.is_some() => mix(&(&self.frame.session().id, &self.signal.path, variant)),
+            None if purpose == Purpose::Work && self.layer.decide.is_some() => {
+                mix(&(&self.frame.session().id, &self.signal.path, variant))
+            }
             None => return None,
         };
         Some((mixed >> 33) as u32)
     }
 
-    async fn dial(&self, purpose: Purpose, target: &Target, queue: &Queue, hosts: &[Host], request: &Request) -> Stepped<(Called, Option<swarm_models::Slot>)> {
+    async fn dial(
+        &self,
+        purpose: Purpose,
+        target: &Target,
+        queue: &Queue,
+        hosts: &[Host],
+        request: &Request,
+    ) -> Stepped<(Called, Option<swarm_models::Slot>)> {
         let (row, session) = (&self.frame.row, self.frame.session());
         if row.is_held_back() {
             return Err(Break::Suspend);
@@ -145,7 +173,11 @@ impl Transmitter<'_> {
             Err(CallError::Failed(faults)) => (Some(Called::fault(target, &faults)), None, None),
             Err(CallError::HostsAway(faults)) => {
                 let waited = humantime::format_duration(limits.wait_for_hosts);
-                let message = format!("no host of `{}` came back within {waited} (`Limits.WaitForHosts`): {}", target.name, listed(&faults));
+                let message = format!(
+                    "no host of `{}` came back within {waited} (`Limits.WaitForHosts`): {}",
+                    target.name,
+                    listed(&faults)
+                );
                 session.suspend(Problem::new(message, "start a host again"));
                 (None, None, None)
             }
@@ -231,8 +263,12 @@ impl Caller for Line<'_> {
                 self.in_flight.store(true, Ordering::Release);
                 session.tell(Event::CallStarted { call: self.number(), host });
             }
-            Notice::Progress(Progress::Text(text)) if self.drafts => session.tell(Event::Draft { call: self.number(), text }),
-            Notice::Progress(Progress::Loading { what, done, total }) => session.tell(Event::Loading { what, done, total }),
+            Notice::Progress(Progress::Text(text)) if self.drafts => {
+                session.tell(Event::Draft { call: self.number(), text })
+            }
+            Notice::Progress(Progress::Loading { what, done, total }) => {
+                session.tell(Event::Loading { what, done, total })
+            }
             Notice::Progress(_) => {}
             Notice::Failed(failed) => {
                 self.transmitter.note(failed.to_string());
@@ -244,7 +280,11 @@ impl Caller for Line<'_> {
                 self.in_flight.store(false, Ordering::Release);
                 self.grounded.notify_one();
                 let most = humantime::format_duration(session.limits().wait_for_hosts);
-                session.warn(&format!("waiting up to {most} for a host of `{}` to come back: {}", self.target.name, listed(faults)));
+                session.warn(&format!(
+                    "waiting up to {most} for a host of `{}` to come back: {}",
+                    self.target.name,
+                    listed(faults)
+                ));
             }
         }
     }

@@ -41,18 +41,19 @@ impl Transmitter<'_> {
             result: result.into(),
             can_retry: self.layer.calls(),
         };
-        let ruling = match self.recall(Kind::Question, at, &(&question.layer, &question.message, at.task, result)).await? {
-            Ok(ruling) => Some(ruling),
-            Err(ticket) => {
-                let mut ruling = None;
-                if let Some(reviewer) = &session.run.reviewer {
-                    let _pause = session.budget.pause();
-                    ruling = row.unless_halted(reviewer(question.clone())).await.unwrap_or_default();
+        let ruling =
+            match self.recall(Kind::Question, at, &(&question.layer, &question.message, at.task, result)).await? {
+                Ok(ruling) => Some(ruling),
+                Err(ticket) => {
+                    let mut ruling = None;
+                    if let Some(reviewer) = &session.run.reviewer {
+                        let _pause = session.budget.pause();
+                        ruling = row.unless_halted(reviewer(question.clone())).await.unwrap_or_default();
+                    }
+                    self.write(ticket, &question, ruling.as_ref(), Spending::default()).await?;
+                    ruling
                 }
-                self.write(ticket, &question, ruling.as_ref(), Spending::default()).await?;
-                ruling
-            }
-        };
+            };
         match ruling {
             Some(Ruling::Approve) => Ok(Reviewed::Approved),
             Some(Ruling::Edit(text)) => Ok(Reviewed::Edited(text.into())),

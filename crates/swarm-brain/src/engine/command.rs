@@ -24,7 +24,8 @@ const KEPT_BYTES: u64 = 16 << 10;
 const SECRET_WORDS: [&str; 6] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIALS", "HEADERS"];
 
 /// A wide layer must not start a process for each of its tasks at once, nor time out because it did.
-static PROCESSES: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(2 * std::thread::available_parallelism().map_or(1, usize::from)));
+static PROCESSES: LazyLock<Semaphore> =
+    LazyLock::new(|| Semaphore::new(2 * std::thread::available_parallelism().map_or(1, usize::from)));
 
 pub(crate) struct Command {
     pub words: Vec<String>,
@@ -54,16 +55,29 @@ impl Transmitter<'_> {
             Ok(checked) => checked,
             Err(ticket) => {
                 let secrets = secret_variables(&self.frame.session().run.brain);
-                let checked = self.frame.row.unless_halted(command.run(&self.frame.brain.0.folder, result, &secrets)).await?;
-                self.write(ticket, &json!({"command": command.words, "sample": at.sample}), Some(&checked), Spending::default()).await?;
+                let checked =
+                    self.frame.row.unless_halted(command.run(&self.frame.brain.0.folder, result, &secrets)).await?;
+                self.write(
+                    ticket,
+                    &json!({"command": command.words, "sample": at.sample}),
+                    Some(&checked),
+                    Spending::default(),
+                )
+                .await?;
                 checked
             }
         };
         match checked {
             Checked::Verdict { passed: true, .. } => Ok(None),
-            Checked::Verdict { output, .. } if output.is_empty() => Ok(Some(format!("it did not pass `{}`", command.words.join(" ")))),
+            Checked::Verdict { output, .. } if output.is_empty() => {
+                Ok(Some(format!("it did not pass `{}`", command.words.join(" "))))
+            }
             Checked::Verdict { output, .. } => Ok(Some(output)),
-            Checked::Fault { error } => Err(Break::fail(Cause::Brain, error, "check `QA.Command` and its `Timeout`; it runs in the brain's folder")),
+            Checked::Fault { error } => Err(Break::fail(
+                Cause::Brain,
+                error,
+                "check `QA.Command` and its `Timeout`; it runs in the brain's folder",
+            )),
         }
     }
 }
@@ -75,7 +89,9 @@ impl Command {
         match tokio::time::timeout(self.timeout, self.verdict(folder, input, secrets)).await {
             Ok(Ok(verdict)) => verdict,
             Ok(Err(error)) => Checked::Fault { error: format!("`{shown}` cannot be run: {error}") },
-            Err(_) => Checked::Fault { error: format!("`{shown}` did not end within {}", humantime::format_duration(self.timeout)) },
+            Err(_) => Checked::Fault {
+                error: format!("`{shown}` did not end within {}", humantime::format_duration(self.timeout)),
+            },
         }
     }
 
@@ -105,7 +121,8 @@ fn secret_variables(brain: &Brain) -> Vec<OsString> {
     let family = brain.family();
     let is_secret = |(name, value): &(OsString, OsString)| {
         let (name, value) = (name.to_string_lossy().to_uppercase(), value.to_string_lossy());
-        name.split('_').any(|part| SECRET_WORDS.iter().any(|word| part.ends_with(word))) || family.iter().any(|brain| brain.0.roster.is_secret(&value))
+        name.split('_').any(|part| SECRET_WORDS.iter().any(|word| part.ends_with(word)))
+            || family.iter().any(|brain| brain.0.roster.is_secret(&value))
     };
     std::env::vars_os().filter(is_secret).map(|(name, _)| name).collect()
 }

@@ -106,14 +106,18 @@ impl Transmitter<'_> {
                     let hint = "`swarm show` has the replies; check that `KeyFn` finds an answer in them, and that `MaxTokens` does not cut them";
                     return Err(Break::fail(Cause::Replies, message, hint).keeping(drafts.pop()));
                 };
-                let winner = Draft { agreement: Some(leader.votes as f64 / counted as f64), ..drafts.swap_remove(leader.sample) };
+                let winner = Draft {
+                    agreement: Some(leader.votes as f64 / counted as f64),
+                    ..drafts.swap_remove(leader.sample)
+                };
                 return Ok((winner, lead.is_none_or(|lead| leader.lead >= lead)));
             }
             By::Similar | By::Score(_) => first_best(&scores),
             By::Judge(_) | By::Merge(_) if drafts.len() == 1 => 0,
             By::Judge(panel) => self.pick(panel, &drafts, at).await.map_err(|end| end.keeping(first))?,
             By::Merge(panel) => {
-                let (text, model) = self.merge(panel, &drafts, brief.form.as_deref(), at).await.map_err(|end| end.keeping(first))?;
+                let (text, model) =
+                    self.merge(panel, &drafts, brief.form.as_deref(), at).await.map_err(|end| end.keeping(first))?;
                 drafts[0].edit(text);
                 (drafts[0].model, drafts[0].cut) = (Some(model), false);
                 0
@@ -129,7 +133,8 @@ impl Transmitter<'_> {
         let mut end = None;
         loop {
             let ahead = drawn.tally.leader().map_or(0, |leader| leader.lead);
-            let needed = lead.map_or(decide.samples, |lead| decide.samples.min(drawn.ballots.len() + lead.saturating_sub(ahead)));
+            let needed = lead
+                .map_or(decide.samples, |lead| decide.samples.min(drawn.ballots.len() + lead.saturating_sub(ahead)));
             while started < needed && end.is_none() {
                 running.push_back(self.cast(decide, brief, started));
                 started += 1;
@@ -158,7 +163,8 @@ impl Transmitter<'_> {
     async fn cast(&self, decide: &Decide, brief: &Brief<'_>, sample: usize) -> Stepped<(Draft, Ballot)> {
         let seat = (self.task.turn + sample) % self.layer.neurons.len();
         let draft = self.sample(brief, &self.layer.neurons[seat], seat, sample as u32).await?;
-        let (at, text) = (At { sample: sample as u32, ..At::new(brief.task) }.with(&draft), || Value::from(&*draft.text));
+        let (at, text) =
+            (At { sample: sample as u32, ..At::new(brief.task) }.with(&draft), || Value::from(&*draft.text));
         let mut ballot = Ballot { result: Some(draft.text.clone()), ..Ballot::default() };
         match &decide.by {
             By::Vote { .. } if draft.cut => self.warn("`MaxTokens` cut a reply short, which spoiled its ballot"),

@@ -77,7 +77,12 @@ pub(super) trait Outcome: Serialize + DeserializeOwned {
 
 impl Transmitter<'_> {
     /// Gives an effect's outcome, or the ticket to write it with. `request` must hold all that shapes it.
-    pub async fn recall<T: Outcome>(&self, kind: Kind, at: At<'_>, request: &impl Serialize) -> Stepped<Result<T, Ticket>> {
+    pub async fn recall<T: Outcome>(
+        &self,
+        kind: Kind,
+        at: At<'_>,
+        request: &impl Serialize,
+    ) -> Stepped<Result<T, Ticket>> {
         let mut ticket = self.ticket(kind, at, request);
         let session = self.frame.session();
         let Some(journal) = &session.run.journal else { return Ok(Err(ticket)) };
@@ -108,14 +113,27 @@ impl Transmitter<'_> {
     }
 
     /// Writes an effect, and returns once it is safe. `shown` is the request as `swarm show` gives it.
-    pub async fn write<T: Outcome>(&self, ticket: Ticket, shown: &impl Serialize, outcome: Option<&T>, spending: Spending) -> Stepped<()> {
+    pub async fn write<T: Outcome>(
+        &self,
+        ticket: Ticket,
+        shown: &impl Serialize,
+        outcome: Option<&T>,
+        spending: Spending,
+    ) -> Stepped<()> {
         self.frame.row.spend(spending);
         let session = self.frame.session();
         let Some(journal) = &session.run.journal else { return Ok(()) };
         let fault = outcome.is_some_and(Outcome::is_fault);
         let standing = if fault { Standing::Void } else { Standing::Good };
-        let entry = Entry { kind: ticket.kind.name(), request: to_json(shown), outcome: outcome.map(to_json), standing, spending };
-        let id = session.stored(journal.write(self.key(&ticket), entry, session.budget.elapsed().as_secs_f64()).await)?;
+        let entry = Entry {
+            kind: ticket.kind.name(),
+            request: to_json(shown),
+            outcome: outcome.map(to_json),
+            standing,
+            spending,
+        };
+        let id =
+            session.stored(journal.write(self.key(&ticket), entry, session.budget.elapsed().as_secs_f64()).await)?;
         self.enter(ticket.kind, id, fault);
         Ok(())
     }

@@ -68,7 +68,9 @@ async fn go_on(frame: Arc<Frame>, mut stages: Range<usize>, mut considered: Cons
         let mut task = match considered {
             Considered::One(task) => task,
             Considered::Many(tasks) if stages.is_empty() => break Yield::of(tasks.collect()),
-            Considered::Many(tasks) => break fan_out(&frame, tasks.map(|task| flow(frame.clone(), stages.clone(), task))).await,
+            Considered::Many(tasks) => {
+                break fan_out(&frame, tasks.map(|task| flow(frame.clone(), stages.clone(), task))).await;
+            }
             Considered::Ended(ended) => break ended,
         };
         let Some(at) = stages.next() else { break Yield::of(vec![task]) };
@@ -111,7 +113,13 @@ async fn go_on(frame: Arc<Frame>, mut stages: Range<usize>, mut considered: Cons
 }
 
 /// The branch on which one member of a `Parallel` group gets the task.
-fn member(frame: &Arc<Frame>, index: usize, group: &Range<usize>, task: &mut Task, rest: Range<usize>) -> BoxFuture<'static, Yield> {
+fn member(
+    frame: &Arc<Frame>,
+    index: usize,
+    group: &Range<usize>,
+    task: &mut Task,
+    rest: Range<usize>,
+) -> BoxFuture<'static, Yield> {
     let mut batons = task.batons.share(index + 1 == group.end);
     batons.take_if(|layer| layer != index && group.contains(&layer)).forward();
     let path = task.path.child(Segment::Task, index - group.start);

@@ -55,7 +55,8 @@ impl Check {
             if !value.is_object() {
                 return Err("the schema is not a mapping".into());
             }
-            let validator = jsonschema::validator_for(&value).map_err(|error| format!("the schema is not valid: {error}"))?;
+            let validator =
+                jsonschema::validator_for(&value).map_err(|error| format!("the schema is not valid: {error}"))?;
             return Ok(Self::Schema(Arc::new(value), Box::new(validator)));
         }
         let mut choices = Vec::new();
@@ -88,7 +89,11 @@ impl Check {
                     path => format!("at {path}, {}", excerpt(&error.to_string(), 200)),
                 };
                 let mistakes: Vec<_> = validator.iter_errors(&json).take(MISTAKES_TOLD).map(mistake).collect();
-                if mistakes.is_empty() { Ok(bare.into()) } else { Err(format!("{}. {}", mistakes.join("; "), wanted())) }
+                if mistakes.is_empty() {
+                    Ok(bare.into())
+                } else {
+                    Err(format!("{}. {}", mistakes.join("; "), wanted()))
+                }
             }
             Self::Choices(choices) => {
                 // Some providers can constrain only an object, so they are given one with a single field.
@@ -98,7 +103,9 @@ impl Check {
                     let mut alike = choices.iter().filter(|choice| undressed(choice) == undressed(said));
                     alike.next().filter(|_| alike.next().is_none())
                 });
-                found.map(|choice| choice.as_str().into()).ok_or_else(|| format!("the reply must be exactly one of: {}", choices.join(", ")))
+                found
+                    .map(|choice| choice.as_str().into())
+                    .ok_or_else(|| format!("the reply must be exactly one of: {}", choices.join(", ")))
             }
         }
     }
@@ -131,10 +138,16 @@ impl Transmitter<'_> {
         match &self.layer.form {
             None => Ok(None),
             Some(FormRule::Fixed(check)) => Ok(Some(check.clone())),
-            Some(FormRule::Computed(kind, function)) => match Check::new(*kind, self.apply(function, at.task.into(), at).await?) {
-                Ok(check) => Ok(Some(Arc::new(check))),
-                Err(why) => Err(Break::fail(Cause::Brain, format!("in what `{}` returned, {why}", function.name), kind.hint())),
-            },
+            Some(FormRule::Computed(kind, function)) => {
+                match Check::new(*kind, self.apply(function, at.task.into(), at).await?) {
+                    Ok(check) => Ok(Some(Arc::new(check))),
+                    Err(why) => Err(Break::fail(
+                        Cause::Brain,
+                        format!("in what `{}` returned, {why}", function.name),
+                        kind.hint(),
+                    )),
+                }
+            }
         }
     }
 }

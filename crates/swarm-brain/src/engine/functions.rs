@@ -39,7 +39,8 @@ impl Transmitter<'_> {
                 Err(fresh) => ticket = Some(fresh),
             }
         }
-        let arguments = [input].into_iter().chain(function.takes_signal().then(|| self.describe(function, at))).collect();
+        let arguments =
+            [input].into_iter().chain(function.takes_signal().then(|| self.describe(function, at))).collect();
         let (row, mut call) = (&self.frame.row, Call::new(&self.frame.brain.0.scripts, function));
         let mut step = row.unless_halted(call.start(arguments, moment)).await?;
         loop {
@@ -49,13 +50,21 @@ impl Transmitter<'_> {
             }
             // Written before anything that may depend on it.
             if let Some(ticket) = ticket.take_if(|_| call.moment_used) {
-                self.write(ticket, &json!({"function": function.name, "sample": at.sample}), Some(&moment), Spending::default()).await?;
+                self.write(
+                    ticket,
+                    &json!({"function": function.name, "sample": at.sample}),
+                    Some(&moment),
+                    Spending::default(),
+                )
+                .await?;
             }
             let answer = match step {
                 Step::Gave(value) => return Ok(value),
                 Step::Dropped => return Err(Break::Drop),
                 Step::Finished(text) => return Err(Break::Finish(self.within_size(text.into(), "the final result")?)),
-                Step::Failed(why) => return Err(Break::fail(Cause::Brain, why, "correct the function; finished calls are kept")),
+                Step::Failed(why) => {
+                    return Err(Break::fail(Cause::Brain, why, "correct the function; finished calls are kept"));
+                }
                 Step::Needs(Need::Ask { model, prompt }) => match Box::pin(self.ask(&model, prompt, at)).await {
                     Ok(reply) => Ok(Value::from(&*reply)),
                     Err(Break::Fail(failure)) => Err(failure.problem.message),
@@ -71,11 +80,17 @@ impl Transmitter<'_> {
         let mistakes = Mistakes::default();
         let Some(target) = self.frame.brain.0.roster.resolve(model, &Place::whole("swarm.ask"), &mistakes) else {
             let why = mistakes.into_vec().first().map(|mistake| format!("{}; {}", mistake.message, mistake.hint()));
-            return Err(Break::fail(Cause::Brain, why.unwrap_or_else(|| format!("the model `{model}` cannot be used")), ""));
+            return Err(Break::fail(
+                Cause::Brain,
+                why.unwrap_or_else(|| format!("the model `{model}` cannot be used")),
+                "",
+            ));
         };
-        let unpriced = matches!(&target.reach, Reach::Pool { hosts, .. } if hosts.iter().any(|host| host.unpriced.is_some()));
+        let unpriced =
+            matches!(&target.reach, Reach::Pool { hosts, .. } if hosts.iter().any(|host| host.unpriced.is_some()));
         if unpriced && self.frame.session().limits().cost.is_some() {
-            let why = format!("`Limits.Cost` cannot hold for `{model}`, whose entry has no `PromptCost` and `CompCost`");
+            let why =
+                format!("`Limits.Cost` cannot hold for `{model}`, whose entry has no `PromptCost` and `CompCost`");
             return Err(Break::fail(Cause::Brain, why, ""));
         }
         let request = Request::new(vec![Message::new(Role::User, prompt)]);

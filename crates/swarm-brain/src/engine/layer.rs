@@ -117,7 +117,9 @@ impl Layer {
             Some(baton) => baton.receive().await,
             None => Some(Memory::default()),
         };
-        let (Some(memory), Ok(())) = (memory, frame.row.admit_signal()) else { return Considered::Ended(Yield::suspended()) };
+        let (Some(memory), Ok(())) = (memory, frame.row.admit_signal()) else {
+            return Considered::Ended(Yield::suspended());
+        };
 
         let mut transmitter = Transmitter::new(frame, self, &task, memory);
         // Boxed, since a branch that waits for its children need not keep room for all the steps.
@@ -158,7 +160,12 @@ impl Layer {
     }
 
     /// Applies `OnError`, and gives the attempt to go on with.
-    async fn recover(&self, transmitter: &mut Transmitter<'_>, mut failure: Box<Failure>, keep: bool) -> Stepped<Draft> {
+    async fn recover(
+        &self,
+        transmitter: &mut Transmitter<'_>,
+        mut failure: Box<Failure>,
+        keep: bool,
+    ) -> Stepped<Draft> {
         let frame = transmitter.frame;
         let session = frame.session();
         failure.entries.append(&mut transmitter.blame(failure.cause));
@@ -170,9 +177,15 @@ impl Layer {
                 failure.problem.message = format!("layer `{}`: {}", self.name, failure.problem.message);
                 return Err(Break::Fail(failure));
             }
-            failure.problem.message = format!("layer `{}`, task {}: {}", self.name, transmitter.signal.path, failure.problem.message);
+            failure.problem.message =
+                format!("layer `{}`, task {}: {}", self.name, transmitter.signal.path, failure.problem.message);
             // A batch goes past a failed row.
-            session.mark(std::mem::take(&mut failure.entries), if session.batch { Standing::Stood } else { Standing::Void }).await?;
+            session
+                .mark(
+                    std::mem::take(&mut failure.entries),
+                    if session.batch { Standing::Stood } else { Standing::Void },
+                )
+                .await?;
             if !session.batch {
                 frame.row.halt.cancel();
             }
@@ -185,7 +198,10 @@ impl Layer {
         let skipped = Skipped { path, layer, error: failure.problem.message, kept: last.is_some() };
         let mut log = frame.row.log.lock();
         // A kept attempt that fails a later step is skipped after all.
-        if let Some(earlier) = (self.on_error == OnError::Keep && !keep).then(|| log.skipped.iter().rposition(|(_, other)| other.path == skipped.path)).flatten() {
+        if let Some(earlier) = (self.on_error == OnError::Keep && !keep)
+            .then(|| log.skipped.iter().rposition(|(_, other)| other.path == skipped.path))
+            .flatten()
+        {
             log.skipped.swap_remove(earlier);
         }
         log.skipped.push((transmitter.task.path.clone(), skipped));
@@ -201,7 +217,15 @@ impl Layer {
             trail = trail.then(Mark::Exchange(exchange));
         }
         let only = texts.len() == 1;
-        let mut children = Children { texts: texts.into_iter().enumerate(), layer: self.index, parent: path, turn, source, trail, batons };
+        let mut children = Children {
+            texts: texts.into_iter().enumerate(),
+            layer: self.index,
+            parent: path,
+            turn,
+            source,
+            trail,
+            batons,
+        };
         match only.then(|| children.next()).flatten() {
             Some(task) => Considered::One(task),
             None => Considered::Many(children),

@@ -20,11 +20,17 @@ const DEEPEST: usize = 8;
 impl Transmitter<'_> {
     /// The brain's task is the persona and the last message. The messages between are its `chat` context.
     pub async fn call_brain(&self, brain: &Brain, request: &Request, at: At<'_>) -> Stepped<Reply> {
-        let (depth, salt, ahead) = self.frame.outer.as_ref().map_or((1, 0, 0), |outer| (outer.depth + 1, outer.salt, outer.calls_ahead));
+        let (depth, salt, ahead) =
+            self.frame.outer.as_ref().map_or((1, 0, 0), |outer| (outer.depth + 1, outer.salt, outer.calls_ahead));
         if depth > DEEPEST {
-            return Err(Break::fail(Cause::Brain, format!("brains may nest {DEEPEST} deep"), "look for a brain that asks itself"));
+            return Err(Break::fail(
+                Cause::Brain,
+                format!("brains may nest {DEEPEST} deep"),
+                "look for a brain that asks itself",
+            ));
         }
-        let (system, mut chat): (Vec<_>, Vec<_>) = request.messages.iter().cloned().partition(|message| message.role == Role::System);
+        let (system, mut chat): (Vec<_>, Vec<_>) =
+            request.messages.iter().cloned().partition(|message| message.role == Role::System);
         let parts: Vec<Text> = system.into_iter().chain(chat.pop()).map(|message| message.content).collect();
         let input: Text = parts.join("\n\n").into();
 
@@ -44,7 +50,10 @@ impl Transmitter<'_> {
             calls_ahead: ahead + self.layer.calls_ahead,
             replies: Mutex::default(),
         };
-        let frame = Arc::new(Frame { outer: Some(outer), ..Frame::new(self.frame.row.clone(), brain.clone(), input.clone(), chat) });
+        let frame = Arc::new(Frame {
+            outer: Some(outer),
+            ..Frame::new(self.frame.row.clone(), brain.clone(), input.clone(), chat)
+        });
         let task = Task {
             text: input,
             path: path.child(Segment::Call, number),

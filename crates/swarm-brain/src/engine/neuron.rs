@@ -36,7 +36,14 @@ pub(super) type Heard = Result<Draft, String>;
 
 impl Neuron {
     /// Steps 5 and 6. `seat` is the neuron whose conversation this belongs to.
-    pub(super) async fn work(&self, signal: &Transmitter<'_>, brief: &Brief<'_>, seat: usize, refused: &[Correction], at: At<'_>) -> Stepped<Heard> {
+    pub(super) async fn work(
+        &self,
+        signal: &Transmitter<'_>,
+        brief: &Brief<'_>,
+        seat: usize,
+        refused: &[Correction],
+        at: At<'_>,
+    ) -> Stepped<Heard> {
         let lineage;
         let mut history: &[Message] = match signal.layer.context {
             Some(Context::Chat) => &signal.frame.chat,
@@ -67,8 +74,16 @@ impl Neuron {
         };
         Ok(usable(&reply, request.settings.max_tokens.is_some()).map(|text| {
             let text: Text = text.into();
-            let exchange = [Message::new(Role::User, brief.prompt.clone()), Message::new(Role::Assistant, text.clone())];
-            Draft { text, exchange: Some(exchange), model: Some(model), neuron: seat, agreement: None, cut: reply.finish == Finish::Length }
+            let exchange =
+                [Message::new(Role::User, brief.prompt.clone()), Message::new(Role::Assistant, text.clone())];
+            Draft {
+                text,
+                exchange: Some(exchange),
+                model: Some(model),
+                neuron: seat,
+                agreement: None,
+                cut: reply.finish == Finish::Length,
+            }
         }))
     }
 
@@ -76,7 +91,8 @@ impl Neuron {
     fn asked(&self, brief: &Brief<'_>, refused: &[Correction]) -> Vec<Message> {
         let corrections = brief.corrections.iter().chain(refused);
         if self.model.brain().is_some() {
-            let told = corrections.map(|told| format!("\n\nAn earlier answer was:\n{}\n\n{}", told.answer, told.request()));
+            let told =
+                corrections.map(|told| format!("\n\nAn earlier answer was:\n{}\n\n{}", told.answer, told.request()));
             return vec![Message::new(Role::User, told.fold(brief.prompt.to_string(), |all, told| all + &told))];
         }
         let told = corrections.flat_map(Correction::exchange);
@@ -84,10 +100,23 @@ impl Neuron {
     }
 
     /// The latest exchanges that fit the window beside the prompt and the reply.
-    fn fit<'h>(&self, mut history: &'h [Message], window: u32, prompt: usize, reply: Option<u32>) -> Stepped<&'h [Message]> {
+    fn fit<'h>(
+        &self,
+        mut history: &'h [Message],
+        window: u32,
+        prompt: usize,
+        reply: Option<u32>,
+    ) -> Stepped<&'h [Message]> {
         let Some(left) = (window as usize).checked_sub(prompt) else {
-            let message = format!("the prompt has about {prompt} tokens, and the `ContextSize` of `{}` is {window}", self.model.name);
-            return Err(Break::fail(Cause::Oversize, message, "raise `ContextSize`, or split the text with `chunks` and `Reduce` with `Batch`"));
+            let message = format!(
+                "the prompt has about {prompt} tokens, and the `ContextSize` of `{}` is {window}",
+                self.model.name
+            );
+            return Err(Break::fail(
+                Cause::Oversize,
+                message,
+                "raise `ContextSize`, or split the text with `chunks` and `Reduce` with `Batch`",
+            ));
         };
         let (room, mut needed) = (left.saturating_sub(reply.unwrap_or(window / 8) as usize), tokens(history));
         while let Some((oldest, later)) = history.split_at_checked(2).filter(|_| needed > room) {
@@ -106,7 +135,9 @@ fn usable(reply: &Reply, own_cap: bool) -> Result<&str, String> {
     let text = without_reasoning(&reply.text);
     match &reply.finish {
         Finish::Blocked(why) => Err(format!("the provider blocked the reply ({why})")),
-        Finish::Length if !own_cap => Err("the model's own token cap cut the reply; set `MaxTokens`, or raise `ContextSize`".into()),
+        Finish::Length if !own_cap => {
+            Err("the model's own token cap cut the reply; set `MaxTokens`, or raise `ContextSize`".into())
+        }
         Finish::Length if text.trim().is_empty() => Err("`MaxTokens` ran out before the answer began".into()),
         _ if text.trim().is_empty() => Err("the reply was empty".into()),
         _ => Ok(text),

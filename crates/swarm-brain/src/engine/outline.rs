@@ -55,7 +55,9 @@ impl Layer {
             self.decide.as_ref().and_then(|decide| {
                 let samples = decide.samples;
                 match &decide.by {
-                    By::Vote { lead: Some(lead), .. } => Some(format!("votes on up to {samples} samples, to a lead of {lead}")),
+                    By::Vote { lead: Some(lead), .. } => {
+                        Some(format!("votes on up to {samples} samples, to a lead of {lead}"))
+                    }
                     By::Vote { .. } => Some(format!("votes on {samples} samples")),
                     By::Similar => Some(format!("takes the most central of {samples} samples")),
                     By::Score(score) => Some(format!("takes the best of {samples} samples by {}", score.name)),

@@ -25,7 +25,11 @@ pub(super) async fn reduce(frame: &Arc<Frame>, layer: &Layer, mut seat: Task, mu
     let size = layer.reduce.as_ref().and_then(|reduce| reduce.batch).unwrap_or(usize::MAX);
     let mut batches = 0..;
     while group.len() > size {
-        let level: Vec<_> = group.chunks(size).zip(&mut batches).map(|(batch, number)| reduce_batch(frame, layer.index, &seat, batch, number)).collect();
+        let level: Vec<_> = group
+            .chunks(size)
+            .zip(&mut batches)
+            .map(|(batch, number)| reduce_batch(frame, layer.index, &seat, batch, number))
+            .collect();
         let mut reduced = fan_out(frame, level.into_iter()).await;
         if !reduced.is_whole() {
             reduced.leaves.clear();
@@ -44,7 +48,13 @@ pub(super) async fn reduce(frame: &Arc<Frame>, layer: &Layer, mut seat: Task, mu
     layer.consider(frame, seat, Part::Reducer(group.into_iter().map(|task| task.text).collect())).await
 }
 
-fn reduce_batch(frame: &Arc<Frame>, layer: usize, seat: &Task, batch: &[Task], number: usize) -> BoxFuture<'static, Yield> {
+fn reduce_batch(
+    frame: &Arc<Frame>,
+    layer: usize,
+    seat: &Task,
+    batch: &[Task],
+    number: usize,
+) -> BoxFuture<'static, Yield> {
     let (path, turn) = (seat.path.child(Segment::Batch, number), seat.turn + number);
     let task = Task { path, turn, source: seat.source.clone(), trail: seat.trail.clone(), ..Task::default() };
     let (frame, part) = (frame.clone(), Part::Batch(batch.iter().map(|task| task.text.clone()).collect()));

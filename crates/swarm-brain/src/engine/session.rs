@@ -96,9 +96,11 @@ impl Session {
     pub(crate) async fn end(&self, mut thought: Thought) -> Thought {
         self.overrule(&mut thought);
         let (spent, wall) = (self.budget.spent(), self.budget.elapsed().as_secs_f64());
-        (thought.run, thought.usage, thought.seconds) = (self.id.clone(), spent.usage, Seconds { wall, model: spent.seconds });
+        (thought.run, thought.usage, thought.seconds) =
+            (self.id.clone(), spent.usage, Seconds { wall, model: spent.seconds });
         if let Some(journal) = &self.run.journal
-            && let Err(error) = journal.end(thought.status.as_str(), thought.error.clone().map(String::from), wall).await
+            && let Err(error) =
+                journal.end(thought.status.as_str(), thought.error.clone().map(String::from), wall).await
         {
             self.abandon(error.into());
             self.overrule(&mut thought);
@@ -190,7 +192,12 @@ pub(super) struct RowLog {
 
 impl Row {
     /// Passes one first task through the brain. `columns` override the brain's `Vars`.
-    pub(crate) async fn think(session: Arc<Session>, number: u32, input: Text, columns: Vec<(String, Text)>) -> Thought {
+    pub(crate) async fn think(
+        session: Arc<Session>,
+        number: u32,
+        input: Text,
+        columns: Vec<(String, Text)>,
+    ) -> Thought {
         let (began, brain) = (Instant::now(), session.run.brain.clone());
         let spent = match &session.run.journal {
             Some(journal) => session.stored(journal.spent_on(number).await).unwrap_or_default(),
@@ -227,7 +234,11 @@ impl Row {
         for Task { text, source, .. } in flowed.leaves {
             let path = source.signal.map(|path| path.to_string()).unwrap_or_default();
             thought.results.push(text.as_ref().into());
-            thought.details.push(Detail { path, model: source.model.as_deref().map(Into::into), agreement: source.agreement });
+            thought.details.push(Detail {
+                path,
+                model: source.model.as_deref().map(Into::into),
+                agreement: source.agreement,
+            });
         }
         if let Some((status, problem)) = flowed.failure.map(|failure| (Status::Failed, failure.problem)).or(log.stop) {
             (thought.status, thought.error) = (status, Some(problem));

@@ -31,7 +31,12 @@ impl Tally {
 
 /// For each text, its mean word overlap (Jaccard) with the others.
 pub(super) fn centrality(texts: &[&str]) -> Vec<f64> {
-    let words = |text: &&str| text.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect();
+    let words = |text: &&str| {
+        text.split(|letter: char| !letter.is_alphanumeric())
+            .filter(|word| !word.is_empty())
+            .map(str::to_lowercase)
+            .collect()
+    };
     let sets: Vec<HashSet<String>> = texts.iter().map(words).collect();
     let overlap = |one: &HashSet<String>, other: &HashSet<String>| {
         let common = one.intersection(other).count();

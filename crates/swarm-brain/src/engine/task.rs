@@ -68,8 +68,10 @@ impl Trail {
 
     /// The exchanges that led here, the earliest first.
     pub fn lineage(&self) -> Vec<Message> {
-        let exchanges: Vec<_> =
-            self.marks().filter_map(|mark| if let Mark::Exchange(exchange) = mark { Some(exchange) } else { None }).collect();
+        let exchanges: Vec<_> = self
+            .marks()
+            .filter_map(|mark| if let Mark::Exchange(exchange) = mark { Some(exchange) } else { None })
+            .collect();
         exchanges.into_iter().rev().flatten().cloned().collect()
     }
 

@@ -67,7 +67,16 @@ impl<'a> Transmitter<'a> {
             ..Signal::default()
         };
         frame.session().tell(Event::SignalStarted(&signal));
-        Self { frame, layer, task, signal, memory, ledger: Mutex::default(), changed: task.text.clone(), began: Instant::now() }
+        Self {
+            frame,
+            layer,
+            task,
+            signal,
+            memory,
+            ledger: Mutex::default(),
+            changed: task.text.clone(),
+            began: Instant::now(),
+        }
     }
 
     /// Steps 1 to 13. Gives the result, and the tasks split from it.
@@ -88,7 +97,8 @@ impl<'a> Transmitter<'a> {
         for round in 1.. {
             self.changed = self.change_task(task).await.map_err(|end| end.keeping(earlier.clone()))?;
             let draft = self.work(&[]).await.map_err(|end| end.keeping(earlier.take()))?;
-            let again = !matches!(part, Part::Batch(_)) && self.repeats(&draft, round).await.map_err(|end| end.keeping(Some(draft.clone())))?;
+            let again = !matches!(part, Part::Batch(_))
+                && self.repeats(&draft, round).await.map_err(|end| end.keeping(Some(draft.clone())))?;
             task = draft.text.clone();
             if again {
                 self.converse(&draft);
@@ -136,7 +146,8 @@ impl<'a> Transmitter<'a> {
 
     fn record(&mut self, draft: &Draft) {
         let signal = &mut self.signal;
-        (signal.result, signal.model, signal.agreement) = (Some(draft.text.clone()), draft.model.clone(), draft.agreement);
+        (signal.result, signal.model, signal.agreement) =
+            (Some(draft.text.clone()), draft.model.clone(), draft.agreement);
     }
 
     async fn join(&self, texts: &[Text]) -> Stepped<Text> {
@@ -151,7 +162,8 @@ impl<'a> Transmitter<'a> {
 
     async fn change_task(&self, task: Text) -> Stepped<Text> {
         let at = At::new(&task);
-        let filled = self.layer.task.as_ref().map_or_else(|| task.clone(), |template| self.fill(template, at, "").into());
+        let filled =
+            self.layer.task.as_ref().map_or_else(|| task.clone(), |template| self.fill(template, at, "").into());
         self.change(&self.layer.change_task, self.within_size(filled, "the task")?, at).await
     }
 
@@ -182,7 +194,9 @@ impl<'a> Transmitter<'a> {
     async fn repeats(&self, draft: &Draft, round: u32) -> Stepped<bool> {
         let Some(repeat) = &self.layer.repeat else { return Ok(false) };
         if let Some(until) = &repeat.until {
-            if self.apply(until, Value::from(&*draft.text), At::new(&self.changed).with(draft)).await? == Value::Bool(true) {
+            if self.apply(until, Value::from(&*draft.text), At::new(&self.changed).with(draft)).await?
+                == Value::Bool(true)
+            {
                 return Ok(false);
             }
             if round >= repeat.max {
@@ -226,7 +240,9 @@ impl<'a> Transmitter<'a> {
                 Slot::Previous => &self.memory.previous,
                 Slot::Candidates => candidates,
                 Slot::Var(name) => self.frame.vars.get(name).map_or("", |value| value),
-                Slot::Layer(index) => self.task.trail.handed().find(|(layer, _)| layer == index).map_or("", |(_, text)| text),
+                Slot::Layer(index) => {
+                    self.task.trail.handed().find(|(layer, _)| layer == index).map_or("", |(_, text)| text)
+                }
             });
         })
     }
@@ -268,7 +284,8 @@ impl<'a> Transmitter<'a> {
         session.tell(Event::SignalEnded(&signal));
         let mut stored = Ok(());
         if let Some(journal) = &session.run.journal {
-            stored = session.stored(journal.write_signal(task.path.position(), to_json(&signal), &ledger.effects).await);
+            stored =
+                session.stored(journal.write_signal(task.path.position(), to_json(&signal), &ledger.effects).await);
         }
         if session.run.keep_signals {
             frame.row.log.lock().signals.push((task.path.clone(), signal));

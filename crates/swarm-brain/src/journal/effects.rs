@@ -48,7 +48,8 @@ pub(super) fn spending(row: &Row<'_>) -> rusqlite::Result<Spending> {
     let count = |column| row.get::<_, f64>(column).map(|count| count as u64);
     let mut spending = Spending { seconds: row.get(4)?, ..Spending::default() };
     let usage = &mut spending.usage;
-    (usage.calls, usage.prompt_tokens, usage.completion_tokens, usage.cost) = (count(0)?, count(1)?, count(2)?, row.get(3)?);
+    (usage.calls, usage.prompt_tokens, usage.completion_tokens, usage.cost) =
+        (count(0)?, count(1)?, count(2)?, row.get(3)?);
     Ok(spending)
 }
 
@@ -60,7 +61,8 @@ impl Journal {
             // Each pass builds the whole tree again, and asks again what is still open.
             db.execute("DELETE FROM signals WHERE run = ?", [run])?;
             db.execute("DELETE FROM effects WHERE run = ? AND outcome IS NULL", [run])?;
-            let update = "UPDATE runs SET status = 'running', error = NULL, epoch = epoch + (edition IS NOT ?2), edition = ?2
+            let update =
+                "UPDATE runs SET status = 'running', error = NULL, epoch = epoch + (edition IS NOT ?2), edition = ?2
                 WHERE number = ?1 RETURNING epoch, seconds";
             let (epoch, seconds): (i64, f64) = db.query_row(update, [run, edition], |row| row.try_into())?;
             let totals = format!("SELECT {SPENDING}, coalesce(max(elapsed), 0) FROM effects WHERE run = ?");
@@ -72,7 +74,12 @@ impl Journal {
     }
 
     /// Ends a pass.
-    pub(crate) async fn end(&self, status: &'static str, error: Option<String>, seconds: f64) -> Result<(), HistoryError> {
+    pub(crate) async fn end(
+        &self,
+        status: &'static str,
+        error: Option<String>,
+        seconds: f64,
+    ) -> Result<(), HistoryError> {
         let run = self.number;
         let update = "UPDATE runs SET status = ?, error = ?, seconds = ? WHERE number = ?";
         self.store.soon(move |db| db.execute(update, params![status, error, seconds, run]).map(drop)).await
@@ -102,23 +109,25 @@ impl Journal {
         let (run, epoch) = (self.number, self.epoch);
         let insert = move |db: &Connection| {
             let (usage, count) = (entry.spending.usage, |count: u64| i64::try_from(count).unwrap_or(i64::MAX));
-            db.prepare_cached("INSERT INTO effects VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?.insert(params![
-                run,
-                key.row,
-                key.path,
-                key.digest,
-                epoch,
-                entry.standing as i64,
-                entry.kind,
-                count(usage.calls),
-                count(usage.prompt_tokens),
-                count(usage.completion_tokens),
-                usage.cost,
-                entry.spending.seconds,
-                elapsed,
-                entry.request,
-                entry.outcome,
-            ])
+            db.prepare_cached("INSERT INTO effects VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?.insert(
+                params![
+                    run,
+                    key.row,
+                    key.path,
+                    key.digest,
+                    epoch,
+                    entry.standing as i64,
+                    entry.kind,
+                    count(usage.calls),
+                    count(usage.prompt_tokens),
+                    count(usage.completion_tokens),
+                    usage.cost,
+                    entry.spending.seconds,
+                    elapsed,
+                    entry.request,
+                    entry.outcome,
+                ],
+            )
         };
         self.store.soon(insert).await
     }
@@ -128,14 +137,23 @@ impl Journal {
             return Ok(());
         }
         let update = "UPDATE effects SET standing = ? WHERE id IN (SELECT value FROM json_each(?))";
-        self.store.soon(move |db| db.prepare_cached(update)?.execute(params![standing as i64, to_json(&entries)]).map(drop)).await
+        self.store
+            .soon(move |db| db.prepare_cached(update)?.execute(params![standing as i64, to_json(&entries)]).map(drop))
+            .await
     }
 
     /// Notes how a signal ended. No replay needs it, so it need not be on disk before the run goes on.
-    pub(crate) async fn write_signal(&self, position: Vec<u8>, record: String, effects: &[EntryId]) -> Result<(), HistoryError> {
+    pub(crate) async fn write_signal(
+        &self,
+        position: Vec<u8>,
+        record: String,
+        effects: &[EntryId],
+    ) -> Result<(), HistoryError> {
         let (run, effects) = (self.number, to_json(&effects));
         let insert = "INSERT OR REPLACE INTO signals VALUES (?, ?, ?, ?)";
-        self.store.along(move |db| db.prepare_cached(insert)?.execute(params![run, position, record, effects]).map(drop)).await
+        self.store
+            .along(move |db| db.prepare_cached(insert)?.execute(params![run, position, record, effects]).map(drop))
+            .await
     }
 
     /// The requests of the entries that wait for a person, by their paths.
@@ -176,8 +194,9 @@ fn find(db: &Connection, run: i64, epoch: i64, key: &Key, cache: bool) -> rusqli
         "SELECT id, standing, outcome FROM effects INDEXED BY effects_by_place
          WHERE run = ? AND row = ? AND path = ? AND digest = ? AND outcome IS NOT NULL",
     )?;
-    let entries: Vec<(EntryId, i64, String)> =
-        exact.query_map(params![run, key.row, key.path, key.digest], |row| row.try_into())?.collect::<Result<_, _>>()?;
+    let entries: Vec<(EntryId, i64, String)> = exact
+        .query_map(params![run, key.row, key.path, key.digest], |row| row.try_into())?
+        .collect::<Result<_, _>>()?;
     for (id, standing, outcome) in entries {
         if standing != Standing::Void as i64 {
             return claim(id, outcome);
@@ -190,7 +209,9 @@ fn find(db: &Connection, run: i64, epoch: i64, key: &Key, cache: bool) -> rusqli
         "SELECT id, outcome FROM effects INDEXED BY effects_by_digest
          WHERE digest = ? AND run = ? AND row = ? AND epoch < ? AND standing != 1 AND outcome IS NOT NULL LIMIT 1",
     )?;
-    if let Some((id, outcome)) = unclaimed.query_row(params![key.digest, run, key.row, epoch], |row| row.try_into()).optional()? {
+    if let Some((id, outcome)) =
+        unclaimed.query_row(params![key.digest, run, key.row, epoch], |row| row.try_into()).optional()?
+    {
         return claim(id, outcome);
     }
 
@@ -201,7 +222,8 @@ fn find(db: &Connection, run: i64, epoch: i64, key: &Key, cache: bool) -> rusqli
              FROM effects INDEXED BY effects_by_digest WHERE digest = ?5 AND run < ?1 AND standing = 0
              ORDER BY run DESC LIMIT 1 RETURNING id, outcome",
         )?;
-        let copied = copy.query_row(params![run, key.row, key.path, epoch, key.digest], |row| row.try_into()).optional()?;
+        let copied =
+            copy.query_row(params![run, key.row, key.path, epoch, key.digest], |row| row.try_into()).optional()?;
         if let Some((id, outcome)) = copied {
             return Ok(Lookup::Found(id, outcome));
         }

@@ -103,7 +103,9 @@ impl History {
         let (name, hint) = (excerpt(&name, 40), "`swarm runs` lists the runs");
         match (found.pop(), found.pop()) {
             (Some(run), None) if !name.is_empty() => Ok(run),
-            (Some(a), Some(b)) => Err(HistoryError::misuse(format!("`{name}` could be run {} or {}", a.id, b.id), hint)),
+            (Some(a), Some(b)) => {
+                Err(HistoryError::misuse(format!("`{name}` could be run {} or {}", a.id, b.id), hint))
+            }
             _ if name == "last" => Err(HistoryError::misuse("there are no runs yet", "`swarm run` makes one")),
             _ => Err(HistoryError::misuse(format!("there is no run `{name}`"), hint)),
         }
@@ -111,7 +113,8 @@ impl History {
 
     fn select(&self, prefix: &str, most: usize) -> Result<Vec<PastRun>, HistoryError> {
         let mut runs: Vec<PastRun> = self.store.now(|db| {
-            let mut totals = db.prepare(&format!("SELECT {SPENDING}, coalesce(max(elapsed), 0) FROM effects WHERE run = ?"))?;
+            let mut totals =
+                db.prepare(&format!("SELECT {SPENDING}, coalesce(max(elapsed), 0) FROM effects WHERE run = ?"))?;
             let run = |row: &Row<'_>| {
                 let number = row.get(0)?;
                 let (spent, elapsed) = totals.query_row([number], |row| Ok((spending(row)?, row.get::<_, f64>(5)?)))?;
@@ -149,7 +152,8 @@ impl History {
                 "SELECT kind, request, outcome FROM json_each(?) AS listed JOIN effects ON effects.id = listed.value
                  ORDER BY request ->> 'sample', listed.key",
             )?;
-            let effect = |row: &Row<'_>| Ok(StoredEffect { kind: row.get(0)?, request: json(row, 1)?, outcome: json(row, 2)? });
+            let effect =
+                |row: &Row<'_>| Ok(StoredEffect { kind: row.get(0)?, request: json(row, 1)?, outcome: json(row, 2)? });
             let mut rows = signals.query([run.number])?;
             while let Some(row) = rows.next()? {
                 let effects = effects.query_map([row.get::<_, String>(1)?], effect)?.collect::<Result<_, _>>()?;

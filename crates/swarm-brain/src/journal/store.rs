@@ -145,11 +145,20 @@ fn explain(path: &Path, error: &rusqlite::Error) -> HistoryError {
         Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => {
             ("cannot be written", "free some space on that disk and go on; `swarm runs --delete` removes old runs")
         }
-        Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => ("cannot be written", lock::MAKE_WRITABLE),
+        Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
+            ("cannot be written", lock::MAKE_WRITABLE)
+        }
         Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
             ("is held by another program", "close the program that has it open, and go on")
         }
-        _ => ("is damaged", "restore it from a backup, or move it aside to start a new one; `--no-history` runs without it"),
+        _ => (
+            "is damaged",
+            "restore it from a backup, or move it aside to start a new one; `--no-history` runs without it",
+        ),
     };
-    HistoryError { message: format!("the history in {} {state}: {error}", path.display()), hint: hint.into(), misuse: false }
+    HistoryError {
+        message: format!("the history in {} {state}: {error}", path.display()),
+        hint: hint.into(),
+        misuse: false,
+    }
 }

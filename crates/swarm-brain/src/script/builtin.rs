@@ -50,7 +50,12 @@ impl Builtin {
             Action::LastNumber => (Gives::Number, &[Gives::Text, Gives::Key, Gives::Number]),
         };
         if !suits.contains(&gives) {
-            let message = format!("`{}` gives {}, but here a function must give {}", self.name, own.description(), gives.description());
+            let message = format!(
+                "`{}` gives {}, but here a function must give {}",
+                self.name,
+                own.description(),
+                gives.description()
+            );
             let hint = if own == Gives::List { "name it under `ResultToTasksFns`" } else { "name another function" };
             return Err((message, hint.into()));
         }
@@ -71,7 +76,9 @@ impl Builtin {
                 // As a `ChangeResultFns` function, it makes an empty result, which a check can refuse.
                 (None, Gives::Text) => "".into(),
                 (None, _) => return Err(format!("there is no number in `{}`", excerpt(text, 60))),
-                (Some(number), Gives::Number) => number.parse::<f64>().unwrap_or_default().clamp(f64::MIN, f64::MAX).into(),
+                (Some(number), Gives::Number) => {
+                    number.parse::<f64>().unwrap_or_default().clamp(f64::MIN, f64::MAX).into()
+                }
                 (Some(number), _) => number.into(),
             },
         })
@@ -155,12 +162,15 @@ fn json_items(text: &str) -> Result<Vec<String>, String> {
     let items = match value.map_err(|error| format!("the text is not JSON ({error}): {}", excerpt(text, 60)))? {
         Value::Array(items) => Some(items),
         Value::Object(fields) => {
-            let mut lists = fields.into_values().filter_map(|field| if let Value::Array(items) = field { Some(items) } else { None });
+            let mut lists = fields
+                .into_values()
+                .filter_map(|field| if let Value::Array(items) = field { Some(items) } else { None });
             lists.next().filter(|_| lists.next().is_none())
         }
         _ => None,
     };
-    let items = items.ok_or_else(|| format!("the JSON is no list, nor an object with one list: {}", excerpt(text, 60)))?;
+    let items =
+        items.ok_or_else(|| format!("the JSON is no list, nor an object with one list: {}", excerpt(text, 60)))?;
     let text = |item| if let Value::String(text) = item { text } else { item.to_string() };
     Ok(items.into_iter().filter(|item| !item.is_null()).map(text).collect())
 }
@@ -171,12 +181,15 @@ pub(crate) fn last_number(text: &str) -> Option<String> {
     let digits_before = |end: usize| text[..end].trim_end_matches(|c: char| c.is_ascii_digit()).len();
     let mut start = digits_before(end);
     let mut point = end;
-    if text[..start].strip_suffix('.').is_some_and(|before| !before.ends_with(|c: char| c == '.' || c.is_alphabetic())) {
+    if text[..start].strip_suffix('.').is_some_and(|before| !before.ends_with(|c: char| c == '.' || c.is_alphabetic()))
+    {
         point = start - 1;
         start = digits_before(point);
     }
     let mut group_end = point;
-    while group_end - start == 3 && text[..start].strip_suffix(',').is_some_and(|t| t.ends_with(|c: char| c.is_ascii_digit())) {
+    while group_end - start == 3
+        && text[..start].strip_suffix(',').is_some_and(|t| t.ends_with(|c: char| c.is_ascii_digit()))
+    {
         group_end = start - 1;
         start = digits_before(group_end);
     }
@@ -185,6 +198,7 @@ pub(crate) fn last_number(text: &str) -> Option<String> {
     let fraction = text[point..end].trim_end_matches('0').trim_end_matches('.');
     // In `3-4` the dash is no sign.
     let before = text[..start].trim_end_matches(['$', '€', '£']).strip_suffix(['-', '−']);
-    let negative = before.is_some_and(|before| !before.ends_with(char::is_alphanumeric)) && (whole, fraction) != ("0", "");
+    let negative =
+        before.is_some_and(|before| !before.ends_with(char::is_alphanumeric)) && (whole, fraction) != ("0", "");
     Some(format!("{}{whole}{fraction}", if negative { "-" } else { "" }))
 }

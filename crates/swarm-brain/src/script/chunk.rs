@@ -24,9 +24,11 @@ impl Chunk {
 
     /// Whether the code names this module in a `require`.
     pub fn requires(&self, module: &str) -> bool {
-        self.source.code.lines().filter_map(|line| line.split("--").next()?.split_once("require")).any(|(_, rest)| {
-            rest.split(['"', '\'']).nth(1).is_some_and(|named| named.replace('.', "/") == module)
-        })
+        self.source
+            .code
+            .lines()
+            .filter_map(|line| line.split("--").next()?.split_once("require"))
+            .any(|(_, rest)| rest.split(['"', '\'']).nth(1).is_some_and(|named| named.replace('.', "/") == module))
     }
 
     fn explain(&self, error: &mlua::Error) -> Unusable {
@@ -34,7 +36,8 @@ impl Chunk {
             mlua::Error::SyntaxError { message, .. } => message.clone(),
             other => other.to_string(),
         };
-        let numbered = text.trim_start_matches(':').split_once(": ").and_then(|(n, rest)| Some((n.parse().ok()?, rest)));
+        let numbered =
+            text.trim_start_matches(':').split_once(": ").and_then(|(n, rest)| Some((n.parse().ok()?, rest)));
         let (line, message): (usize, _) = numbered.unwrap_or((0, &text));
         let written = self.source.code.lines().nth(line.saturating_sub(1)).unwrap_or_default();
         let hint = if has_word(written, "goto") || written.trim_start().starts_with("::") {

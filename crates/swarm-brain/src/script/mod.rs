@@ -51,7 +51,10 @@ pub(crate) struct Function {
 enum Body {
     Builtin(Builtin),
     /// Defined by the file of its name in `lua/`, or else by the `Lua:` block.
-    Lua { file: Arc<str>, takes_signal: bool },
+    Lua {
+        file: Arc<str>,
+        takes_signal: bool,
+    },
 }
 
 impl Function {

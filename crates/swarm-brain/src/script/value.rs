@@ -48,9 +48,12 @@ impl Gives {
             (Self::Boolean, Lua::Boolean(truth)) => (*truth).into(),
             (Self::Boolean, Lua::Nil) => false.into(),
             (Self::Verdict, Lua::Boolean(true)) | (Self::Key, Lua::Nil | Lua::Boolean(false)) => Value::Null,
-            (Self::Verdict, Lua::Boolean(false) | Lua::Nil) => {
-                values.get(1).filter(|reason| !reason.is_nil()).and_then(|r| r.to_string().ok()).unwrap_or_default().into()
-            }
+            (Self::Verdict, Lua::Boolean(false) | Lua::Nil) => values
+                .get(1)
+                .filter(|reason| !reason.is_nil())
+                .and_then(|r| r.to_string().ok())
+                .unwrap_or_default()
+                .into(),
             (Self::Number, Lua::Integer(number)) => (*number).into(),
             (Self::Number, Lua::Number(number)) if !number.is_nan() => number.clamp(f64::MIN, f64::MAX).into(),
             (Self::Key, Lua::Integer(_) | Lua::Number(_) | Lua::Boolean(true)) => {

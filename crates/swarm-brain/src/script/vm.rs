@@ -119,7 +119,8 @@ impl Vm {
         };
         let files = || self.code.block.iter().chain(self.code.modules.values()).map(|chunk| &*chunk.source.file);
         let place_in = |line: &str| {
-            let (file, rest) = files().find_map(|file| Some((file, line.trim().strip_prefix(file)?.strip_prefix(':')?)))?;
+            let (file, rest) =
+                files().find_map(|file| Some((file, line.trim().strip_prefix(file)?.strip_prefix(':')?)))?;
             Some(format!("{file}:{}", rest.split(':').next()?))
         };
         match traceback.lines().find_map(place_in).filter(|_| place_in(&message).is_none()) {
@@ -183,7 +184,10 @@ fn natives(lua: &Lua, code: &Arc<Code>, watch: &Arc<Mutex<Watch>>) -> mlua::Resu
 
     let watched = watch.clone();
     let stop = move |_: &Lua, result: Option<LuaString>| {
-        watched.lock().stop.get_or_insert(result.map_or(Stop::Dropped, |result| Stop::Finished(result.to_string_lossy())));
+        watched
+            .lock()
+            .stop
+            .get_or_insert(result.map_or(Stop::Dropped, |result| Stop::Finished(result.to_string_lossy())));
         Err::<(), _>(Error::runtime("the branch has ended"))
     };
     native.set("stop", lua.create_function(stop)?)?;

@@ -15,7 +15,11 @@ pub fn batch(mut recipe: Recipe, file: PathBuf, task: Option<String>, output: Op
     let table = Table::open(&file, task.as_deref())?;
     output.iter().try_for_each(|output| Output::check(output, &file))?;
     if task.is_none() && !table.task_column().eq_ignore_ascii_case("task") {
-        aside(format_args!("The tasks are the {} below the header `{}`.", counted(table.len(), "row"), tame(table.task_column())));
+        aside(format_args!(
+            "The tasks are the {} below the header `{}`.",
+            counted(table.len(), "row"),
+            tame(table.task_column())
+        ));
     }
     let name = file.display().to_string();
     recipe.batch = Some(Batch { file, task, output: output.clone(), fingerprint: table.fingerprint().into() });

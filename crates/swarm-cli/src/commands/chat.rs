@@ -14,7 +14,8 @@ use crate::review;
 
 pub fn chat(mut recipe: Recipe) -> Exit {
     let (brain, driver, terminal) = (recipe.load()?, Driver::new()?, io::stdin().is_terminal());
-    let unreadable = |error: ReadlineError| Refusal::usage(format!("the input cannot be read: {error}"), "give it as UTF-8 text");
+    let unreadable =
+        |error: ReadlineError| Refusal::usage(format!("the input cannot be read: {error}"), "give it as UTF-8 text");
     let mut editor = terminal.then(review::editor).transpose().map_err(unreadable)?;
     if terminal {
         aside(format_args!("{}. Type a task; /clear forgets the conversation, and /bye ends it.", brain.name()));

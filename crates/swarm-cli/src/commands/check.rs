@@ -20,7 +20,11 @@ pub fn check(args: &BrainArgs, probe: bool) -> Exit {
     draw(&mut out, &brain)?;
 
     let (hosts, commands) = (brain.hosts(), brain.commands());
-    writeln!(out, "\nIt may touch{}", if hosts.is_empty() && commands.is_empty() { " nothing outside itself." } else { ":" })?;
+    writeln!(
+        out,
+        "\nIt may touch{}",
+        if hosts.is_empty() && commands.is_empty() { " nothing outside itself." } else { ":" }
+    )?;
     for host in &hosts {
         writeln!(out, "  model    {}, {}", describe(host), counted(host.slots(), "slot"))?;
     }
@@ -53,14 +57,21 @@ fn draw(out: &mut impl Write, brain: &Brain) -> io::Result<()> {
 
 fn describe(host: &Host) -> String {
     let place = if host.address().is_empty() { "in this process".into() } else { format!("at {}", host.address()) };
-    let label = if host.address().contains(host.label()) || host.label() == host.model() { String::new() } else { format!(" ({})", host.label()) };
+    let label = if host.address().contains(host.label()) || host.label() == host.model() {
+        String::new()
+    } else {
+        format!(" ({})", host.label())
+    };
     tame(&format!("{} {place}{label}", host.model())).into()
 }
 
 fn probe_all(out: &mut impl Write, hosts: Vec<Host>) -> Exit {
     let (driver, mut code) = (Driver::new()?, 0);
     writeln!(out, "\nTrying {}:", counted(hosts.len(), "host"))?;
-    let probes: Vec<_> = hosts.into_iter().map(|host| (describe(&host), driver.runtime.spawn(async move { host.probe().await }))).collect();
+    let probes: Vec<_> = hosts
+        .into_iter()
+        .map(|host| (describe(&host), driver.runtime.spawn(async move { host.probe().await })))
+        .collect();
     for (host, probe) in probes {
         match driver.runtime.block_on(probe).map_err(io::Error::other)? {
             Ok(time) => writeln!(out, "  {} {host} answered in {}", style('✓').green(), seconds(time.as_secs_f64()))?,

@@ -21,7 +21,9 @@ pub fn execute(command: Command) -> Exit {
     match command {
         Command::Run { brain, task, view, store } => run::run(&Recipe::new(brain, view, store), task),
         Command::Chat { brain, view, store } => chat::chat(Recipe::new(brain, view, store)),
-        Command::Batch { brain, file, task, output, store } => batch::batch(Recipe::new(brain, View::default(), store), file, task, output),
+        Command::Batch { brain, file, task, output, store } => {
+            batch::batch(Recipe::new(brain, View::default(), store), file, task, output)
+        }
         Command::Resume(args) => resume::resume(args),
         Command::Check { brain, probe } => check::check(&brain, probe),
         Command::New { dir, from } => new::new(&dir, &from),

@@ -23,15 +23,23 @@ const MODELS: &str = "\
 ";
 
 pub fn new(folder: &Path, from: &str) -> Exit {
-    let example = examples::find(from).ok_or_else(|| Refusal::usage(format!("there is no example `{from}`"), format!("give {}", examples::names())))?;
+    let example = examples::find(from).ok_or_else(|| {
+        Refusal::usage(format!("there is no example `{from}`"), format!("give {}", examples::names()))
+    })?;
     let shown = folder.display();
     let visible = |entry: io::Result<std::fs::DirEntry>| entry.is_ok_and(|entry| entry.file_name() != ".git");
     if folder.is_file() || folder.read_dir().is_ok_and(|mut entries| entries.any(visible)) {
-        return Err(Refusal::usage(format!("{shown} is there already, and is not an empty folder"), "choose another name"));
+        return Err(Refusal::usage(
+            format!("{shown} is there already, and is not an empty folder"),
+            "choose another name",
+        ));
     }
-    fill(folder, example).map_err(|error| Refusal::failure(format!("{shown} cannot be written: {error}"), "choose another place"))?;
+    fill(folder, example)
+        .map_err(|error| Refusal::failure(format!("{shown} cannot be written: {error}"), "choose another place"))?;
     let word = if shown.to_string().contains(' ') { format!("\"{shown}\"") } else { shown.to_string() };
-    aside(format_args!("Made {shown} from `{from}`. Edit its brain.yaml, and name your models in its models.yaml. Then:\n"));
+    aside(format_args!(
+        "Made {shown} from `{from}`. Edit its brain.yaml, and name your models in its models.yaml. Then:\n"
+    ));
     aside(format_args!("  swarm check {word}\n  swarm run {word} \"your task\""));
     Ok(0)
 }
@@ -47,5 +55,7 @@ fn fill(folder: &Path, example: Example) -> io::Result<()> {
         let first_line = schema.map(|schema| format!("# yaml-language-server: $schema={schema}.json\n"));
         write(&folder.join(path), &(first_line.unwrap_or_default() + text))?;
     }
-    swarm_brain::json_schemas().iter().try_for_each(|(name, schema)| write(&folder.join(format!(".schemas/{name}.json")), &format!("{schema}\n")))
+    swarm_brain::json_schemas()
+        .iter()
+        .try_for_each(|(name, schema)| write(&folder.join(format!(".schemas/{name}.json")), &format!("{schema}\n")))
 }

@@ -12,20 +12,33 @@ pub fn resume(args: Resume) -> Exit {
     let history = history()?;
     let run = history.find(&args.run)?;
     let journal = history.resume(&run)?;
-    let recipe = serde_json::from_value::<Recipe>(run.recipe.clone()).ok().filter(|recipe| !recipe.brain.brain.as_os_str().is_empty());
-    let mut recipe = recipe.ok_or_else(|| Refusal::usage(format!("run {} was not started by this command", run.id), "resume it with the program that started it"))?;
+    let recipe = serde_json::from_value::<Recipe>(run.recipe.clone())
+        .ok()
+        .filter(|recipe| !recipe.brain.brain.as_os_str().is_empty());
+    let mut recipe = recipe.ok_or_else(|| {
+        Refusal::usage(
+            format!("run {} was not started by this command", run.id),
+            "resume it with the program that started it",
+        )
+    })?;
 
     if let Some(models) = args.models {
         recipe.brain.models = Some(std::path::absolute(&models).unwrap_or(models));
     }
     recipe.brain.limit.extend(args.limit);
     std::env::set_current_dir(&recipe.folder).map_err(|error| {
-        Refusal::usage(format!("the run's folder {} cannot be entered: {error}", recipe.folder.display()), "put it back where it was")
+        Refusal::usage(
+            format!("the run's folder {} cannot be entered: {error}", recipe.folder.display()),
+            "put it back where it was",
+        )
     })?;
     let brain = recipe.load()?;
     let table = recipe.batch.as_ref().map(unchanged_table).transpose()?;
     if recipe.batch.as_ref().is_some_and(|batch| args.view.all || (args.view.json && batch.output.is_some())) {
-        return Err(Refusal::usage("a batch writes its rows as it was first told to", "leave out `--all` and `--json`; `swarm show` has both"));
+        return Err(Refusal::usage(
+            "a batch writes its rows as it was first told to",
+            "leave out `--all` and `--json`; `swarm show` has both",
+        ));
     }
 
     // Nothing is changed until all that could be refused has been looked at.
@@ -41,7 +54,9 @@ pub fn resume(args: Resume) -> Exit {
 
     let driver = Driver::new()?;
     match recipe.batch.as_ref().zip(table) {
-        Some((batch, table)) => driver.batch(&brain, &recipe, &table, Output::open(batch.output.as_deref(), &table)?, Some(journal)),
+        Some((batch, table)) => {
+            driver.batch(&brain, &recipe, &table, Output::open(batch.output.as_deref(), &table)?, Some(journal))
+        }
         None => Ok(exit_code(driver.think(&brain, &recipe, &run.task, Some(journal))?.status)),
     }
 }
@@ -58,12 +73,22 @@ fn unchanged_table(batch: &Batch) -> Result<Table, Refusal> {
 
 fn rule(journal: &Journal, ruling: &Ruling, at: Option<&str>, all: bool) -> Result<(), Refusal> {
     let waiting = journal.waiting()?;
-    let chosen: Vec<Question> = waiting.iter().filter(|question| at.is_none_or(|path| question.path == path)).cloned().collect();
+    let chosen: Vec<Question> =
+        waiting.iter().filter(|question| at.is_none_or(|path| question.path == path)).cloned().collect();
     let paths = || waiting.iter().take(10).map(|question| question.path.as_str()).collect::<Vec<_>>().join(", ");
     match chosen.len() {
-        _ if waiting.is_empty() => Err(Refusal::usage("nothing in this run is waiting", format!("`swarm resume {}` goes on with it", journal.id()))),
-        0 => Err(Refusal::usage(format!("nothing is waiting at {}", at.unwrap_or_default()), format!("give `--at` one of {}", paths()))),
-        many @ 2.. if !all => Err(Refusal::usage(format!("{many} checkpoints are waiting"), format!("add `--all-waiting`, or `--at` with one of {}", paths()))),
+        _ if waiting.is_empty() => Err(Refusal::usage(
+            "nothing in this run is waiting",
+            format!("`swarm resume {}` goes on with it", journal.id()),
+        )),
+        0 => Err(Refusal::usage(
+            format!("nothing is waiting at {}", at.unwrap_or_default()),
+            format!("give `--at` one of {}", paths()),
+        )),
+        many @ 2.. if !all => Err(Refusal::usage(
+            format!("{many} checkpoints are waiting"),
+            format!("add `--all-waiting`, or `--at` with one of {}", paths()),
+        )),
         _ => Ok(journal.answer(&chosen, ruling)?),
     }
 }

@@ -24,9 +24,14 @@ fn read_task(most: usize) -> Result<String, Refusal> {
     if io::stdin().is_terminal() {
         aside("Type the task, and then Ctrl-D on a line of its own.");
     }
-    let (mut bytes, decoder) = (Vec::new(), DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(io::stdin()));
-    let unreadable = |why: String| Refusal::usage(format!("standard input cannot be read: {why}"), "give the task as UTF-8 text");
-    decoder.take((most as u64).saturating_add(1)).read_to_end(&mut bytes).map_err(|error| unreadable(error.to_string()))?;
+    let (mut bytes, decoder) =
+        (Vec::new(), DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(io::stdin()));
+    let unreadable =
+        |why: String| Refusal::usage(format!("standard input cannot be read: {why}"), "give the task as UTF-8 text");
+    decoder
+        .take((most as u64).saturating_add(1))
+        .read_to_end(&mut bytes)
+        .map_err(|error| unreadable(error.to_string()))?;
     if bytes.len() > most {
         let message = format!("the task is larger than `Limits.TextSize`, which is {}", HumanBytes(most as u64));
         return Err(Refusal::usage(message, "split it, or raise the limit with `--limit textsize=SIZE`"));

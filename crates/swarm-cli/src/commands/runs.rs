@@ -23,13 +23,29 @@ pub fn list(json: bool, last: Option<usize>) -> Exit {
         aside("There are no runs yet.");
         return Ok(0);
     }
-    let line = |[run, started, status, calls, time, brain, task]: [&str; 7]| format!("{run:<12}  {started:<16}  {status:<11} {calls:>6} {time:>9}  {brain:<16}  {task}");
+    let line = |[run, started, status, calls, time, brain, task]: [&str; 7]| {
+        format!("{run:<12}  {started:<16}  {status:<11} {calls:>6} {time:>9}  {brain:<16}  {task}")
+    };
     writeln!(out, "{}", style(line(["RUN", "STARTED (UTC)", "STATUS", "CALLS", "TIME", "BRAIN", "TASK"])).bold())?;
-    let width = console::Term::stdout().size_checked().map_or(60, |(_, columns)| usize::from(columns).saturating_sub(81).max(20));
+    let width = console::Term::stdout()
+        .size_checked()
+        .map_or(60, |(_, columns)| usize::from(columns).saturating_sub(81).max(20));
     for run in runs {
         let started = format!("{:.16}", humantime::format_rfc3339_seconds(run.started).to_string()).replace('T', " ");
         let (calls, time) = (run.usage.calls.to_string(), seconds(run.seconds.wall));
-        writeln!(out, "{}", line([&run.id, &started, &run.status, &calls, &time, &one_line(&run.brain, 16), &one_line(&run.task, width)]))?;
+        writeln!(
+            out,
+            "{}",
+            line([
+                &run.id,
+                &started,
+                &run.status,
+                &calls,
+                &time,
+                &one_line(&run.brain, 16),
+                &one_line(&run.task, width)
+            ])
+        )?;
     }
     if more && last.is_none() {
         aside("There are more: `--last N` lists N.");

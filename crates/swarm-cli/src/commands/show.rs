@@ -17,8 +17,16 @@ pub fn show(name: &str, json: bool, full: bool, at: Option<&str>) -> Exit {
     let history = history()?;
     let run = history.find(name)?;
     let width = console::Term::stdout().size_checked().map_or(160, |(_, columns)| columns.into());
-    let mut page = Page { out: BufWriter::new(io::stdout().lock()), width: (!full).then_some(width), ancestors: Vec::new(), shown: 0, cut: false };
-    let wanted = |path: &str| at.is_none_or(|at| path.strip_prefix(at).is_some_and(|rest| rest.is_empty() || rest.starts_with('.')));
+    let mut page = Page {
+        out: BufWriter::new(io::stdout().lock()),
+        width: (!full).then_some(width),
+        ancestors: Vec::new(),
+        shown: 0,
+        cut: false,
+    };
+    let wanted = |path: &str| {
+        at.is_none_or(|at| path.strip_prefix(at).is_some_and(|rest| rest.is_empty() || rest.starts_with('.')))
+    };
 
     let mut written = if json { page.open_json(&run) } else { page.heading(&run) };
     history.signals(&run, |stored| {
@@ -63,24 +71,49 @@ impl<W: Write> Page<W> {
 
     fn heading(&mut self, run: &PastRun) -> io::Result<()> {
         let started = humantime::format_rfc3339_seconds(run.started);
-        writeln!(self.out, "{} of {}, started {started}", style(format_args!("Run {}", run.id)).bold(), tame(&run.brain))?;
+        writeln!(
+            self.out,
+            "{} of {}, started {started}",
+            style(format_args!("Run {}", run.id)).bold(),
+            tame(&run.brain)
+        )?;
         writeln!(self.out, "{}: {}, {}", run.status, print::usage(&run.usage), print::seconds(run.seconds.wall))?;
         run.error.as_ref().map_or(Ok(()), |error| writeln!(self.out, "{}", tame(error)))
     }
 
     fn signal(&mut self, StoredSignal { signal, effects, .. }: &StoredSignal) -> io::Result<()> {
-        self.ancestors.truncate(self.ancestors.iter().rposition(|path| Some(path) == signal.parent.as_ref()).map_or(0, |parent| parent + 1));
+        self.ancestors.truncate(
+            self.ancestors.iter().rposition(|path| Some(path) == signal.parent.as_ref()).map_or(0, |parent| parent + 1),
+        );
         self.ancestors.push(signal.path.clone());
         let layer = signal.brain.as_ref().map_or(signal.layer.clone(), |brain| format!("{brain}: {}", signal.layer));
-        let fate = if signal.fate == Fate::Done { String::new() } else { format!(" ({:?})", signal.fate).to_lowercase() };
+        let fate =
+            if signal.fate == Fate::Done { String::new() } else { format!(" ({:?})", signal.fate).to_lowercase() };
         let agreement = signal.agreement.map(|share| format!(", agreement {share:.2}")).unwrap_or_default();
         let indent = self.indent();
-        writeln!(self.out, "\n{indent}{} {}{}{agreement}", style(&signal.path).cyan(), style(tame(&layer)).bold(), style(fate).yellow())?;
+        writeln!(
+            self.out,
+            "\n{indent}{} {}{}{agreement}",
+            style(&signal.path).cyan(),
+            style(tame(&layer)).bold(),
+            style(fate).yellow()
+        )?;
         self.field("task", &signal.task)?;
         effects.iter().try_for_each(|effect| self.effect(effect))?;
-        let keys: Vec<_> = signal.ballots.iter().map(|ballot| ballot.key.clone().or(ballot.score.map(|score| format!("{score:.2}")))).collect();
+        let keys: Vec<_> = signal
+            .ballots
+            .iter()
+            .map(|ballot| ballot.key.clone().or(ballot.score.map(|score| format!("{score:.2}"))))
+            .collect();
         if keys.iter().any(Option::is_some) {
-            self.field("ballots", &keys.iter().map(|key| key.as_ref().map_or("(spoiled)".into(), |key| one_line(key, 30))).collect::<Vec<_>>().join(" | "))?;
+            self.field(
+                "ballots",
+                &keys
+                    .iter()
+                    .map(|key| key.as_ref().map_or("(spoiled)".into(), |key| one_line(key, 30)))
+                    .collect::<Vec<_>>()
+                    .join(" | "),
+            )?;
         }
         signal.notes.iter().try_for_each(|note| self.field("note", note))?;
         signal.error.iter().try_for_each(|error| self.field("error", error))?;
@@ -91,10 +124,13 @@ impl<W: Write> Page<W> {
         let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
         match kind.as_str() {
             "call" => {
-                let (reply, count) = (&outcome["reply"], |name: &str| request[name].as_u64().filter(|count| *count > 0));
+                let (reply, count) =
+                    (&outcome["reply"], |name: &str| request[name].as_u64().filter(|count| *count > 0));
                 let mut facts = vec![text(&request["model"])];
                 facts.extend((request["purpose"] != "work").then(|| format!("as {}", text(&request["purpose"]))));
-                facts.extend(["sample", "attempt"].into_iter().filter_map(|name| Some(format!("{name} {}", count(name)? + 1))));
+                facts.extend(
+                    ["sample", "attempt"].into_iter().filter_map(|name| Some(format!("{name} {}", count(name)? + 1))),
+                );
                 if let Some(seconds) = outcome["seconds"].as_f64() {
                     let tokens = format!("{} tokens in, {} out", reply["prompt_tokens"], reply["completion_tokens"]);
                     facts.extend([format!("on {}", text(&outcome["host"])), tokens, print::seconds(seconds)]);
@@ -103,8 +139,12 @@ impl<W: Write> Page<W> {
                 for message in request["messages"].as_array().into_iter().flatten() {
                     self.field(&format!("  {}", text(&message["role"])), &text(&message["content"]))?;
                 }
-                let parts = [("  thinking", &reply["reasoning"]), ("  reply", &reply["text"]), ("  fault", &outcome["error"])];
-                parts.into_iter().filter_map(|(label, part)| Some((label, part.as_str()?))).try_for_each(|(label, part)| self.field(label, part))
+                let parts =
+                    [("  thinking", &reply["reasoning"]), ("  reply", &reply["text"]), ("  fault", &outcome["error"])];
+                parts
+                    .into_iter()
+                    .filter_map(|(label, part)| Some((label, part.as_str()?)))
+                    .try_for_each(|(label, part)| self.field(label, part))
             }
             "question" => {
                 let ruling = if outcome.is_null() { "waiting".into() } else { text(outcome) };

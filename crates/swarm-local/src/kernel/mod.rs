@@ -100,7 +100,8 @@ fn exp(x: f32) -> f32 {
     let shifted = x.mul_add(std::f32::consts::LOG2_E, ROUND);
     let power = shifted - ROUND;
     let rest = power.mul_add(-1.428_606_8e-6, power.mul_add(-0.693_145_75, x));
-    let series = [720.0f32, 120.0, 24.0, 6.0, 2.0, 1.0, 1.0].iter().fold(1.0 / 5040.0f32, |sum, n| sum.mul_add(rest, 1.0 / n));
+    let series =
+        [720.0f32, 120.0, 24.0, 6.0, 2.0, 1.0, 1.0].iter().fold(1.0 / 5040.0f32, |sum, n| sum.mul_add(rest, 1.0 / n));
     series * f32::from_bits(shifted.to_bits().wrapping_add(127) << 23)
 }
 

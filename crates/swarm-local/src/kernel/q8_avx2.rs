@@ -43,7 +43,11 @@ pub(super) fn is_available() -> bool {
 }
 
 impl Packed {
-    pub fn read(rows: usize, width: usize, read: &mut impl FnMut(&mut [u8]) -> io::Result<()>) -> io::Result<Option<Self>> {
+    pub fn read(
+        rows: usize,
+        width: usize,
+        read: &mut impl FnMut(&mut [u8]) -> io::Result<()>,
+    ) -> io::Result<Option<Self>> {
         if !is_available() {
             return Ok(None);
         }
@@ -96,8 +100,14 @@ impl Packed {
         in_parallel(by_strip.chunks_exact_mut(count).zip(strips), |(outputs, strip)| {
             for (outputs, group) in outputs.chunks_mut(8).zip(quantised.chunks(8 * self.blocks)) {
                 let multiply = [
-                    multiply::<1>, multiply::<2>, multiply::<3>, multiply::<4>,
-                    multiply::<5>, multiply::<6>, multiply::<7>, multiply::<8>,
+                    multiply::<1>,
+                    multiply::<2>,
+                    multiply::<3>,
+                    multiply::<4>,
+                    multiply::<5>,
+                    multiply::<6>,
+                    multiply::<7>,
+                    multiply::<8>,
                 ];
                 // SAFETY: as above.
                 unsafe { multiply[outputs.len() - 1](strip, group, outputs) }
@@ -123,7 +133,8 @@ fn quantise(group: &mut [Block], vectors: &[f32], width: usize) {
             let factor = _mm256_set1_ps(if largest > 0.0 { 127.0 / largest } else { 0.0 });
             let [a, b, c, d]: [__m256; 4] = cast(*values);
             let round = |values| _mm256_cvtps_epi32(_mm256_mul_ps(values, factor));
-            let bytes = _mm256_packs_epi16(_mm256_packs_epi32(round(a), round(b)), _mm256_packs_epi32(round(c), round(d)));
+            let bytes =
+                _mm256_packs_epi16(_mm256_packs_epi32(round(a), round(b)), _mm256_packs_epi32(round(c), round(d)));
             let in_order = _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
             *block = Block { scale: largest / 127.0, quads: cast(in_order) };
         }
@@ -154,7 +165,8 @@ fn multiply<const N: usize>(strip: &[Tile], group: &[Block], outputs: &mut [[f32
             }
             let scales = _mm256_cvtph_ps(cast(tile.scales));
             for ((sum, dot), block) in sums.iter_mut().zip(dots).zip(blocks) {
-                *sum = _mm256_fmadd_ps(_mm256_cvtepi32_ps(dot), _mm256_mul_ps(scales, _mm256_set1_ps(block.scale)), *sum);
+                *sum =
+                    _mm256_fmadd_ps(_mm256_cvtepi32_ps(dot), _mm256_mul_ps(scales, _mm256_set1_ps(block.scale)), *sum);
             }
         }
         for (output, sum) in outputs.iter_mut().zip(sums) {

@@ -71,7 +71,8 @@ impl Protocol for Anthropic {
         // Counts are running totals, and cached input is counted apart from the rest.
         let usage = event["message"].get("usage").unwrap_or(&event["usage"]);
         let cached = ["cache_read_input_tokens", "cache_creation_input_tokens"].map(|key| usage[key].as_u64());
-        let input = usage["input_tokens"].as_u64().map(|fresh| cached.into_iter().flatten().fold(fresh, u64::saturating_add));
+        let input =
+            usage["input_tokens"].as_u64().map(|fresh| cached.into_iter().flatten().fold(fresh, u64::saturating_add));
         draft.usage(input, usage["output_tokens"].as_u64());
 
         for piece in [&event["content_block"], &event["delta"]] {
@@ -80,7 +81,9 @@ impl Protocol for Anthropic {
         }
         match event["delta"]["stop_reason"].as_str() {
             Some("max_tokens" | "model_context_window_exceeded" | "pause_turn") => draft.reply.finish = Finish::Length,
-            Some(reason @ ("refusal" | "schema_enforcement_failed")) => draft.reply.finish = Finish::Blocked(reason.into()),
+            Some(reason @ ("refusal" | "schema_enforcement_failed")) => {
+                draft.reply.finish = Finish::Blocked(reason.into())
+            }
             _ => {}
         }
         draft.closed |= event["type"] == "message_stop";

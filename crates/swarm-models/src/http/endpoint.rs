@@ -164,14 +164,17 @@ impl Endpoint {
         let query = self.base.query().into_iter().flat_map(|query| query.split('&'));
         let query = query.filter_map(|pair| pair.split_once('=')).map(|(_, value)| value);
         let secrets = self.key.iter().map(Secret::expose).chain(self.base.password()).chain(headers).chain(query);
-        secrets.filter(|secret| secret.len() >= shortest).fold(text.to_owned(), |text, secret| text.replace(secret, "***"))
+        secrets
+            .filter(|secret| secret.len() >= shortest)
+            .fold(text.to_owned(), |text, secret| text.replace(secret, "***"))
     }
 
     /// Makes a fault fit to show: no credential, one line, and short.
     pub(super) fn sanitise(&self, mut fault: Fault) -> Fault {
         // Cutting comes last, or it could leave half a key unrecognised.
         let reason = self.redact(&fault.reason, 4);
-        let words: Vec<_> = reason.split(|c: char| c.is_whitespace() || c.is_control()).filter(|w| !w.is_empty()).collect();
+        let words: Vec<_> =
+            reason.split(|c: char| c.is_whitespace() || c.is_control()).filter(|w| !w.is_empty()).collect();
         fault.reason = words.join(" ").chars().take(REASON_LENGTH).collect();
         fault
     }

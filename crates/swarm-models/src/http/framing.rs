@@ -47,7 +47,9 @@ impl Frames {
                 events.push(garbled());
             }
             self.data.clear();
-        } else if !IGNORED.iter().any(|field| line.starts_with(field)) && (!self.stray.is_empty() || !parse_into(line, events)) {
+        } else if !IGNORED.iter().any(|field| line.starts_with(field))
+            && (!self.stray.is_empty() || !parse_into(line, events))
+        {
             self.stray.extend_from_slice(line);
             self.stray.push(b'\n');
         }

@@ -106,7 +106,9 @@ impl HttpModel {
         let mut set = |name: &str, text: &str| {
             let (Ok(parsed), Ok(mut value)) = (HeaderName::try_from(name), HeaderValue::try_from(text)) else {
                 let reason = format!("the header `{}` holds a character that HTTP forbids", name.escape_debug());
-                return Err(Fault::new(FaultKind::Unusable, reason).hint("check `APIKey` and `Headers` for line breaks"));
+                return Err(
+                    Fault::new(FaultKind::Unusable, reason).hint("check `APIKey` and `Headers` for line breaks")
+                );
             };
             value.set_sensitive(true);
             headers.insert(parsed, value);
@@ -167,8 +169,10 @@ impl HttpModel {
             Ok(Err(error)) => {
                 Err(Fault::new(FaultKind::Passing, format!("the connection broke off: {}", root_cause(&error))))
             }
-            Err(_) => Err(Fault::new(FaultKind::Passing, format!("the host was silent for {:?}", self.endpoint.timeout))
-                .hint("if it is only slow, raise the entry's `Timeout`")),
+            Err(_) => {
+                Err(Fault::new(FaultKind::Passing, format!("the host was silent for {:?}", self.endpoint.timeout))
+                    .hint("if it is only slow, raise the entry's `Timeout`"))
+            }
         }
     }
 
@@ -214,7 +218,8 @@ impl HttpModel {
                 return Err(too_long(limit));
             }
             if draft.reply.text.len() > known {
-                listener.report(Progress::Text(&self.endpoint.redact(&draft.reply.text[known..], SHORTEST_KEY_IN_A_REPLY)));
+                listener
+                    .report(Progress::Text(&self.endpoint.redact(&draft.reply.text[known..], SHORTEST_KEY_IN_A_REPLY)));
             }
             if chunk.is_none() {
                 break;

@@ -102,24 +102,29 @@ fn classify(endpoint: &Endpoint, status: u16, error: &Value, reason: String) -> 
         })
     } else if status == 413 || oversize {
         fault(FaultKind::Oversize).hint(match endpoint.api {
-            Api::Ollama => "the prompt does not fit the window: raise the entry's `ContextSize`, or split the task with `chunks`",
+            Api::Ollama => {
+                "the prompt does not fit the window: raise the entry's `ContextSize`, or split the task with `chunks`"
+            }
             _ => "the prompt does not fit the window: split the task with `chunks`, or use a larger model",
         })
     } else if status == 404 && endpoint.api == Api::Ollama && words.contains("model") {
-        fault(FaultKind::Unusable).hint(format!("run `ollama pull {}` on that host, or correct `Model`", endpoint.model))
+        fault(FaultKind::Unusable)
+            .hint(format!("run `ollama pull {}` on that host, or correct `Model`", endpoint.model))
     } else if status == 404 && words.contains("model") {
         fault(FaultKind::Unusable).hint(format!("check that the host serves a `Model` named `{}`", endpoint.model))
     } else if matches!(status, 404 | 405) {
         fault(FaultKind::Unusable).hint(wrong_address(endpoint))
     } else if status == 429 {
         let delay = details.iter().find_map(|detail| seconds(detail["retryDelay"].as_str()?.strip_suffix('s')?, 1.0));
-        let mut fault = fault(FaultKind::Throttled).hint("lower the entry's `Concurrency`, or set its `RequestsPerMinute`");
+        let mut fault =
+            fault(FaultKind::Throttled).hint("lower the entry's `Concurrency`, or set its `RequestsPerMinute`");
         fault.wait = delay.filter(|wait| *wait <= LONGEST_WAIT);
         fault
     } else if matches!(status, 408 | 409 | 500..) {
         fault(FaultKind::Passing)
     } else {
-        fault(FaultKind::Rejected).hint("check the layer's settings and the entry's `Options` against what this model accepts")
+        fault(FaultKind::Rejected)
+            .hint("check the layer's settings and the entry's `Options` against what this model accepts")
     }
 }
 

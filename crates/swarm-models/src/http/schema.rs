@@ -52,8 +52,16 @@ pub(super) fn strict(schema: &Value) -> Option<Value> {
 /// "any fields", so a schema that needs that is not sent.
 pub(super) fn for_anthropic(mut schema: Value) -> Option<Value> {
     const BOUNDS: [&str; 10] = [
-        "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf",
-        "minLength", "maxLength", "minItems", "maxItems", "uniqueItems",
+        "minimum",
+        "maximum",
+        "exclusiveMinimum",
+        "exclusiveMaximum",
+        "multipleOf",
+        "minLength",
+        "maxLength",
+        "minItems",
+        "maxItems",
+        "uniqueItems",
     ];
     let mut fits = true;
     visit(&mut schema, &mut |node| {

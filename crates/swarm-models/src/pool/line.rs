@@ -75,9 +75,11 @@ impl Line {
     /// is the one with the longest chain behind it, which would otherwise finish long after the rest.
     pub fn next(&self, slots: usize) -> Option<(usize, &Place, &Waiter)> {
         let chains: usize = self.levels.iter().skip(1).map(BTreeMap::len).sum();
-        let mut heads = self.levels.iter().enumerate().filter_map(|(ahead, level)| {
-            level.first_key_value().map(|(place, waiter)| (ahead, place, waiter))
-        });
+        let mut heads = self
+            .levels
+            .iter()
+            .enumerate()
+            .filter_map(|(ahead, level)| level.first_key_value().map(|(place, waiter)| (ahead, place, waiter)));
         if chains <= slots.saturating_mul(TAIL_PER_SLOT) { heads.next_back() } else { heads.min_by_key(|head| head.1) }
     }
 }

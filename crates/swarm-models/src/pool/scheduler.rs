@@ -305,7 +305,9 @@ impl State {
             // With nowhere better to go, leaving a replica out would only delay each call's own verdict.
             let left_out = match trouble.fault.kind {
                 FaultKind::Unreachable => true,
-                FaultKind::Unusable => self.members_of(line).any(|m| m.health.fault_kind() != Some(FaultKind::Unusable)),
+                FaultKind::Unusable => {
+                    self.members_of(line).any(|m| m.health.fault_kind() != Some(FaultKind::Unusable))
+                }
                 _ => self.members_of(line).any(|other| other.health.trouble.is_none()),
             };
             if left_out {
