@@ -1,0 +1,67 @@
+"""Ollama's own protocol, against the `ollama` package."""
+
+import unittest
+
+import ollama
+
+import differences
+from cases import CHOICE, HEADERS, KEY, SCHEMAS, STOP, Case, record
+from comparison import THOUGHT, Comparison, Reading, encoded, pieces
+from recorder import Stream
+
+ARGUMENTS = {
+    "plain": {},
+    "conversation": {},
+    "sampling": {
+        "options": ollama.Options(temperature=0.2, top_p=0.9, num_predict=64, stop=STOP, seed=7)
+    },
+    "zeros": {"options": ollama.Options(temperature=0, seed=0)},
+    "think_true": {"think": True},
+    "think_false": {"think": False},
+    **{f"think_{level}": {"think": level} for level in ("low", "medium", "high")},
+    **{name: {"format": schema} for name, (schema, _) in SCHEMAS.items()},
+    "choices": {"format": CHOICE},
+    "headers": {"headers": HEADERS},
+    "context_size": {"options": ollama.Options(num_ctx=8192)},
+}
+
+SCHEMA, REPLY = SCHEMAS["schema"]
+OWN_CASES = {
+    "options": (
+        Case(
+            {"Temperature": 0.2},
+            {"Options": {"keep_alive": "1h", "options": {"temperature": 1, "top_k": 20}}},
+        ),
+        {"keep_alive": "1h", "options": ollama.Options(temperature=0.2, top_k=20)},
+    ),
+    "schema_replaces_that_of_options": (
+        Case({"Schema": SCHEMA}, {"Options": {"format": record(other=CHOICE)}}, REPLY),
+        {"format": SCHEMA},
+    ),
+}
+
+
+class Ollama(Comparison, unittest.TestCase):
+    api, model = "Ollama", "qwen3:8b"
+    arguments, own_cases, differences = ARGUMENTS, OWN_CASES, differences.OLLAMA
+
+    def stream(self, text):
+        def line(message, **rest):
+            head = {"model": self.model, "created_at": "2026-01-02T03:04:05Z", "done": False}
+            return encoded({**head, "message": {"role": "assistant", **message}, **rest}) + "\n"
+
+        counts = {"prompt_eval_count": 23, "eval_count": 11}
+        lines = [
+            line({"content": "", "thinking": THOUGHT}),
+            *(line({"content": piece}) for piece in pieces(text)),
+            line({"content": ""}, done=True, done_reason="stop", **counts),
+        ]
+        return Stream("application/x-ndjson", lines)
+
+    def ask(self, url, model, case, arguments):
+        arguments = dict(arguments)
+        headers = {"Authorization": f"Bearer {KEY}", **arguments.pop("headers", {})}
+        with ollama.Client(host=url, headers=headers) as client:
+            lines = list(client.chat(model, case.messages(), stream=True, **arguments))
+        text = "".join(line.message.content for line in lines)
+        return Reading(text, lines[-1].prompt_eval_count, lines[-1].eval_count)
