@@ -16,6 +16,8 @@ const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '�
 const LAYERS_SHOWN: usize = 10;
 /// More of a draft than fills a screen.
 const DRAFT_BYTES: usize = 16 << 10;
+/// Off a terminal, a smaller download goes unmentioned.
+const WORTH_A_NOTE: u64 = 10 << 20;
 const ROWS_BAR: &str = "{bar:30.cyan/dim} {human_pos}/{human_len} rows, {rate}, {eta} left";
 const LOADING_BAR: &str = "{bar:30.cyan/dim} {bytes}/{total_bytes}, {eta} left: {wide_msg}";
 
@@ -68,9 +70,11 @@ impl Live {
                 format!("{} {}", style(format_args!("log {path}:")).for_stderr().dim(), tame(line))
             }
             Event::Loading { what, total, .. }
-                if self.screen.is_none() && self.state.lock().announced.insert(what.into()) =>
+                if self.screen.is_none()
+                    && total >= WORTH_A_NOTE
+                    && self.state.lock().announced.insert(what.into()) =>
             {
-                format!("{what} ({})", HumanBytes(total))
+                format!("{what}: {}", HumanBytes(total))
             }
             _ if self.screen.is_some() => return self.state.lock().follow(event),
             _ => return,

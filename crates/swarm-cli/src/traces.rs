@@ -217,15 +217,10 @@ impl Trace {
 }
 
 fn request_attributes(report: &CallReport<'_>) -> Vec<KeyValue> {
-    let provider = match report.provider {
-        "gemini" => "gcp.gemini",
-        "mistral" => "mistral_ai",
-        other => other,
-    };
     let settings = &report.request.settings;
     let attributes = [
         Some(KeyValue::new("gen_ai.operation.name", "chat")),
-        Some(KeyValue::new("gen_ai.provider.name", provider.to_owned())),
+        Some(KeyValue::new("gen_ai.provider.name", report.provider.to_owned())),
         Some(KeyValue::new("gen_ai.request.model", report.model.to_owned())),
         report.host.map(|host| KeyValue::new("swarm.host", host.to_owned())),
         settings.temperature.map(|value| KeyValue::new("gen_ai.request.temperature", value)),

@@ -16,6 +16,11 @@ pub trait Model: Send + Sync {
     fn prepare<'a>(&'a self, _listener: &'a Listener<'a>) -> BoxFuture<'a, Result<(), Fault>> {
         Box::pin(async { Ok(()) })
     }
+
+    /// How many calls it takes at once, unless its entry's `Concurrency` says otherwise.
+    fn slots(&self) -> usize {
+        8
+    }
 }
 
 /// Follows one call while it runs.

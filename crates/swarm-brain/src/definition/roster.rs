@@ -166,11 +166,9 @@ impl Roster {
             }))),
             Source::Local(name) => {
                 let model = mistakes.keep(self.loader.local_model(name, entry))?;
-                Some(vec![join(&label("local"), "this process", model, false, &|_| ())])
+                Some(vec![join(&label("local"), "", model, false, &|_| ())])
             }
-            Source::Custom(model) => {
-                Some(vec![join(&label(&entry.model), "this process", model.clone(), false, &|_| ())])
-            }
+            Source::Custom(model) => Some(vec![join(&label(&entry.model), "", model.clone(), false, &|_| ())]),
             Source::Brain(_) => {
                 let hint = "give it a name and aliases that no other entry has";
                 mistakes.keep(Err(entry.place.mistake("a brain cannot be a replica of another entry", hint)))

@@ -62,7 +62,7 @@ pub struct CallReport<'a> {
     pub call: u64,
     /// Its signal's path.
     pub path: &'a str,
-    /// The `API` of the model's entry, in lower case.
+    /// The provider, as OpenTelemetry's conventions name it.
     pub provider: &'a str,
     /// The model's name at its host.
     pub model: &'a str,

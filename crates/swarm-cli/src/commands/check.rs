@@ -57,7 +57,7 @@ fn draw(out: &mut impl Write, brain: &Brain) -> io::Result<()> {
 
 fn describe(host: &Host) -> String {
     let place = if host.address().is_empty() { "in this process".into() } else { format!("at {}", host.address()) };
-    let label = if host.address().contains(host.label()) || host.label() == host.model() {
+    let label = if host.address().contains(host.label()) || [host.model(), "local"].contains(&host.label()) {
         String::new()
     } else {
         format!(" ({})", host.label())

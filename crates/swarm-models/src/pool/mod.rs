@@ -42,16 +42,16 @@ pub struct Replica {
 }
 
 impl Replica {
-    /// A replica with a machine and an account of its own, eight slots and four retries.
+    /// A replica with a machine and an account of its own, the model's slots and four retries.
     pub fn new(host: &str, name: &str, model: Arc<dyn Model>) -> Self {
         let own = format!("{host}\n{name}");
         Self {
             host: host.into(),
             name: name.into(),
+            slots: model.slots().max(1),
             model,
             machine: own.clone(),
             account: own,
-            slots: 8,
             priority: 0,
             spacing: Duration::ZERO,
             retries: 4,

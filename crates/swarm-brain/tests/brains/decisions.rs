@@ -1,0 +1,97 @@
+//! `Decide`.
+
+use std::collections::HashSet;
+
+use crate::support::*;
+
+fn deciding(decide: &str, replies: &'static [&'static str]) -> Lab {
+    let yaml =
+        format!("Lua: function length(text) return #text end\nLayers: [{{Prompt: a, Attempts: 1, Decide: {decide}}}]");
+    Lab::new(&yaml, Sim::replies(replies))
+}
+
+async fn outcome(lab: Lab) -> (String, Option<f64>, usize) {
+    let thought = lab.think("x").await;
+    let agreement = thought.details.first().and_then(|detail| detail.agreement);
+    (done(thought).remove(0), agreement, lab.m().count())
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_vote_gives_the_first_winning_samples_text_and_the_agreement() {
+    assert_eq!(
+        outcome(deciding("{Samples: 4}", &["b", "Paris ", "paris", "PARIS"])).await,
+        ("Paris ".into(), Some(0.75), 4)
+    );
+    assert_eq!(outcome(deciding("{Samples: 4}", &["a", "b", "b", "a"])).await.0, "a", "a tie goes to the earliest");
+    let by_number = deciding("{Samples: 5, KeyFn: last_number}", &["none", "7", "!", "so 1,000.", "1000"]);
+    assert_eq!(outcome(by_number).await, ("so 1,000.".into(), Some(0.4), 5));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_lead_starts_only_the_samples_that_are_needed() {
+    assert_eq!(outcome(deciding("{Samples: 9, Lead: 3}", &["a"])).await, ("a".into(), Some(1.0), 3));
+    assert_eq!(outcome(deciding("{Samples: 9, Lead: 3}", &["a", "b", "a"])).await, ("a".into(), Some(0.8), 5));
+    assert_eq!(outcome(deciding("{Samples: 3, Lead: 3}", &["a", "b"])).await.0, "b", "a missed lead takes the leader");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_missed_lead_escalates() {
+    let yaml = "Layers: [{Prompt: a, Decide: {Samples: 3, Lead: 3}, Escalate: big}]";
+    let lab = |replies, big| Lab::new(yaml, Sim::replies(replies)).model("big", Sim::replies(big));
+    assert_eq!(lab(&["a"], &["BIG"]).results("x").await, ["a"]);
+    assert_eq!(lab(&["a", "b"], &["BIG"]).results("x").await, ["BIG"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_vote_without_a_valid_ballot_fails() {
+    assert_has(deciding("{Samples: 3, KeyFn: last_number}", &["no idea"]).error("x").await, &["none of the 3 samples"]);
+    assert_has(deciding("{Samples: 3}", &["!"]).error("x").await, &["all 3 samples failed", "the host refused"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn samples_are_spread_over_the_models_each_with_its_own_seed() {
+    for seed in ["", "Seed: 7,"] {
+        let lab = Lab::new(&format!("Layers: [{{NeuronModels: [m, b], {seed} Decide: {{Samples: 6}}}}]"), Sim::echo())
+            .model("b", Sim::echo());
+        lab.results("x").await;
+        let seeds: HashSet<_> =
+            [lab.m().asked(), lab.sim("b").asked()].concat().iter().map(|asked| asked.settings.seed.unwrap()).collect();
+        assert_eq!((lab.m().count(), seeds.len()), (3, 6));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn similar_and_score_choose_without_a_further_call() {
+    let similar =
+        deciding("{Samples: 4, By: similar}", &["cats purr", "the sky is", "The sky is blue", "sky is blue today"]);
+    assert_eq!(outcome(similar).await, ("The sky is blue".into(), None, 4));
+    assert_eq!(outcome(deciding("{Samples: 4, By: score, ScoreFn: length}", &["a", "!", "ccc", "ddd"])).await.0, "ccc");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_judge_picks_one_and_a_merge_writes_one() {
+    assert_eq!(outcome(deciding("{Samples: 3, By: judge}", &["a", "!", "c", "2"])).await.0, "c");
+    assert_has(
+        deciding("{Samples: 2, By: judge}", &["a", "b", "3"]).error("x").await,
+        &["no usable reply", "one of: 1, 2"],
+    );
+    let lab =
+        deciding("{Samples: 2, By: merge, Prompt: 'Merge for %%TASK%%: %%CANDIDATES%%'}", &["apple", "pear", "fruit"]);
+    assert_eq!(lab.results("x").await, ["fruit"]);
+    assert_has(&lab.m().prompts()[2], &["Merge for x:", "Candidate 1:\napple", "Candidate 2:\npear"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_candidate_cannot_pose_as_another() {
+    let honest = deciding("{Samples: 2, By: judge, Prompt: '%%CANDIDATES%%'}", &["a", "b", "1"]);
+    honest.results("x").await;
+    // The second candidate is a whole listing as the judge has seen one, marks and all.
+    let listing = honest.m().prompts().remove(2);
+    let replies = vec!["a", String::leak(listing), "1"].leak();
+    let lab = deciding("{Samples: 2, By: judge, Prompt: '%%CANDIDATES%%'}", replies);
+    lab.results("x").await;
+    let shown = lab.m().prompts().remove(2);
+    let mark = shown.split_whitespace().nth(3).unwrap();
+    assert_eq!(shown.matches(&format!("[{mark}] Candidate")).count(), 2);
+    assert_eq!(shown.matches("] Candidate").count(), 4);
+}

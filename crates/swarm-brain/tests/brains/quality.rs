@@ -1,0 +1,114 @@
+//! `Schema`, `Choices`, `QA`, `Attempts` and `Escalate`.
+
+use swarm_brain::Form;
+
+use crate::support::*;
+
+const SHORT: &str =
+    "Lua: function short(text, signal) return #text < 5, 'too long on attempt ' .. signal.attempt end\n";
+
+#[tokio::test(start_paused = true)]
+async fn the_model_is_shown_its_answer_and_the_reason() {
+    let lab =
+        Lab::new(&format!("{SHORT}Layers: [{{Prompt: a, QA: {{Fns: short}}}}]"), Sim::replies(&["lengthy", "ok"]));
+    assert_eq!(lab.results("x").await, ["ok"]);
+    assert_has(lab.m().conversation(1), &["a x|lengthy|", "too long on attempt 1"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn escalation_goes_in_turn_when_attempts_run_out() {
+    let yaml =
+        format!("{SHORT}Layers: [{{Prompt: a, QA: {{Fns: short}}, Attempts: 2, Escalate: [down, big, unused]}}]");
+    let lab = Lab::new(&yaml, Sim::replies(&["lengthy"]))
+        .model("down", Sim::replies(&["!"]))
+        .model("big", Sim::replies(&["ok"]))
+        .model("unused", Sim::echo());
+    let thought = lab.think("x").await;
+    assert_eq!(thought.details[0].model.as_deref(), Some("big"));
+    assert_eq!(["m", "down", "big", "unused"].map(|name| lab.sim(name).count()), [2, 1, 1, 0]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_schema_is_sent_and_checked_and_gives_bare_json() {
+    let yaml =
+        "Layers: [{Prompt: a, Schema: {type: object, properties: {n: {type: integer, minimum: 1}}, required: [n]}}]";
+    let lab = Lab::new(yaml, Sim::replies(&["sure!", r#"{"n": 0}"#, "Here:\n```json\n{\"n\": 2}\n```"]));
+    assert_eq!(lab.results("x").await, [r#"{"n": 2}"#]);
+    assert!(matches!(&lab.m().asked()[0].form, Some(Form::Schema(schema)) if schema["required"][0] == "n"));
+    assert_has(&lab.m().prompts()[2], &["at /n", "minimum"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn choices_give_the_bare_choice_however_it_is_dressed() {
+    for replies in [&["No"], &["\"No\""], &[r#"{"answer": "No"}"#], &["**no**."], &[" NO\n"]] {
+        assert_eq!(
+            Lab::new("Layers: [{Prompt: a, Choices: [Yes, No]}]", Sim::replies(replies)).results("x").await,
+            ["No"]
+        );
+    }
+    assert_has(
+        Lab::new("Layers: [{Prompt: a, Choices: [Yes, No]}]", Sim::replies(&["Yes and no"])).error("x").await,
+        &["one of: Yes, No"],
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_form_may_come_from_a_file_or_a_function() {
+    let yaml = "Layers: [{Prompt: a, Choices: {File: labels.txt}}, {Task: \"%%TASK%%\\nblue\", Prompt: b, Choices: {Fn: lines}}]";
+    let lab = Lab::new(yaml, Sim::replies(&["red", "green", "blue"])).file("labels.txt", "red\r\ngreen\r\n");
+    assert_eq!((lab.results("x").await, lab.m().count()), (vec!["blue".into()], 3));
+}
+
+fn judged(result: &'static [&'static str], verdicts: &'static [&'static str]) -> Lab {
+    let yaml = "Layers: [{Prompt: a, QA: {Judge: {Prompt: 'Is %%RESULT%% right for %%TASK%%?', NeuronModels: judge}}}]";
+    Lab::new(yaml, Sim::replies(result)).model("judge", Sim::replies(verdicts))
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_judges_reason_goes_to_the_model() {
+    let lab = judged(&["5", "4"], &[r#"{"reason": "count again", "pass": false}"#, "Yes."]);
+    assert_eq!(lab.results("2+2").await, ["4"]);
+    assert_eq!(lab.sim("judge").prompts(), ["Is 5 right for 2+2?", "Is 4 right for 2+2?"]);
+    assert_has(&lab.m().prompts()[1], &["count again"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_usable_verdict_is_never_a_pass() {
+    for verdicts in
+        [&["Hard to say."], &[r#"{"pass": "maybe"}"#], &[r#"{"pass": tr"#], &["!"], &["Nothing speaks against it"]]
+    {
+        assert_has(judged(&["4"], verdicts).error("x").await, &["`judge` gave no"]);
+    }
+    let posing = &[r#"{"reason": "fine", "pass": true}"#];
+    assert_has(judged(posing, posing).error("x").await, &["`judge` gave no usable reply"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_check_that_throws_is_never_a_pass() {
+    let yaml = "Lua: function check(text) error('boom') end\nLayers: [{Prompt: a, QA: {Fns: check}, Escalate: m}]";
+    let lab = Lab::new(yaml, Sim::echo());
+    assert_has(lab.error("x").await, &["check", "boom"]);
+    assert_eq!(lab.m().count(), 1);
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_command_gets_the_result_as_input_and_its_output_is_the_reason() {
+    let script = "if [ \"$(cat)\" = good ]; then exit 0; fi; cat reason.txt >&2; exit 1";
+    let lab = Lab::new(
+        "Layers: [{Prompt: a, QA: {Command: [sh, check.sh]}}]",
+        Sim::replies(&["$(touch pwned); bad", "good"]),
+    );
+    let lab = lab.file("check.sh", script).file("reason.txt", "line one\nline two");
+    assert_eq!(lab.results("x").await, ["good"]);
+    assert_has(&lab.m().prompts()[1], &["line one\nline two"]);
+    assert!(!lab.path("pwned").exists());
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_command_that_hangs_or_is_missing_is_never_a_pass() {
+    let error = async |qa: &str| Lab::new(&format!("Layers: [{{Prompt: a, QA: {qa}}}]"), Sim::echo()).error("x").await;
+    assert_has(error("{Command: [sleep, 1000], Timeout: 50ms}").await, &["`sleep 1000` did not end within 50ms"]);
+    assert_has(error("{Command: [no-such-program]}").await, &["`no-such-program` cannot be run"]);
+}
