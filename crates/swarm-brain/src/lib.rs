@@ -40,3 +40,7 @@ pub use self::report::{
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/library.md")]
 struct LibraryManual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+struct Readme;

@@ -158,6 +158,15 @@ impl Watchers {
                 format!("`{resume} --approve` (or `--reject`, `--edit TEXT`, `--retry FEEDBACK`){which}")
             }
             Status::Failed if batch => format!("`{resume} --retry-failed` goes on, and tries failed rows again"),
+            Status::Limited
+                if thought
+                    .error
+                    .as_ref()
+                    .and_then(|problem| problem.hint())
+                    .is_some_and(|hint| hint.contains("--limit")) =>
+            {
+                format!("`{resume}` with that `--limit` goes on from here")
+            }
             _ => format!("`{resume}` goes on from here"),
         });
         let rows = if batch { counted(*rows, "row") + ", " } else { String::new() };

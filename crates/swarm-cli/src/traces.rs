@@ -7,7 +7,7 @@ use opentelemetry::trace::{
     Span as _, SpanContext, SpanKind, Status as SpanStatus, TraceContextExt, Tracer as _, TracerProvider as _,
 };
 use opentelemetry::{Array, Context, KeyValue, Value};
-use opentelemetry_otlp::SpanExporter;
+use opentelemetry_otlp::{Protocol, SpanExporter, WithExportConfig};
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::trace::{BatchConfigBuilder, BatchSpanProcessor, SdkTracer, SdkTracerProvider, Span};
 use parking_lot::Mutex;
@@ -43,10 +43,11 @@ impl Traces {
             Some("grpc") => {
                 Err("gRPC is not spoken; set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf, and use port 4318".into())
             }
-            _ => SpanExporter::builder()
-                .with_http()
-                .build()
-                .map_err(|_| "check the OTEL_EXPORTER_OTLP_* variables".to_owned()),
+            protocol => {
+                let protocol = if protocol == Some("http/json") { Protocol::HttpJson } else { Protocol::HttpBinary };
+                let exporter = SpanExporter::builder().with_http().with_protocol(protocol).build();
+                exporter.map_err(|_| "check the OTEL_EXPORTER_OTLP_* variables".to_owned())
+            }
         };
         let exporter = exporter.map_err(|why| aside(warning(&format!("no traces are sent: {why}")))).ok()?;
 

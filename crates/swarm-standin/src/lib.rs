@@ -71,6 +71,8 @@ pub enum Act {
     Stall(String),
     /// Answers with this status, these headers and this body.
     Raw(u16, Vec<(&'static str, String)>, Vec<u8>),
+    /// Sends these headers and this start of a body, and cuts the connection.
+    Sever(Vec<(&'static str, String)>, Vec<u8>),
     /// Sends these pieces with the protocol's content type, each in a packet of its own.
     Pieces(Vec<Vec<u8>>),
     /// Waits first.
@@ -214,6 +216,14 @@ async fn answer(State(shared): State<Arc<Shared>>, uri: Uri, headers: HeaderMap,
                     .into_iter()
                     .fold(response.status(status), |response, (name, value)| response.header(name, value));
                 return response.body(body.into()).expect("the script's headers are valid");
+            }
+            Act::Sever(headers, start) => {
+                response = headers.into_iter().fold(response, |response, (name, value)| response.header(name, value));
+                let cut = async {
+                    tokio::time::sleep(Duration::from_millis(200)).await;
+                    Err(io::ErrorKind::ConnectionAborted.into())
+                };
+                break Body::from_stream(stream::once(piece(start)).chain(stream::once(cut)));
             }
             Act::Say(text) => break Body::from(protocol.text(&text) + &protocol.end(false)),
             Act::Cut(text) => break Body::from(protocol.text(&text) + &protocol.end(true)),

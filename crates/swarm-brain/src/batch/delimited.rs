@@ -32,7 +32,7 @@ impl Layout {
         mut visit: impl FnMut(u64, Vec<String>) -> Result<bool, Problem>,
     ) -> Result<(), Problem> {
         let meter = Meter::default();
-        let source = meter.on(text::open(path).map_err(unreadable)?).chain(END.as_bytes());
+        let source = UnixLines(meter.on(text::open(path).map_err(unreadable)?), false).chain(END.as_bytes());
         let mut reader = ReaderBuilder::new()
             .delimiter(self.separator)
             .quoting(self.quoted)
@@ -42,24 +42,17 @@ impl Layout {
         let mut record = ByteRecord::new();
         while reader.read_byte_record(&mut record).map_err(unreadable)? && record.as_slice() != &END.as_bytes()[1..] {
             meter.row_ended();
-            // The reader's own position of a record is that of the empty lines before it.
-            let breaks = record.as_slice().iter().filter(|byte| **byte == b'\n').count() as u64;
-            let line = record
-                .position()
-                .map_or(1, csv::Position::line)
-                .max((reader.position().line() - breaks).saturating_sub(1));
+            // The reader's own position of a record is that of the line breaks before it, so count back from its end.
+            let breaks = record.as_slice().iter().filter(|byte| **byte == b'\n').count();
+            let line =
+                reader.position().line() - breaks as u64 - u64::from(!record.as_slice().ends_with(END.as_bytes()));
             if record.as_slice().ends_with(END.as_bytes()) {
                 return Err(Problem::new(
                     format!("a quote near line {line} is never closed"),
                     "close it; inside a cell, write a quote twice",
                 ));
             }
-            let cell = |bytes| {
-                std::str::from_utf8(bytes)
-                    .ok()
-                    .filter(|cell| !cell.contains('\0'))
-                    .map(|cell| cell.replace("\r\n", "\n"))
-            };
+            let cell = |bytes| std::str::from_utf8(bytes).ok().filter(|cell| !cell.contains('\0')).map(String::from);
             let Some(cells) = record
                 .iter()
                 .map(cell)
@@ -96,5 +89,26 @@ impl Layout {
             cells.resize(columns, String::new());
             Ok(visit(cells))
         })
+    }
+}
+
+/// Ends every line with a line feed alone, inside cells too. The flag says that the last byte was a carriage return.
+struct UnixLines<R>(R, bool);
+
+impl<R: Read> Read for UnixLines<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+        loop {
+            let (read, mut kept) = (self.0.read(buffer)?, 0);
+            for at in 0..read {
+                let byte = buffer[at];
+                if !(std::mem::replace(&mut self.1, byte == b'\r') && byte == b'\n') {
+                    buffer[kept] = if byte == b'\r' { b'\n' } else { byte };
+                    kept += 1;
+                }
+            }
+            if kept > 0 || read == 0 {
+                return Ok(kept);
+            }
+        }
     }
 }

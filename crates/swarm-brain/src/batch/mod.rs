@@ -37,7 +37,7 @@ impl Run {
 
         let (sender, mut rows) = mpsc::channel(READ_AHEAD);
         let source = table.clone();
-        tokio::task::spawn_blocking(move || {
+        std::thread::spawn(move || {
             if let Err(problem) = source.read(|row| sender.blocking_send(Ok(row)).is_ok()) {
                 let _ = sender.blocking_send(Err(problem));
             }
@@ -93,8 +93,10 @@ fn think(
     async move {
         let thought = match row.cells[task].trim() {
             "" => {
-                let error =
-                    Some(Problem::new(format!("row {} has no task", row.number), "fill its cell, or delete the row"));
+                let error = Some(Problem::new(
+                    format!("row {} has no task", row.number),
+                    "fill its cell, and start a new batch with `--cache`",
+                ));
                 Thought { run: session.id.clone(), status: Status::Failed, error, ..Thought::default() }
             }
             task => Row::think(session, row.number, task.into(), vars).await,

@@ -42,6 +42,7 @@ impl<'a> Scope<'a> {
             ("PATH", Ok(Slot::Path)),
             ("PREVIOUS", Ok(Slot::Previous)),
             ("RESULT", only(Slot::Result, "there is no result yet; the layer before handed its result on as %%TASK%%")),
+            ("RESEARCH", Err("`Research` is not available in this version".into())),
             ("CANDIDATES", only(Slot::Candidates, "it belongs in the `Prompt` of `Decide`")),
         ];
         let vars = self.vars.keys().map(|name| (name.clone(), Ok(Slot::Var(name.clone()))));

@@ -25,7 +25,6 @@ pub(super) enum Purpose {
     Work,
     Qa,
     Judge,
-    Merge,
     Ask,
 }
 
@@ -143,7 +142,7 @@ impl Transmitter<'_> {
         let line = Line {
             transmitter: self,
             target,
-            drafts: ahead == 0 && matches!(purpose, Purpose::Work | Purpose::Merge),
+            drafts: ahead == 0 && purpose == Purpose::Work,
             number: OnceLock::new(),
             in_flight: AtomicBool::new(false),
             grounded: Notify::new(),

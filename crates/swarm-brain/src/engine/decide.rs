@@ -116,11 +116,8 @@ impl Transmitter<'_> {
             By::Judge(_) | By::Merge(_) if drafts.len() == 1 => 0,
             By::Judge(panel) => self.pick(panel, &drafts, at).await.map_err(|end| end.keeping(first))?,
             By::Merge(panel) => {
-                let (text, model) =
-                    self.merge(panel, &drafts, brief.form.as_deref(), at).await.map_err(|end| end.keeping(first))?;
-                drafts[0].edit(text);
-                (drafts[0].model, drafts[0].cut) = (Some(model), false);
-                0
+                let sample = self.samples() + self.layer.escalate.len() as u32;
+                return Ok((self.merge(panel, &drafts, brief, sample).await.map_err(|end| end.keeping(first))?, true));
             }
         };
         Ok((drafts.swap_remove(chosen), true))

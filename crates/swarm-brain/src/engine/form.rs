@@ -55,8 +55,7 @@ impl Check {
             if !value.is_object() {
                 return Err("the schema is not a mapping".into());
             }
-            let validator =
-                jsonschema::validator_for(&value).map_err(|error| format!("the schema is not valid: {error}"))?;
+            let validator = jsonschema::validator_for(&value).map_err(|error| format!("as a schema, {error}"))?;
             return Ok(Self::Schema(Arc::new(value), Box::new(validator)));
         }
         let mut choices = Vec::new();

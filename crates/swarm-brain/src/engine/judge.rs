@@ -6,12 +6,13 @@ use std::sync::{Arc, LazyLock};
 use serde_json::{Value, json};
 use swarm_models::{Form, Message, Request, Role};
 
+use super::attempts::Brief;
 use super::call::Purpose;
 use super::effect::mix;
 use super::form::json_in;
 use super::outcome::{Draft, Stepped};
 use super::transmitter::{At, Transmitter};
-use super::{Check, Target};
+use super::{Check, Neuron, Target};
 use crate::definition::Template;
 use crate::text::Text;
 
@@ -57,21 +58,20 @@ impl Transmitter<'_> {
         self.consult(Purpose::Judge, self.member(panel, at), request, at, read).await
     }
 
-    /// One text made of the candidates, in the form that they had to have.
-    pub async fn merge(
-        &self,
-        panel: &Panel,
-        candidates: &[Draft],
-        form: Option<&Check>,
-        at: At<'_>,
-    ) -> Stepped<(Text, Text)> {
-        let (mut request, model) = (self.panel_request(panel, at, &listing(candidates)), self.member(panel, at));
-        (request.form, request.settings.max_tokens) = (form.map(Check::form), self.layer.settings.max_tokens);
-        let read = |reply: &str| form.map_or_else(|| Ok(reply.into()), |check| check.conform(reply));
-        Ok((self.consult(Purpose::Merge, model, request, at, read).await?, model.name.clone()))
+    /// Has one text written from the candidates. It is changed and checked as they were.
+    pub async fn merge(&self, panel: &Panel, candidates: &[Draft], brief: &Brief<'_>, sample: u32) -> Stepped<Draft> {
+        let at = At::new(brief.task);
+        let prompt = self.fill(&panel.prompt, at, &listing(candidates)).into();
+        let merging = Brief { persona: Text::default(), prompt, form: brief.form.clone(), ..*brief };
+        let model = self.member(panel, at).clone();
+        let neuron = Neuron { persona: Template::default(), prompt: panel.prompt.clone(), model };
+        let mut merged = self.sample(&merging, &neuron, self.task.turn % self.layer.neurons.len(), sample).await?;
+        // Later prompts see the merged text as the reply to the layer's own prompt.
+        merged.exchange.iter_mut().for_each(|[asked, _]| asked.content = brief.prompt.clone());
+        Ok(merged)
     }
 
-    fn member<'p>(&self, panel: &'p Panel, at: At<'_>) -> &'p Target {
+    fn member<'p>(&self, panel: &'p Panel, at: At<'_>) -> &'p Arc<Target> {
         &panel.models[(self.task.turn + at.sample as usize) % panel.models.len()]
     }
 

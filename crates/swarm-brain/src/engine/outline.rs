@@ -23,6 +23,11 @@ impl Brain {
         groups.map(|members| self.0.layers[members].iter().map(outline).collect()).collect()
     }
 
+    /// Whether a script of it, or of a brain inside it, may call `swarm.ask`, and so any model that it can name.
+    pub fn scripts_may_ask(&self) -> bool {
+        self.family().iter().any(|brain| brain.0.scripts.asks())
+    }
+
     /// The programs that it and the brains inside it run, with their arguments.
     pub fn commands(&self) -> Vec<String> {
         let family = self.family();
@@ -41,6 +46,7 @@ impl Layer {
             }),
             functions("only when", self.when.as_slice()),
             self.in_order.then(|| "takes its tasks in order".into()),
+            self.task.as_ref().map(|_| "rewrites the task".into()),
             functions("changes the task with", &self.change_task),
             functions("changes the prompt with", &self.change_prompt),
             models("calls", self.neurons.iter().map(|neuron| &neuron.model)),

@@ -215,6 +215,9 @@ impl<'a> Transmitter<'a> {
         for function in &self.layer.result_to_tasks {
             let list = self.apply(function, Value::from(&*draft.text), At::new(&self.changed).with(draft)).await?;
             let Value::Array(list) = list else { continue };
+            if list.is_empty() && !function.is_lua() && !draft.text.trim().is_empty() {
+                self.warn(&format!("`{}` found nothing in a result; `swarm show` has its text", function.name));
+            }
             tasks.extend(list.into_iter().map(text_of).filter(|task| !task.is_empty()));
         }
         self.frame.row.foresee_signals(tasks.len())?;

@@ -9,7 +9,11 @@ impl Journal {
     /// # Errors
     /// If the history cannot be read.
     pub fn waiting(&self) -> Result<Vec<Question>, HistoryError> {
-        self.open_requests()?.iter().map(|(_, request)| self.decode(request)).collect()
+        let mut open = self.open_requests()?;
+        open.sort_by_cached_key(|(path, _)| {
+            path.split('.').map(|segment| (segment.len(), segment.to_owned())).collect::<Vec<_>>()
+        });
+        open.iter().map(|(_, request)| self.decode(request)).collect()
     }
 
     /// Rules on these questions, all or none. The next pass goes on from there.

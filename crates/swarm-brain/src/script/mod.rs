@@ -142,6 +142,14 @@ impl Scripts {
         Ok(Function { name: name.into(), args, gives, body })
     }
 
+    /// Whether any script has the word `ask`.
+    pub fn asks(&self) -> bool {
+        let words = |chunk: &Chunk| {
+            chunk.source.code.split(|letter: char| !letter.is_alphanumeric() && letter != '_').any(|word| word == "ask")
+        };
+        self.chunks().any(words)
+    }
+
     fn definitions(&self, module: &str) -> Result<BTreeMap<String, bool>, String> {
         let vm = self.vm()?;
         let defined = vm.definitions(module)?;
@@ -152,6 +160,9 @@ impl Scripts {
     fn unknown(&self, name: &str, defined: &BTreeMap<String, bool>) -> Unusable {
         let own = self.code.modules.keys().chain(defined.keys()).map(String::as_str);
         let hint = match nearest(name, own.chain(Builtin::names())) {
+            _ if ["files", "read"].contains(&name) => {
+                "built-in functions that read files are not available in this version".into()
+            }
             Some(nearest) => format!("did you mean `{nearest}`?"),
             None => format!("define it in lua/{name}.lua, or under `Lua:` in brain.yaml"),
         };

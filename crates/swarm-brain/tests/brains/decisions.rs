@@ -5,8 +5,9 @@ use std::collections::HashSet;
 use crate::support::*;
 
 fn deciding(decide: &str, replies: &'static [&'static str]) -> Lab {
-    let yaml =
-        format!("Lua: function length(text) return #text end\nLayers: [{{Prompt: a, Attempts: 1, Decide: {decide}}}]");
+    let yaml = format!(
+        "Lua: |\n  function length(text) return #text end\nLayers: [{{Prompt: a, Attempts: 1, Decide: {decide}}}]"
+    );
     Lab::new(&yaml, Sim::replies(replies))
 }
 
@@ -79,6 +80,12 @@ async fn a_judge_picks_one_and_a_merge_writes_one() {
         deciding("{Samples: 2, By: merge, Prompt: 'Merge for %%TASK%%: %%CANDIDATES%%'}", &["apple", "pear", "fruit"]);
     assert_eq!(lab.results("x").await, ["fruit"]);
     assert_has(&lab.m().prompts()[2], &["Merge for x:", "Candidate 1:\napple", "Candidate 2:\npear"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_merged_text_is_checked_as_its_candidates_were() {
+    let yaml = "Lua: |\n  function short(text) return #text < 5 end\nLayers: [{Prompt: a, QA: {Fns: short}, Decide: {Samples: 2, By: merge}}]";
+    assert_eq!(Lab::new(yaml, Sim::replies(&["a", "b", "lengthy", "ab"])).results("x").await, ["ab"]);
 }
 
 #[tokio::test(start_paused = true)]

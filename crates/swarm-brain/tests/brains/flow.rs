@@ -197,8 +197,7 @@ async fn an_interrupt_ends_the_run_without_waiting_for_its_calls() {
 
 #[tokio::test(start_paused = true)]
 async fn repeat_feeds_the_result_back_until_told_to_stop_or_warns_at_max() {
-    let yaml =
-        "Lua: function long(text) return #text >= 5 end\nLayers: [{NeuronModels: m, Repeat: {UntilFn: long, Max: 3}}]";
+    let yaml = "Lua: |\n  function long(text) return #text >= 5 end\nLayers: [{NeuronModels: m, Repeat: {UntilFn: long, Max: 3}}]";
     let lab = Lab::new(yaml, Sim::new(|prompt| format!("{prompt}+")));
     assert_eq!((lab.results("abc").await, lab.warnings.lock().len()), (vec!["abc++".into()], 0));
     assert_eq!((lab.results("a").await, lab.warnings.lock().len()), (vec!["a+++".into()], 1));

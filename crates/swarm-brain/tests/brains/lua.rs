@@ -32,7 +32,7 @@ async fn a_script_cannot_fill_the_memory_or_the_stack() {
 
 #[tokio::test]
 async fn a_script_cannot_reach_outside() {
-    let names = "io, os.execute, os.getenv, os.remove, os.exit, dofile, loadfile, debug, package and package.loadlib";
+    let names = "io, os.execute, os.getenv, os.remove, os.exit, dofile, loadfile, debug.getregistry, debug.sethook, package and package.loadlib";
     assert_eq!(
         hook(&format!("for _, found in pairs({{{names}}}) do return 'found' end return 'none'")).results("x").await,
         ["none"]
@@ -88,7 +88,7 @@ async fn built_in_functions() {
     let cases: [(&str, &str, &[&str]); 8] = [
         ("ResultToTasksFns: lines", " a \r\n\r\nb", &["a", "b"]),
         ("ResultToTasksFns: paragraphs", "a\nb\n \nc", &["a\nb", "c"]),
-        ("ResultToTasksFns: list_items", "Steps:\n1. a\n2) b\n- c", &["a", "b", "c"]),
+        ("ResultToTasksFns: list_items", "Steps:\n1. a\n- detail\n2) b\n\nGood luck!", &["a\n- detail", "b"]),
         ("ResultToTasksFns: json_items", "```json\n[\"a\", {\"b\": 1}, \"\"]\n```", &["a", r#"{"b":1}"#]),
         ("ResultToTasksFns: [{chunks: {Size: 12}}]", "One two. Three four.", &["One two.", "Three four."]),
         ("ResultToTasksFns: [lines, lines]", "a\nb", &["a", "b", "a", "b"]),

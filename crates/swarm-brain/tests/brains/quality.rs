@@ -5,7 +5,7 @@ use swarm_brain::Form;
 use crate::support::*;
 
 const SHORT: &str =
-    "Lua: function short(text, signal) return #text < 5, 'too long on attempt ' .. signal.attempt end\n";
+    "Lua: |\n  function short(text, signal) return #text < 5, 'too long on attempt ' .. signal.attempt end\n";
 
 #[tokio::test(start_paused = true)]
 async fn the_model_is_shown_its_answer_and_the_reason() {

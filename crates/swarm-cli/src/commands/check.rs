@@ -23,10 +23,17 @@ pub fn check(args: &BrainArgs, probe: bool) -> Exit {
     writeln!(
         out,
         "\nIt may touch{}",
-        if hosts.is_empty() && commands.is_empty() { " nothing outside itself." } else { ":" }
+        if hosts.is_empty() && commands.is_empty() && !brain.scripts_may_ask() {
+            " nothing outside itself."
+        } else {
+            ":"
+        }
     )?;
     for host in &hosts {
         writeln!(out, "  model    {}, {}", describe(host), counted(host.slots(), "slot"))?;
+    }
+    if brain.scripts_may_ask() {
+        writeln!(out, "  model    any that a script names in `swarm.ask`")?;
     }
     for command in commands {
         writeln!(out, "  command  {}", tame(&command))?;

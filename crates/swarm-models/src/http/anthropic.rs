@@ -43,14 +43,15 @@ impl Protocol for Anthropic {
         let (thinking, effort) = match (settings.think, budget(settings.think)) {
             (Some(Think::Off), _) => (json!({"type": "disabled"}), None),
             (_, Some(budget)) if needs_budget(&endpoint.model) => {
-                let budget = settings.max_tokens.map_or(budget, |cap| budget.min(cap / 2).max(SMALLEST_BUDGET));
+                let cap = settings.max_tokens.or_else(|| endpoint.options.get("max_tokens")?.as_u64()?.try_into().ok());
+                let budget = cap.map_or(budget, |cap| budget.min(cap / 2).max(SMALLEST_BUDGET));
                 (json!({"type": "enabled", "budget_tokens": budget}), None)
             }
             (Some(level), _) => (json!({"type": "adaptive"}), (level != Think::On).then_some(level)),
             (None, _) => (Value::Null, None),
         };
         let schema = request.form.as_ref().and_then(|form| match form {
-            Form::Choices(_) => schema::object_schema(form),
+            Form::Choices(_) => schema::object_schema(form).and_then(schema::for_anthropic),
             Form::Schema(schema) => schema::for_anthropic(Value::clone(schema)),
         });
         set_fields(json!({
@@ -73,7 +74,7 @@ impl Protocol for Anthropic {
         let cached = ["cache_read_input_tokens", "cache_creation_input_tokens"].map(|key| usage[key].as_u64());
         let input =
             usage["input_tokens"].as_u64().map(|fresh| cached.into_iter().flatten().fold(fresh, u64::saturating_add));
-        draft.usage(input, usage["output_tokens"].as_u64());
+        draft.usage(input.max(Some(draft.reply.prompt_tokens)), usage["output_tokens"].as_u64());
 
         for piece in [&event["content_block"], &event["delta"]] {
             draft.text(&piece["text"]);

@@ -159,10 +159,16 @@ impl Endpoint {
 
     /// Stars out each credential of at least `shortest` bytes.
     pub(super) fn redact(&self, text: &str, shortest: usize) -> String {
+        // A `Referer` or a title is no secret, and may well stand in a reply.
+        let open = |name: &str| {
+            ["referer", "title", "version", "beta", "agent"].iter().any(|word| name.to_lowercase().ends_with(word))
+        };
         // A header such as `Bearer abc` may be echoed without its first word.
-        let headers = self.headers.iter().filter_map(|(_, value)| value.expose().rsplit(' ').next());
+        let headers = self.headers.iter().filter(|(name, _)| !open(name));
+        let headers = headers.filter_map(|(_, value)| value.expose().rsplit(' ').next());
         let query = self.base.query().into_iter().flat_map(|query| query.split('&'));
-        let query = query.filter_map(|pair| pair.split_once('=')).map(|(_, value)| value);
+        let query =
+            query.filter_map(|pair| pair.split_once('=')).filter(|(name, _)| !open(name)).map(|(_, value)| value);
         let secrets = self.key.iter().map(Secret::expose).chain(self.base.password()).chain(headers).chain(query);
         secrets
             .filter(|secret| secret.len() >= shortest)

@@ -10,9 +10,14 @@ pub(super) struct Gemini;
 
 impl Protocol for Gemini {
     fn url(&self, endpoint: &Endpoint) -> Url {
-        let method = format!("{}:streamGenerateContent", endpoint.model.trim_start_matches("models/"));
+        let (kind, name) = endpoint
+            .model
+            .split_once('/')
+            .filter(|(kind, _)| ["models", "tunedModels"].contains(kind))
+            .unwrap_or(("models", &endpoint.model));
+        let method = format!("{name}:streamGenerateContent");
         let versioned = ["/v1", "/v1alpha"].iter().any(|version| endpoint.address().ends_with(version));
-        let mut url = endpoint.route((!versioned).then_some("v1beta"), &["models", &method]);
+        let mut url = endpoint.route((!versioned).then_some("v1beta"), &[kind, &method]);
         url.query_pairs_mut().append_pair("alt", "sse");
         url
     }

@@ -33,6 +33,9 @@ const REFUSAL_SIZE: usize = 64 * 1024;
 /// A shorter key, such as the dummy `lm-studio`, may be an ordinary word in a reply.
 const SHORTEST_KEY_IN_A_REPLY: usize = 16;
 
+/// These hold a schema, and two schemas cannot be blended.
+const WHOLE_FIELDS: [&str; 3] = ["format", "response_format", "responseJsonSchema"];
+
 /// What differs between providers.
 trait Protocol: Sync {
     /// The chat route below the base address.
@@ -259,7 +262,9 @@ fn merge(base: &mut Value, over: Value) {
     let (Some(base), Value::Object(over)) = (base.as_object_mut(), over) else { return };
     for (key, value) in over.into_iter().filter(|(_, value)| !is_unset(value)) {
         match base.get_mut(&key) {
-            Some(old) if old.is_object() && value.is_object() => merge(old, value),
+            Some(old) if old.is_object() && value.is_object() && !WHOLE_FIELDS.contains(&key.as_str()) => {
+                merge(old, value)
+            }
             _ => drop(base.insert(key, value)),
         }
     }

@@ -16,12 +16,13 @@ impl Protocol for OpenAi {
     }
 
     fn frame(&self, endpoint: &Endpoint, request: &Request) -> Value {
+        let streams = endpoint.options.get("stream").is_none_or(|stream| stream == true);
         set_fields(json!({
             "model": endpoint.model,
             "messages": request.messages,
             "stream": true,
             // Mistral sends usage unasked, and refuses fields that it does not know.
-            "stream_options": (endpoint.api != Api::Mistral).then(|| json!({"include_usage": true})),
+            "stream_options": (endpoint.api != Api::Mistral && streams).then(|| json!({"include_usage": true})),
         }))
     }
 
@@ -82,4 +83,19 @@ fn cap_name(endpoint: &Endpoint) -> &'static str {
     const NEW: &str = "max_completion_tokens";
     let openai = endpoint.api == Api::OpenAi && endpoint.is_providers_own();
     if openai || endpoint.options.get(NEW).is_some_and(|cap| !cap.is_null()) { NEW } else { "max_tokens" }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// No stand-in can have OpenAI's own address.
+    #[test]
+    fn only_openai_itself_gets_the_new_name_of_the_cap() {
+        let name = |url| cap_name(&Endpoint::new(Api::OpenAi, url, "m").unwrap());
+        assert_eq!(
+            [name(Api::OpenAi.default_url()), name("http://127.0.0.1/v1")],
+            ["max_completion_tokens", "max_tokens"]
+        );
+    }
 }

@@ -30,12 +30,14 @@ pub(super) fn bare_schema(form: &Form) -> Value {
 
 /// The schema as OpenAI's strict mode wants it, unless that would change which replies are needed.
 pub(super) fn strict(schema: &Value) -> Option<Value> {
-    const UNSUPPORTED: [&str; 8] =
-        ["allOf", "oneOf", "not", "if", "patternProperties", "dependentRequired", "uniqueItems", "prefixItems"];
+    const UNSUPPORTED: &str = "allOf oneOf not if patternProperties dependentRequired dependentSchemas uniqueItems \
+        prefixItems contains minProperties maxProperties propertyNames";
     let mut schema = schema.clone();
     let mut fits = true;
     visit(&mut schema, &mut |node| {
-        fits &= UNSUPPORTED.iter().all(|keyword| node.get(keyword).is_none());
+        fits &= UNSUPPORTED.split(' ').all(|keyword| node.get(keyword).is_none());
+        fits &= node.get("$ref").is_none() || node.as_object().is_some_and(|fields| fields.len() == 1);
+        fits &= node.get("format").is_none_or(is_common_format);
         fits &= ["type", "anyOf", "$ref"].iter().any(|keyword| node.get(keyword).is_some());
         fits &= !has_type(node, "array") || node["items"].is_object();
         if has_type(node, "object") {
@@ -48,21 +50,11 @@ pub(super) fn strict(schema: &Value) -> Option<Value> {
     fits.then_some(schema)
 }
 
-/// The schema with the bounds that Anthropic refuses moved into descriptions. It has no way to say
+/// The schema with the keywords that Anthropic refuses moved into descriptions. It has no way to say
 /// "any fields", so a schema that needs that is not sent.
 pub(super) fn for_anthropic(mut schema: Value) -> Option<Value> {
-    const BOUNDS: [&str; 10] = [
-        "minimum",
-        "maximum",
-        "exclusiveMinimum",
-        "exclusiveMaximum",
-        "multipleOf",
-        "minLength",
-        "maxLength",
-        "minItems",
-        "maxItems",
-        "uniqueItems",
-    ];
+    const KNOWN: &str = "type enum const anyOf allOf $ref $defs definitions description title properties required \
+        additionalProperties items";
     let mut fits = true;
     visit(&mut schema, &mut |node| {
         if has_type(node, "object") {
@@ -73,12 +65,21 @@ pub(super) fn for_anthropic(mut schema: Value) -> Option<Value> {
         if let Some(variants) = fields.shift_remove("oneOf") {
             fields.insert("anyOf".into(), variants);
         }
-        let mut notes: Vec<String> = Vec::new();
-        for bound in BOUNDS {
-            if bound != "minItems" || fields.get(bound).and_then(Value::as_u64) > Some(1) {
-                notes.extend(fields.shift_remove(bound).map(|value| format!("{bound}: {value}")));
-            }
+        if fields.contains_key("enum") || fields.contains_key("const") {
+            fields.shift_remove("type");
         }
+        let mut notes: Vec<String> = Vec::new();
+        fields.retain(|keyword, value| {
+            let accepted = match keyword.as_str() {
+                "minItems" => value.as_u64() <= Some(1),
+                "format" => is_common_format(value) || value == "uri",
+                keyword => KNOWN.split(' ').any(|known| known == keyword),
+            };
+            if !accepted {
+                notes.push(format!("{keyword}: {}", value.as_str().map_or_else(|| value.to_string(), Into::into)));
+            }
+            accepted
+        });
         if !notes.is_empty() {
             let described = fields.get("description").and_then(Value::as_str).unwrap_or_default();
             let description = format!("{described}\n\n{{{}}}", notes.join(", "));
@@ -86,6 +87,10 @@ pub(super) fn for_anthropic(mut schema: Value) -> Option<Value> {
         }
     });
     fits.then_some(schema)
+}
+
+fn is_common_format(format: &Value) -> bool {
+    "date-time time date duration email hostname ipv4 ipv6 uuid".split(' ').any(|known| format == known)
 }
 
 fn has_type(node: &Value, name: &str) -> bool {

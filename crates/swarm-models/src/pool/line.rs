@@ -36,13 +36,15 @@ pub(super) struct Line {
     pub size: Mean,
     /// Calls that will follow those in flight.
     pub following: usize,
+    /// When a call last left it for a replica.
+    pub moved: Instant,
     /// The waiting calls by their `ahead`.
     levels: Vec<BTreeMap<Place, Waiter>>,
 }
 
 impl Line {
     pub fn new(replicas: Vec<usize>) -> Self {
-        Self { replicas, size: Mean::default(), following: 0, levels: Vec::new() }
+        Self { replicas, size: Mean::default(), following: 0, moved: Instant::now(), levels: Vec::new() }
     }
 
     pub fn join(&mut self, ahead: usize, place: Place, waiter: Waiter) {

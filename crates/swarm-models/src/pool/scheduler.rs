@@ -265,7 +265,7 @@ impl State {
                     return false;
                 }
                 let Some(from) = self.available_from(index, id, now) else { return false };
-                let from = from.max(waiter.since + self.hold_back(index, id, now));
+                let from = from.max(waiter.since.max(line.moved) + self.hold_back(index, id, now));
                 if from > now {
                     *look_again = Some(look_again.map_or(from, |time| time.min(from)));
                 }
@@ -295,6 +295,7 @@ impl State {
         machine.loaded = Some(id);
         machine.turn = if rival_waits && !swaps { machine.turn + 1 } else { 0 };
         self.lines[line].following += ahead;
+        self.lines[line].moved = now;
     }
 
     /// When faults and rate limits next let a member take a call; `None` while one call is trying it out.
@@ -342,7 +343,7 @@ impl State {
     }
 
     /// How long a member should leave the next call alone, because faster replicas would finish all
-    /// the remaining calls before it finished this one. If they have not taken it by then, it does.
+    /// the remaining calls before it finished this one. If the line stands still for that long, it takes it.
     fn hold_back(&self, line: usize, id: usize, now: Instant) -> Duration {
         let member = &self.members[id];
         let expected = |member: &Member| member.health.expected(self.lines[line].size.get()?);

@@ -1,0 +1,90 @@
+//! `batch`: its outputs, and resuming it.
+
+use serde_json::json;
+use swarm_standin::{Act, Standin};
+
+use crate::support::*;
+
+fn parrot() -> Standin {
+    Standin::start(|asked| {
+        if asked.prompt() == "bad" { Act::status(400, r#"{"error": "refused"}"#) } else { Act::say(asked.prompt()) }
+    })
+}
+
+#[test]
+fn json_lines_come_in_row_order_and_a_failed_row_makes_the_exit_code_1() {
+    let host = parrot();
+    let desk = Desk::with_brain(SPLIT_THEN_ASK, &host, "").file("in.csv", "id;Text\n7;a\n8;bad\n9;c\n");
+    desk.swarm(&["batch", "b", "in.csv"]).ends(2, &["`id`, `Text`", "--task"]);
+    let rows = desk
+        .swarm(&["batch", "b", "in.csv", "--task", "text"])
+        .ends(1, &["1 of 3 rows failed", "--retry-failed"])
+        .json_lines();
+    let facts: Vec<_> =
+        rows.iter().map(|row| json!([row["row"], row["status"], row["results"], row["details"][0]["path"]])).collect();
+    assert_eq!(json!(facts), json!([[1, "done", ["a"], "1.1"], [2, "failed", [], null], [3, "done", ["c"], "3.1"]]));
+}
+
+#[test]
+fn csv_has_a_line_for_each_result_with_fields_spread_and_formulas_kept_as_text() {
+    let host = parrot();
+    let rows = [
+        json!({"task": "=1+1\n-2.5", "Status": "@old"}),
+        json!({"task": r#"{"n": 1, "task": "+x"}"#}),
+        json!({"task": r#"{"=k": [1]}"#}),
+    ];
+    let desk = Desk::with_brain(SPLIT_THEN_ASK, &host, "").file("in.json", json!(rows).to_string());
+    assert_eq!(desk.swarm(&["batch", "b", "in.json", "--output", "out/labels.csv"]).ok(), "");
+    let expected = r#"task,Status,result,swarm_status,error,model,agreement,n,swarm_task,'=k
+"'=1+1
+-2.5",'@old,'=1+1,done,,m,,,,
+"'=1+1
+-2.5",'@old,-2.5,done,,m,,,,
+"{""n"": 1, ""task"": ""+x""}",,"{""n"": 1, ""task"": ""+x""}",done,,m,,1,'+x,
+"{""=k"": [1]}",,"{""=k"": [1]}",done,,m,,,,[1]
+"#;
+    assert_eq!(desk.read("out/labels.csv"), expected);
+}
+
+#[test]
+fn an_output_that_is_the_input_is_refused() {
+    let host = parrot();
+    let desk = Desk::with_brain(SPLIT_THEN_ASK, &host, "").file("in.csv", "task\na\n");
+    std::os::unix::fs::symlink("in.csv", desk.path("link.jsonl")).unwrap();
+    for output in ["in.csv", "b/../in.csv", "link.jsonl"] {
+        desk.swarm(&["batch", "b", "in.csv", "--output", output]).ends(2, &["is the input"]);
+    }
+    assert_eq!((desk.read("in.csv").as_str(), host.count()), ("task\na\n", 0));
+}
+
+#[test]
+fn waiting_rows_are_written_and_a_changed_input_is_refused() {
+    let host = parrot();
+    let desk = Desk::with_brain("Layers: [{NeuronModels: m, Checkpoint: true}]", &host, "")
+        .file("in.csv", "id,task\n1,a\n2,b\n");
+    desk.swarm(&["batch", "b", "in.csv", "-o", "out.tsv"]).ends(3, &[]);
+    assert_eq!(desk.read("out.tsv").matches("\twaiting\t").count(), 2);
+    let desk = desk.file("in.csv", "id,task\n1,a\n2,c\n");
+    desk.swarm(&["resume", "last", "--approve", "--at", "2"]).ends(2, &["in.csv has changed"]);
+    let desk = desk.file("in.csv", "\u{feff}id;task\r\n1;a\r\n2;b\r\n");
+    desk.swarm(&["resume", "last", "--approve", "--at", "2"]).ends(3, &[]);
+    assert_has(&desk.read("out.tsv"), &["1\ta\t\twaiting", "2\tb\tb\tdone"]);
+}
+
+#[test]
+fn an_interrupted_batch_resumes_into_a_whole_file() {
+    let host = Standin::start(|asked| {
+        if (50..52).contains(&asked.number) { Act::Stall(String::new()) } else { Act::say(asked.prompt()) }
+    });
+    let desk = Desk::with_brain(SPLIT_THEN_ASK, &host, "Concurrency: 2").file("in.txt", numbers(600));
+    let running = desk.start(&["batch", "b", "in.txt", "-o", "out.csv"], "");
+    host.wait_for(52);
+    running.interrupt().ends(130, &[]);
+    assert_eq!(desk.read("out.csv").matches(",done,").count(), 50);
+    desk.swarm(&["resume", "last"]).ok();
+    let lines: String = (1..=600).map(|row| format!("{row},{row},done,,m,\n")).collect();
+    assert_eq!(
+        (desk.read("out.csv"), host.count()),
+        (format!("task,result,status,error,model,agreement\n{lines}"), 602)
+    );
+}

@@ -1,0 +1,51 @@
+//! The embedded model, and its download.
+
+use swarm_standin::{Act, Standin};
+
+use crate::support::*;
+
+const SMALL: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
+
+#[test]
+fn a_two_layer_brain_runs_on_the_embedded_model() {
+    let yaml = "Layers:
+      - {Prompt: 'What is the capital of %%TASK%%?', Temperature: 0, MaxTokens: 20}
+      - {Prompt: 'Which river flows through the capital? %%TASK%%', Temperature: 0, MaxTokens: 30}";
+    // The model is kept between test runs.
+    let desk = Desk::new()
+        .file("b.yaml", yaml)
+        .env("SWARM_LOCAL_MODEL", SMALL)
+        .env("SWARM_HOME", concat!(env!("CARGO_TARGET_TMPDIR"), "/home"));
+    let record =
+        desk.swarm(&["run", "b.yaml", "France", "--all", "--json", "--no-history"]).ends(0, &["2 calls"]).json();
+    assert_has(record["layers"][0]["results"][0].as_str().unwrap(), &["Paris"]);
+    assert_has(record["results"][0].as_str().unwrap(), &["Paris"]);
+}
+
+#[test]
+fn a_model_that_the_hub_lacks_is_named() {
+    let hub = Standin::start(|_| Act::status(404, ""));
+    let desk = Desk::new().env("HF_ENDPOINT", &hub.url());
+    desk.swarm(&["run", "hooks", "x", "--model", "local/no/such"]).ends(1, &["no model `no/such`", "HF_TOKEN"]);
+    hub.kill();
+    desk.swarm(&["run", "hooks", "x"]).ends(1, &["download", "HF_ENDPOINT"]);
+}
+
+#[test]
+fn a_download_that_broke_off_is_never_used_and_goes_on_where_it_stopped() {
+    const CONFIG: &str = r#"{"model_type": "mamba", "note": "the whole file"}"#;
+    let hub = Standin::start(|asked| match asked.header("range").strip_prefix("bytes=") {
+        None => Act::Sever(vec![("etag", "v1".into())], CONFIG[..20].into()),
+        Some(range) => {
+            Act::Raw(206, vec![("etag", "v1".into())], CONFIG[range.trim_end_matches('-').parse().unwrap()..].into())
+        }
+    });
+    let desk = Desk::new().env("HF_ENDPOINT", &hub.url()).env("SWARM_LOCAL_MODEL", "some/model");
+    desk.swarm(&["run", "hooks", "x"]).ends(1, &["download of config.json", "goes on from where it stopped"]);
+    assert!(!desk.path("home/models/some--model/config.json").exists());
+    desk.swarm(&["run", "hooks", "x"]).ends(1, &["mamba"]);
+    assert_eq!(
+        (desk.read("home/models/some--model/config.json").as_str(), hub.asked()[1].header("range")),
+        (CONFIG, "bytes=19-")
+    );
+}

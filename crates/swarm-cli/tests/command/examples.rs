@@ -1,0 +1,58 @@
+//! The built-in brains.
+
+use swarm_standin::{Act, Standin};
+
+use crate::support::*;
+
+#[test]
+fn every_built_in_brain_runs_on_the_users_model() {
+    let cases = [
+        ("code-review", "Looks fine.", "Looks fine.\n", 4),
+        ("escalate", "\"positive\"", "positive\n", 3),
+        (
+            "extract",
+            r#"{"name":"","email":"","request":"help"}"#,
+            "{\"name\":\"\",\"email\":\"\",\"request\":\"help\"}\n",
+            1,
+        ),
+        ("hooks", "Ideas:\n**a**\n\nb\nc\nd", "a\n\nb\n\nc\n", 1),
+        ("mixture", "An answer.", "An answer.\n", 4),
+        ("revise", "A text.", "A text.\n", 3),
+        ("summary", "In short.", "In short.\n", 2),
+        ("task-breaker", "1. a\n2. b", "a\n1. a\n2. b\n\nb\n1. a\n2. b\n", 3),
+        ("vote", "So 42.", "So 42.\n", 3),
+    ];
+    assert_eq!(cases.len(), std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/brains")).unwrap().count());
+    for (name, reply, printed, calls) in cases {
+        let host = Standin::start(move |_| Act::say(reply));
+        let desk = Desk::new().env("OLLAMA_HOST", &host.url());
+        assert_eq!(
+            (desk.swarm(&["run", name, "a task", "--model", "ollama/mine"]).ok().as_str(), host.count()),
+            (printed, calls),
+            "{name}"
+        );
+        assert!(host.asked().iter().all(|asked| asked.model() == "mine"));
+        #[cfg(feature = "local")]
+        assert_has(&desk.swarm(&["check", name]).ok(), &["SmolLM2", "in this process"]);
+    }
+}
+
+/// The host fills its `MaxTokens`, refuses what does not fit its window, and keeps each fact that it is shown.
+#[test]
+fn the_summary_brain_reads_all_of_a_text_ten_times_the_window() {
+    const WINDOW: usize = 2048;
+    let facts = |text: &str| text.split([' ', '\n']).filter(|word| word.starts_with('#')).collect::<Vec<_>>().join(" ");
+    let host = Standin::start(move |asked| {
+        let cap = asked.body["options"]["num_predict"].as_u64().unwrap() as usize;
+        match asked.prompt().len() / 4 + cap {
+            ..=WINDOW => Act::say(format!("{:-<width$}", facts(asked.prompt()) + " ", width = 4 * cap)),
+            _ => Act::status(400, r#"{"error": "the input length exceeds the context length"}"#),
+        }
+    });
+    let text: String =
+        (0..210).map(|fact| format!("Note #{fact} is here. {}\n\n", "The river ran on. ".repeat(21))).collect();
+    assert!(text.len() / 4 >= 10 * WINDOW);
+    let desk = Desk::new().file("home/models.yaml", entry("Ollama", &host, &format!("ContextSize: {WINDOW}")));
+    assert_eq!(facts(&desk.pipe(&["run", "summary"], &text).ok()), facts(&text));
+    desk.pipe(&["run", "revise"], &text).ends(1, &["ContextSize", "chunks"]);
+}

@@ -1,0 +1,16 @@
+//! The `swarm` command, run as a user runs it.
+
+#![cfg(unix)]
+#![allow(clippy::unwrap_used, reason = "a test's helpers may panic too")]
+
+mod basics;
+mod batch;
+#[cfg(feature = "local")]
+mod embedded;
+mod examples;
+mod go_brains;
+mod history;
+mod hosts;
+mod peers;
+mod store;
+mod support;

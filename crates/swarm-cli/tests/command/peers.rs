@@ -1,0 +1,181 @@
+//! Tests against real servers, which `.ci/peers` installs.
+
+use std::net::{TcpListener, TcpStream};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+use serde_json::Value;
+use swarm_standin::Standin;
+
+use crate::support::*;
+
+fn peer(variable: &str) -> String {
+    std::env::var(variable)
+        .unwrap_or_else(|_| panic!("{variable} is not set: run `.ci/peers install`, then `eval \"$(.ci/peers env)\"`"))
+}
+
+fn free_address() -> String {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string()
+}
+
+fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let held = (0..2400).any(|_| {
+        std::thread::sleep(Duration::from_millis(50));
+        holds()
+    });
+    assert!(held, "{what} did not happen in two minutes");
+}
+
+/// A server that is killed, with its children, when this is dropped.
+struct Server {
+    process: Child,
+    url: String,
+}
+
+impl Server {
+    fn start(command: &mut Command, address: &str) -> Self {
+        let process = command.process_group(0).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let server = Self { process, url: format!("http://{address}") };
+        eventually("the server's start", || TcpStream::connect(address).is_ok());
+        server
+    }
+
+    fn ollama(desk: &Desk) -> Self {
+        let (address, mut command) = (free_address(), desk.program(&peer("SWARM_TEST_OLLAMA")));
+        command.arg("serve").env("HOME", desk.path("")).env("OLLAMA_HOST", &address).env("OLLAMA_NO_CLOUD", "1");
+        Self::start(command.env("OLLAMA_MODELS", peer("OLLAMA_MODELS")), &address)
+    }
+
+    /// An entry for the small model, over Ollama's own protocol or over its OpenAI routes.
+    fn entry(&self, api: &str, more: &str) -> String {
+        format!(
+            "- {{API: {api}, Model: smol135, BaseURL: '{}{}', {more}}}\n",
+            self.url,
+            if api == "OpenAI" { "/v1" } else { "" }
+        )
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = Command::new("sh").args(["-c", &format!("kill -KILL -{}", self.process.id())]).status();
+        let _ = self.process.wait();
+    }
+}
+
+#[test]
+#[ignore = "needs a real Ollama"]
+fn two_layers_and_forms_on_ollama_over_both_protocols() {
+    let layers = "Layers:
+      - {Prompt: 'What is the capital of %%TASK%%?', Temperature: 0, MaxTokens: 20}
+      - {Prompt: 'Which city is named here? %%TASK%%', Temperature: 0, MaxTokens: 30}";
+    // With one attempt and a prompt that does not mention the form, only constrained output can pass.
+    let forms = "Layers:
+      - Parallel:
+        - {Prompt: Tell me about, Attempts: 1, Temperature: 0, Choices: [wibble, wobble]}
+        - Prompt: Tell me about
+          Attempts: 1
+          Temperature: 0
+          Schema: {type: object, required: [big, size], properties: {big: {type: boolean}, size: {type: string, enum: [S, L]}}}";
+    let mut desk = Desk::new().file("layers.yaml", layers).file("forms.yaml", forms);
+    let ollama = Server::ollama(&desk);
+    for api in ["Ollama", "OpenAI"] {
+        desk = desk.file("home/models.yaml", ollama.entry(api, ""));
+        let record = desk.swarm(&["run", "layers.yaml", "France", "--json"]).ends(0, &["2 calls"]).json();
+        assert_has(record["results"][0].as_str().unwrap(), &["Paris"]);
+        assert!(
+            record["usage"]["prompt_tokens"].as_u64() > Some(20)
+                && record["usage"]["completion_tokens"].as_u64() > Some(4)
+        );
+
+        let results =
+            desk.swarm(&["run", "forms.yaml", "France", "--json"]).ends(0, &["2 calls"]).json()["results"].take();
+        let object: Value = serde_json::from_str(results[1].as_str().unwrap()).unwrap();
+        assert!((results[0] == "wibble" || results[0] == "wobble") && object["big"].is_boolean(), "{results}");
+    }
+}
+
+#[test]
+#[ignore = "needs a real Ollama"]
+fn ollama_never_cuts_a_prompt_silently_and_a_missing_model_is_named() {
+    let desk = Desk::new().file("b.yaml", "Layers: [{Prompt: Sum up, MaxTokens: 5}]");
+    let ollama = Server::ollama(&desk);
+    let desk =
+        desk.file("home/models.yaml", ollama.entry("Ollama", "ContextSize: 512")).env("OLLAMA_HOST", &ollama.url);
+    // Each digit is a token, so our own estimate lets this through.
+    desk.swarm(&["run", "b.yaml", &"7".repeat(1500)]).ends(1, &["context", "ContextSize"]);
+    desk.swarm(&["run", "b.yaml", "x", "--model", "ollama/absent"]).ends(1, &["ollama pull absent"]);
+}
+
+#[test]
+#[ignore = "needs a real Ollama"]
+fn a_run_over_two_servers_finishes_when_one_is_killed() {
+    let desk =
+        Desk::new().file("b.yaml", "Layers: [{ResultToTasksFns: lines}, {Prompt: 'Say the number', MaxTokens: 8}]");
+    let [doomed, steady] = [(); 2].map(|()| Server::ollama(&desk));
+    let one_thread = |host| format!("Host: {host}, Concurrency: 1, Options: {{options: {{num_thread: 1}}}}");
+    let desk = desk.file(
+        "home/models.yaml",
+        doomed.entry("Ollama", &one_thread("doomed")) + &steady.entry("Ollama", &one_thread("steady")),
+    );
+    let running = desk.start(&["run", "b.yaml", "--json"], &numbers(60));
+    let answers_of = |host: &str| desk.swarm(&["show", "last"]).out.matches(&format!("on {host}")).count();
+    eventually("an answer from each server", || answers_of("doomed") > 0 && answers_of("steady") > 0);
+    drop(doomed);
+    assert_eq!(
+        running.wait().ends(0, &["warning", "doomed", "60 calls"]).json()["results"].as_array().unwrap().len(),
+        60
+    );
+}
+
+#[test]
+#[ignore = "needs a real OpenTelemetry Collector"]
+fn a_collector_receives_a_run_as_one_tree() {
+    let (host, address) = (Standin::echo(), free_address());
+    let config = format!(
+        "receivers: {{otlp: {{protocols: {{http: {{endpoint: '{address}'}}}}}}}}\nexporters: {{file: {{path: spans.jsonl, flush_interval: 50ms}}}}\n\
+         service: {{telemetry: {{metrics: {{level: none}}}}, pipelines: {{traces: {{receivers: [otlp], exporters: [file]}}}}}}"
+    );
+    let desk = Desk::with_brain(
+        "Layers: [{ResultToTasksFns: lines}, {Name: ask, Prompt: a}, {Name: sum, Reduce: true}]",
+        &host,
+        "",
+    );
+    let desk = desk.file("collector.yaml", config);
+    let collector =
+        Server::start(desk.program(&peer("SWARM_TEST_COLLECTOR")).args(["--config", "collector.yaml"]), &address);
+    let desk = desk.env("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url);
+    desk.swarm(&["run", "b", "private\nwords"]).ok();
+    eventually("the root span", || {
+        desk.read("spans.jsonl").contains("invoke_agent") && desk.read("spans.jsonl").ends_with('\n')
+    });
+
+    let received = desk.read("spans.jsonl");
+    let batches = received.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let spans: Vec<_> = batches
+        .flat_map(|batch| batch["resourceSpans"][0]["scopeSpans"][0]["spans"].as_array().unwrap().clone())
+        .collect();
+    let parent = |span: &&Value| {
+        spans.iter().find(|other| other["spanId"] == span["parentSpanId"] && other["traceId"] == span["traceId"])
+    };
+    let line = |span| {
+        std::iter::successors(Some(span), parent)
+            .map(|span| span["name"].as_str().unwrap())
+            .collect::<Vec<_>>()
+            .join(" < ")
+    };
+    let mut tree: Vec<_> = spans.iter().map(line).collect();
+    tree.sort();
+    let (call, ask) =
+        ("chat m < layer ask < layer layer1 < invoke_agent b", "layer ask < layer layer1 < invoke_agent b");
+    assert_eq!(
+        tree,
+        [call, call, "invoke_agent b", ask, ask, "layer layer1 < invoke_agent b", "layer sum < invoke_agent b"]
+    );
+    assert!(received.contains("gen_ai.usage.input_tokens") && !received.contains("private"));
+
+    let desk = desk.env("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", "true");
+    desk.swarm(&["run", "b", "public"]).ok();
+    eventually("a span with its prompt", || desk.read("spans.jsonl").contains("a public"));
+}

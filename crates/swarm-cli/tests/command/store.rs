@@ -1,0 +1,82 @@
+//! The history's file: shared, full, damaged, and from other versions.
+
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::json;
+use swarm_standin::{Act, Standin};
+
+use crate::support::*;
+
+#[test]
+fn eight_processes_share_one_new_store() {
+    let host = Standin::echo();
+    let desk = Desk::with_brain(SPLIT_THEN_ASK, &host, "");
+    let all: Vec<_> = (0..8).map(|_| desk.start(&["run", "b"], &numbers(200))).collect();
+    all.into_iter().for_each(|running| assert_eq!(running.wait().ok(), echoed(200)));
+    assert_eq!(desk.swarm(&["runs"]).ok().matches(" done ").count(), 8);
+    for private in ["home", "home/history.db"] {
+        assert_eq!(desk.path(private).metadata().unwrap().permissions().mode() & 0o077, 0, "{private}");
+    }
+}
+
+#[test]
+fn a_run_has_one_owner() {
+    let host = Standin::start(|_| Act::Stall(String::new()));
+    let desk = Desk::with_brain(SPLIT_THEN_ASK, &host, "");
+    let running = desk.start(&["run", "b", "x"], "");
+    host.wait_for(1);
+    desk.swarm(&["resume", "last"]).ends(1, &["another process"]);
+    desk.swarm(&["runs", "--delete", "last"]).ends(1, &["another process"]);
+    assert_eq!(desk.swarm(&["runs", "--json"]).json()[0]["status"], "running");
+    running.kill();
+    assert_eq!(desk.swarm(&["runs", "--json"]).json()[0]["status"], "interrupted");
+}
+
+/// A limit on the size of files stands in for the disk.
+#[test]
+fn a_full_disk_stops_the_run_and_loses_nothing() {
+    let host = Standin::echo();
+    let desk = Desk::with_brain(SPLIT_THEN_ASK, &host, "Concurrency: 2");
+    let mut cramped = desk.program("sh");
+    cramped.args(["-c", "trap '' XFSZ; ulimit -f 1000; exec \"$0\" run b", env!("CARGO_BIN_EXE_swarm")]);
+    Running::start(&mut cramped, &numbers(500)).wait().ends(1, &["history.db", "swarm resume"]);
+    assert!((3..500).contains(&host.count()));
+    assert_eq!(desk.swarm(&["resume", "last"]).ok(), echoed(500));
+    assert!(host.count() <= 504, "{} calls", host.count());
+}
+
+#[test]
+fn a_store_that_cannot_be_used_is_named_and_left_as_it_is() {
+    let host = Standin::echo();
+    let mut newer = std::fs::read(fixture("history.db")).unwrap();
+    // SQLite keeps `user_version` in bytes 60 to 63.
+    newer[63] = 99;
+    for (contents, why) in [(newer, "newer version"), (b"not a database, whatever its name".repeat(200), "damaged")] {
+        let desk = Desk::with_brain(SPLIT_THEN_ASK, &host, "").file("home/history.db", &contents);
+        desk.swarm(&["run", "b", "x"]).ends(1, &["history.db", why]);
+        assert_eq!(std::fs::read(desk.path("home/history.db")).unwrap(), contents);
+    }
+    Desk::with_brain(SPLIT_THEN_ASK, &host, "")
+        .file("home", "a file")
+        .swarm(&["run", "b", "x"])
+        .ends(1, &["home", "--no-history"]);
+    assert_eq!(host.count(), 0);
+}
+
+fn fixture(name: &str) -> String {
+    format!("{}/tests/fixtures/store-v1/{name}", env!("CARGO_MANIFEST_DIR"))
+}
+
+/// The fixture's run has every kind of effect, and waits at its checkpoint. Its folder is stored as `.`.
+#[test]
+fn a_run_in_a_version_1_store_resumes_without_a_call() {
+    let host = Standin::echo();
+    let copy = |desk: Desk, (from, to): (&str, &str)| desk.file(to, std::fs::read(fixture(from)).unwrap());
+    let files = [("history.db", "home/history.db"), ("brain.yaml", "b/brain.yaml")];
+    let desk = files.into_iter().fold(Desk::with_brain("", &host, ""), copy);
+    let stored = desk.swarm(&["show", "last", "--json"]).json();
+    assert_eq!((&stored["status"], &stored["usage"]["calls"]), (&json!("waiting"), &json!(11)));
+    let waiting = &stored["signals"].as_array().unwrap().last().unwrap()["result"];
+    assert_eq!(desk.swarm(&["resume", "last", "--approve", "--json"]).ends(0, &[]).json()["results"], json!([waiting]));
+    assert_eq!(host.count(), 0);
+}

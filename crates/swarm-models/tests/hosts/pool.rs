@@ -1,0 +1,193 @@
+//! Which replica takes which call, and what happens when one fails.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use parking_lot::Mutex;
+use swarm_models::*;
+use tokio::time::{Instant, sleep};
+
+const SECOND: Duration = Duration::from_secs(1);
+
+/// When each request came, in seconds from the start, and to which host.
+#[derive(Clone)]
+struct Log(Instant, Arc<Mutex<Vec<(f64, &'static str)>>>);
+
+struct Host<F> {
+    name: &'static str,
+    log: Log,
+    time: Duration,
+    /// Given the seconds from the start.
+    fault: F,
+}
+
+impl<F: Fn(f64) -> Option<Fault> + Send + Sync> Model for Host<F> {
+    fn call<'a>(&'a self, _: &'a Request, _: &'a Listener<'a>) -> BoxFuture<'a, Result<Reply, Fault>> {
+        Box::pin(async move {
+            self.log.1.lock().push((self.log.now(), self.name));
+            (self.fault)(self.log.now()).map_or(Ok(()), Err)?;
+            sleep(self.time).await;
+            Ok(Reply::new(self.name))
+        })
+    }
+}
+
+impl Log {
+    fn new() -> Self {
+        Self(Instant::now(), Arc::default())
+    }
+
+    fn now(&self) -> f64 {
+        self.0.elapsed().as_secs_f64()
+    }
+
+    fn faulty(
+        &self,
+        name: &'static str,
+        slots: usize,
+        time: Duration,
+        fault: impl Fn(f64) -> Option<Fault> + Send + Sync + 'static,
+    ) -> Replica {
+        Replica { slots, ..Replica::new(name, name, Arc::new(Host { name, log: self.clone(), time, fault })) }
+    }
+
+    fn host(&self, name: &'static str, slots: usize, time: Duration) -> Replica {
+        self.faulty(name, slots, time, |_| None)
+    }
+
+    fn times(&self, name: &str) -> Vec<f64> {
+        self.1.lock().iter().filter(|(_, host)| *host == name).map(|(time, _)| *time).collect()
+    }
+
+    async fn call(&self, queue: &Queue, order: u32, ahead: usize) -> Result<String, CallError> {
+        let (request, rank) = (&Request::default(), Rank { order: [order].into(), ahead });
+        let (time_limit, patience) = (1800 * SECOND, 600 * SECOND);
+        let call =
+            Call { request, rank, caller: &Quiet, time_limit, text_limit: 100, patience, answered_since: Some(self.0) };
+        queue.call(call).await.map(|answer| answer.reply.text)
+    }
+
+    async fn calls(&self, queue: &Queue, count: u32) -> Vec<String> {
+        join_all((0..count).map(async |order| self.call(queue, order, 0).await.ok().expect("an answer"))).await
+    }
+}
+
+struct Quiet;
+
+impl Caller for Quiet {
+    fn may_start(&self) -> bool {
+        true
+    }
+
+    fn notice(&self, _: Notice<'_>) {}
+}
+
+fn queue(replicas: impl IntoIterator<Item = Replica>) -> Queue {
+    let pool = Pool::default();
+    pool.queue(&replicas.into_iter().map(|replica| pool.add(replica)).collect::<Vec<_>>())
+}
+
+fn fault(kind: FaultKind) -> Option<Fault> {
+    Some(Fault::new(kind, "no"))
+}
+
+#[tokio::test(start_paused = true)]
+async fn unequal_hosts_share_the_work_and_the_slowest_does_not_take_the_last_call() {
+    let log = Log::new();
+    log.calls(&queue([log.host("fast", 1, SECOND), log.host("slow", 1, 10 * SECOND)]), 25).await;
+    // A plain shared queue takes 30 s, and the fast host alone 25.
+    assert!(log.now() < 24.5, "{} s", log.now());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_higher_priority_fills_first() {
+    let log = Log::new();
+    let queue = queue([log.host("cloud", 8, SECOND), Replica { priority: 1, ..log.host("home", 2, SECOND) }]);
+    assert_eq!(log.calls(&queue, 2).await, ["home", "home"]);
+    assert_eq!(log.calls(&queue, 3).await, ["home", "home", "cloud"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_rate_cap_spaces_the_requests() {
+    let log = Log::new();
+    log.calls(&queue([Replica { spacing: 2 * SECOND, ..log.host("a", 8, SECOND) }]), 3).await;
+    assert_eq!(log.times("a").iter().map(|time| time.round()).collect::<Vec<_>>(), [0.0, 2.0, 4.0]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_passing_faults_spend_retries() {
+    use FaultKind::*;
+    for (kind, retries, requests) in
+        [(Passing, 4, 5), (Passing, 0, 1), (Unreachable, 2, 3), (Unusable, 4, 1), (Oversize, 4, 1), (Rejected, 4, 1)]
+    {
+        let log = Log::new();
+        let queue = queue([Replica { retries, ..log.faulty("a", 1, SECOND, move |_| fault(kind)) }]);
+        assert!(matches!(log.call(&queue, 0, 0).await, Err(CallError::Failed(_))));
+        assert_eq!(log.times("a").len(), requests, "{kind:?}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_failed_replicas_calls_move_for_free_and_it_is_tried_now_and_then() {
+    let log = Log::new();
+    let asleep = log.faulty("asleep", 2, SECOND, |now| fault(FaultKind::Unreachable).filter(|_| now < 100.0));
+    let answers = log
+        .calls(&queue([Replica { retries: 0, ..asleep }, Replica { retries: 0, ..log.host("awake", 1, SECOND) }]), 400)
+        .await;
+    assert!(log.times("asleep").iter().filter(|time| **time < 100.0).count() < 20);
+    assert!(answers.iter().filter(|host| *host == "asleep").count() > 100);
+}
+
+#[tokio::test(start_paused = true)]
+async fn with_no_replica_left_the_error_names_each() {
+    let log = Log::new();
+    let queue = queue(["a", "b"].map(|name| log.faulty(name, 1, SECOND, |_| fault(FaultKind::Unreachable))));
+    let Err(CallError::Failed(faults)) = log.call(&queue, 0, 0).await else { panic!("the call must fail") };
+    assert_eq!(faults.iter().map(ToString::to_string).collect::<Vec<_>>(), ["host `a`: no", "host `b`: no"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn all_calls_share_a_throttled_hosts_wait() {
+    let log = Log::new();
+    let throttled = |now| {
+        let mut fault = fault(FaultKind::Throttled).filter(|_| now < 1.0)?;
+        fault.wait = Some(30 * SECOND);
+        Some(fault)
+    };
+    log.calls(&queue([log.faulty("a", 2, SECOND, throttled)]), 10).await;
+    assert!(log.times("a").iter().filter(|time| **time < 30.0).count() <= 2, "{:?}", log.times("a"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn calls_wait_for_a_host_that_has_answered_but_not_for_ever() {
+    for (back_at, answered) in [(500.0, true), (700.0, false)] {
+        let log = Log::new();
+        let queue = queue([log.faulty("a", 1, SECOND, move |now| {
+            fault(FaultKind::Unreachable).filter(|_| (0.5..back_at).contains(&now))
+        })]);
+        log.calls(&queue, 1).await;
+        for outcome in join_all((0..5).map(|order| log.call(&queue, order, 0))).await {
+            assert!(if answered { outcome.is_ok() } else { matches!(outcome, Err(CallError::HostsAway(_))) });
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn one_machine_keeps_to_its_loaded_model_without_starving_the_other() {
+    let (log, pool) = (Log::new(), Pool::default());
+    let [first, second] = ["first", "second"]
+        .map(|name| pool.queue(&[pool.add(Replica { machine: "box".into(), ..log.host(name, 2, SECOND) })]));
+    let task = async |order| log.call(&first, order, 1).await.is_ok() && log.call(&second, order, 0).await.is_ok();
+    assert!(join_all((0..100).map(task)).await.iter().all(|done| *done));
+    let swaps = log.1.lock().windows(2).filter(|pair| pair[0].1 != pair[1].1).count();
+    assert!(swaps <= 10 && log.now() < 111.0, "{swaps} swaps in {} s", log.now());
+
+    let began = log.now();
+    let lone = async {
+        sleep(SECOND).await;
+        log.call(&second, 9999, 0).await.map(|_| log.now() - began).ok().unwrap()
+    };
+    let (_, waited) = tokio::join!(log.calls(&first, 2000), lone);
+    assert!(waited < 500.0, "the other model waited {waited} s of 1,000");
+}

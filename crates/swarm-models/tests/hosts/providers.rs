@@ -1,0 +1,131 @@
+//! How each provider's replies and refusals are read. `tests/sdk` checks the requests.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use swarm_models::*;
+use swarm_standin::{Act, Protocol, Standin};
+
+const APIS: [(Api, Protocol); 5] = [
+    (Api::OpenAi, Protocol::OpenAi),
+    (Api::Ollama, Protocol::Ollama),
+    (Api::Anthropic, Protocol::Anthropic),
+    (Api::Gemini, Protocol::Gemini),
+    (Api::Mistral, Protocol::OpenAi),
+];
+const KEY: &str = "sk-0123456789abcdefghij";
+
+async fn call(api: Api, act: Act) -> Result<Reply, Fault> {
+    let stalls = matches!(act, Act::Stall(_));
+    let host = Standin::start(move |_| act.clone());
+    let mut endpoint = Endpoint::new(api, &host.url(), "m").unwrap();
+    endpoint.key = Some(Secret::new(KEY));
+    if stalls {
+        endpoint.timeout = Duration::from_millis(50);
+    }
+    let request = Request::new(vec![Message::new(Role::User, "hi")]);
+    let outcome = HttpModel::new(endpoint).call(&request, &Listener::new(&|_| (), 1000)).await;
+    assert!(
+        host.asked().iter().all(|asked| asked.number == 0 && !asked.path.contains(KEY)),
+        "one request, and no key in its address"
+    );
+    outcome
+}
+
+#[tokio::test]
+async fn a_stream_gives_the_same_reply_wherever_its_packets_end() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    for (api, protocol) in APIS.repeat(10) {
+        let (mut bytes, mut pieces) =
+            ((protocol.text("naïve\n日本 🐝") + &protocol.end(false)).into_bytes(), Vec::new());
+        while !bytes.is_empty() {
+            pieces.push(bytes.drain(..rng.usize(1..20).min(bytes.len())).collect());
+        }
+        let reply = call(api, Act::Pieces(pieces)).await.unwrap();
+        assert_eq!(
+            (&*reply.text, reply.prompt_tokens, reply.completion_tokens, reply.finish),
+            ("naïve\n日本 🐝", 10, 5, Finish::Stop)
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_reply_that_is_not_whole_never_passes_as_whole() {
+    for (api, protocol) in APIS {
+        assert_eq!(call(api, Act::Cut("half".into())).await.unwrap().finish, Finish::Length);
+        let error =
+            protocol.event(&json!({"type": "error", "error": {"type": "overloaded_error", "message": "overloaded"}}));
+        let acts = [
+            Act::BreakOff("half".into()),
+            Act::Stall("half".into()),
+            Act::Pieces(vec![protocol.text("half").into(), error.into(), protocol.end(false).into()]),
+            Act::status(200, json!({"choices": []})),
+            Act::status(200, ""),
+            Act::status(502, "<html><title>Bad Gateway</title></html>"),
+        ];
+        for act in acts {
+            assert_eq!(call(api, act.clone()).await.unwrap_err().kind, FaultKind::Passing, "{api:?} {act:?}");
+        }
+        assert!(
+            call(api, Act::status(200, "<html>Sign in to the Wi-Fi</html>"))
+                .await
+                .unwrap_err()
+                .reason
+                .contains("not answer in the protocol")
+        );
+        assert!(call(api, Act::say("x".repeat(1001))).await.unwrap_err().reason.contains("TextSize"));
+    }
+}
+
+#[tokio::test]
+async fn refusals_are_told_apart_and_keep_the_providers_reason() {
+    use FaultKind::*;
+    let per_day = json!([{"@type": "type.googleapis.com/google.rpc.QuotaFailure", "violations": [{"quotaId": "RequestsPerDay"}]}]);
+    let cases: [(Api, u16, Value, FaultKind); 12] = [
+        (Api::OpenAi, 401, json!({"error": {"message": "why"}}), Unusable),
+        (Api::OpenAi, 429, json!({"error": {"message": "why", "code": "insufficient_quota"}}), Unusable),
+        (Api::OpenAi, 429, json!({"error": {"message": "why", "code": "rate_limit_exceeded"}}), Throttled),
+        (Api::OpenAi, 400, json!({"error": {"message": "why", "code": "context_length_exceeded"}}), Oversize),
+        (Api::Ollama, 404, json!({"error": "why: model not found"}), Unusable),
+        (Api::Ollama, 400, json!({"error": "why: the input length exceeds the context length"}), Oversize),
+        (Api::Anthropic, 529, json!({"type": "error", "error": {"message": "why"}}), Passing),
+        (
+            Api::Anthropic,
+            429,
+            json!({"error": {"message": "why", "details": {"error_code": "enforced_spend_limit_reached"}}}),
+            Unusable,
+        ),
+        (Api::Gemini, 429, json!([{"error": {"message": "why", "details": per_day}}]), Unusable),
+        (Api::Gemini, 429, json!({"error": {"message": "why: check your quota and billing"}}), Throttled),
+        (Api::Gemini, 400, json!({"error": {"message": "why", "details": [{"reason": "API_KEY_INVALID"}]}}), Unusable),
+        (
+            Api::Mistral,
+            422,
+            json!({"object": "error", "message": {"detail": [{"msg": "why", "loc": ["body"]}]}}),
+            Rejected,
+        ),
+    ];
+    for (api, status, body, kind) in cases {
+        let fault = call(api, Act::status(status, &body)).await.unwrap_err();
+        assert!(fault.kind == kind && fault.reason.contains("why"), "{body} gave {fault:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_wait_is_heeded_only_if_it_makes_sense() {
+    for (header, wait) in [("1.5", Some(1500)), ("-3", None), ("soon", None), ("NaN", None), ("1e400", None)] {
+        let fault =
+            call(Api::OpenAi, Act::Raw(429, vec![("retry-after", header.into())], Vec::new())).await.unwrap_err();
+        assert_eq!((fault.kind, fault.wait), (FaultKind::Throttled, wait.map(Duration::from_millis)), "{header}");
+    }
+}
+
+#[tokio::test]
+async fn a_key_that_the_host_echoes_is_starred_out() {
+    for (api, _) in APIS {
+        let fault =
+            call(api, Act::status(401, json!({"error": {"message": format!("bad key {KEY}")}}))).await.unwrap_err();
+        assert!(fault.reason.ends_with("bad key ***"), "{fault:?}");
+        assert_eq!(call(api, Act::say(format!("your key is {KEY}"))).await.unwrap().text, "your key is ***");
+    }
+}
