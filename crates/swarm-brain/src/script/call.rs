@@ -67,6 +67,8 @@ impl<'a> Call<'a> {
     /// `arguments` are the text or the list, and then the signal if the function takes it.
     pub async fn start(&mut self, mut arguments: Vec<Value>, moment: Moment) -> Step {
         let Body::Builtin(builtin) = self.function.body else {
+            // The core comes first, or every call that waits for one would hold a VM of its own.
+            let _core = self.scripts.cores.acquire().await;
             match self.scripts.vm().and_then(|vm| Ok((vm.begin(moment).map_err(|error| vm.explain(&error))?, vm))) {
                 Ok((thread, vm)) => (self.watch, self.running) = (Some(vm.watch.clone()), Some((vm, thread))),
                 Err(why) => return self.failure(&why),
@@ -76,19 +78,25 @@ impl<'a> Call<'a> {
         let (text, args, gives) = (arguments.swap_remove(0), self.function.args.clone(), self.function.gives);
         let short = text.as_str().is_none_or(|text| text.len() < SHORT_TEXT);
         let run = move || builtin.run(text.as_str().unwrap_or_default(), &args, gives);
-        let value = if short { run() } else { self.on_a_core(run).await.flatten() };
+        let value = if short {
+            run()
+        } else {
+            let _core = self.scripts.cores.acquire().await;
+            off_thread(run).await.flatten()
+        };
         value.map_or_else(|why| self.failure(&why), Step::Gave)
     }
 
     /// Goes on with the answer to the script's [`Need`], or raises an error in it.
     pub async fn answer(&mut self, answer: Result<Value, String>) -> Step {
+        let _core = self.scripts.cores.acquire().await;
         self.run(Input::Answer(answer)).await
     }
 
     async fn run(&mut self, input: Input) -> Step {
         let Some((vm, thread)) = self.running.take() else { return self.failure("it has already ended") };
         let gives = self.function.gives;
-        let stepped = self.on_a_core(move || (step(&vm, &thread, input, gives), vm, thread)).await;
+        let stepped = off_thread(move || (step(&vm, &thread, input, gives), vm, thread)).await;
         let (step, vm, thread) = match stepped {
             Ok(stepped) => stepped,
             Err(why) => return self.failure(&why),
@@ -103,15 +111,6 @@ impl<'a> Call<'a> {
             self.scripts.put_back(vm);
         }
         if let Step::Failed(why) = &step { self.failure(why) } else { step }
-    }
-
-    async fn on_a_core<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Result<T, String> {
-        let core = self.scripts.cores.clone().acquire_owned().await;
-        let work = move || {
-            let _core = core;
-            work()
-        };
-        tokio::task::spawn_blocking(work).await.map_err(|error| error.to_string())
     }
 
     fn failure(&self, why: &str) -> Step {
@@ -129,6 +128,10 @@ impl Drop for Call<'_> {
             watch.lock().stop = Some(Stop::Cancelled);
         }
     }
+}
+
+async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, String> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| error.to_string())
 }
 
 fn step(vm: &Vm, thread: &Thread, input: Input, gives: Gives) -> Step {

@@ -81,7 +81,7 @@ pub(crate) struct Scripts {
     code: Arc<Code>,
     idle: Mutex<Vec<Vm>>,
     /// No more scripts run at once than there are cores, so the time of each is its own.
-    cores: Arc<Semaphore>,
+    cores: Semaphore,
     most_idle: usize,
 }
 
@@ -92,7 +92,7 @@ impl Scripts {
         Self {
             code: Arc::new(Code { block: block.map(Chunk::new), modules, time, memory }),
             idle: Mutex::default(),
-            cores: Arc::new(Semaphore::new(cores)),
+            cores: Semaphore::new(cores),
             most_idle: cores,
         }
     }
