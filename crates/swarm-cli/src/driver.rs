@@ -62,7 +62,7 @@ impl Driver {
         print::results(&thought, recipe.view)?;
         let mut leftovers = Leftovers::default();
         leftovers.add(&thought);
-        watchers.summarise(&thought, &leftovers, false);
+        watchers.summarise(&thought, &leftovers, None);
         interrupt::set_current(None);
         Ok(thought)
     }
@@ -84,7 +84,7 @@ impl Driver {
         }));
         watchers.end(&thought);
         output.finish()?;
-        watchers.summarise(&thought, &leftovers, true);
+        watchers.summarise(&thought, &leftovers, Some(table.len()));
         Ok(exit_code(thought.status))
     }
 
@@ -110,6 +110,7 @@ impl Driver {
 /// What a run or the rows of a batch have left undone: how much, and the first few.
 #[derive(Default)]
 struct Leftovers {
+    /// Those that are done.
     rows: usize,
     skipped: (usize, Vec<String>),
     waiting: (usize, Vec<Question>),
@@ -117,7 +118,7 @@ struct Leftovers {
 
 impl Leftovers {
     fn add(&mut self, thought: &Thought) {
-        self.rows += 1;
+        self.rows += usize::from(thought.status == Status::Done);
         self.skipped.0 += thought.skipped.len();
         self.waiting.0 += thought.waiting.len();
         for skipped in thought.skipped.iter().take(LISTED - self.skipped.1.len()) {
@@ -134,7 +135,7 @@ impl Watchers {
         self.trace.iter().for_each(|trace| trace.end(thought));
     }
 
-    fn summarise(&self, thought: &Thought, leftovers: &Leftovers, batch: bool) {
+    fn summarise(&self, thought: &Thought, leftovers: &Leftovers, batch: Option<usize>) {
         let Leftovers { rows, skipped: (skipped, reasons), waiting: (waiting, questions) } = leftovers;
         reasons.iter().for_each(|reason| aside(print::warning(reason)));
         if *skipped > reasons.len() {
@@ -157,7 +158,9 @@ impl Watchers {
             Status::Waiting => {
                 format!("`{resume} --approve` (or `--reject`, `--edit TEXT`, `--retry FEEDBACK`){which}")
             }
-            Status::Failed if batch => format!("`{resume} --retry-failed` goes on, and tries failed rows again"),
+            Status::Failed if batch.is_some() => {
+                format!("`{resume} --retry-failed` goes on, and tries failed rows again")
+            }
             Status::Limited
                 if thought
                     .error
@@ -169,7 +172,9 @@ impl Watchers {
             }
             _ => format!("`{resume}` goes on from here"),
         });
-        let rows = if batch { counted(*rows, "row") + ", " } else { String::new() };
+        let rows = batch
+            .map(|all| format!("{} of {} done, ", indicatif::HumanCount(*rows as u64), counted(all, "row")))
+            .unwrap_or_default();
         let run = if self.stored { format!(" (run {})", thought.run) } else { String::new() };
         let line = format!(
             "{}: {rows}{}, {}{run}",

@@ -12,6 +12,12 @@
 ---@field decode fun(text: string): any
 ---@field builtins table<string, function>
 
+-- What Luau adds to Lua's libraries.
+---@class tablelib
+---@field clone fun(table: table): table
+---@class stringlib
+---@field split fun(text: string, separator: string?): string[]
+
 ---@type Native
 local native = ...
 local real = _G
@@ -39,6 +45,7 @@ end
 ---@param ... string
 ---@return any
 local function need(kind, ...)
+  ---@diagnostic disable-next-line: deprecated
   if not coroutine.isyieldable() then
     error("swarm." .. kind .. " cannot wait inside a callback of gsub or sort; call it in a loop", 3)
   end

@@ -37,9 +37,7 @@ pub fn new(folder: &Path, from: &str) -> Exit {
     fill(folder, example)
         .map_err(|error| Refusal::failure(format!("{shown} cannot be written: {error}"), "choose another place"))?;
     let word = if shown.to_string().contains(' ') { format!("\"{shown}\"") } else { shown.to_string() };
-    aside(format_args!(
-        "Made {shown} from `{from}`. Edit its brain.yaml, and name your models in its models.yaml. Then:\n"
-    ));
+    aside(format_args!("Made {shown} from `{from}`. Edit its brain.yaml and models.yaml, then:\n"));
     aside(format_args!("  swarm check {word}\n  swarm run {word} \"your task\""));
     Ok(0)
 }

@@ -130,34 +130,41 @@ fn a_run_over_two_servers_finishes_when_one_is_killed() {
 }
 
 #[test]
-#[ignore = "needs a real OpenTelemetry Collector"]
-fn a_collector_receives_a_run_as_one_tree() {
+#[ignore = "needs a real Phoenix"]
+fn an_otlp_receiver_shows_a_run_as_one_tree() {
     let (host, address) = (Standin::echo(), free_address());
-    let config = format!(
-        "receivers: {{otlp: {{protocols: {{http: {{endpoint: '{address}'}}}}}}}}\nexporters: {{file: {{path: spans.jsonl, flush_interval: 50ms}}}}\n\
-         service: {{telemetry: {{metrics: {{level: none}}}}, pipelines: {{traces: {{receivers: [otlp], exporters: [file]}}}}}}"
-    );
     let desk = Desk::with_brain(
-        "Layers: [{ResultToTasksFns: lines}, {Name: ask, Prompt: a}, {Name: sum, Reduce: true}]",
+        "Layers: [{Name: cut, ResultToTasksFns: lines}, {Name: ask, Prompt: a}, {Name: sum, Reduce: true}]",
         &host,
         "",
     );
-    let desk = desk.file("collector.yaml", config);
-    let collector =
-        Server::start(desk.program(&peer("SWARM_TEST_COLLECTOR")).args(["--config", "collector.yaml"]), &address);
-    let desk = desk.env("OTEL_EXPORTER_OTLP_ENDPOINT", &collector.url);
-    desk.swarm(&["run", "b", "private\nwords"]).ok();
-    eventually("the root span", || {
-        desk.read("spans.jsonl").contains("invoke_agent") && desk.read("spans.jsonl").ends_with('\n')
-    });
+    let port = |address: &str| address.rsplit(':').next().unwrap().to_owned();
+    let mut command = desk.program(&peer("SWARM_TEST_PHOENIX"));
+    command
+        .arg("serve")
+        .env("HOME", desk.path(""))
+        .env("PHOENIX_HOST", "127.0.0.1")
+        .env("PHOENIX_PORT", port(&address));
+    command.env("PHOENIX_GRPC_PORT", port(&free_address())).env("PHOENIX_ALLOW_EXTERNAL_RESOURCES", "false");
+    let phoenix = Server::start(command.env("PHOENIX_TELEMETRY_ENABLED", "false"), &address);
+    let received = || {
+        reqwest::blocking::Client::builder()
+            .no_proxy()
+            .build()?
+            .get(format!("{}/v1/projects/default/spans", phoenix.url))
+            .send()?
+            .text()
+    };
+    let received = || received().unwrap_or_else(|error: reqwest::Error| panic!("{error}"));
 
-    let received = desk.read("spans.jsonl");
-    let batches = received.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
-    let spans: Vec<_> = batches
-        .flat_map(|batch| batch["resourceSpans"][0]["scopeSpans"][0]["spans"].as_array().unwrap().clone())
-        .collect();
+    let desk = desk.env("OTEL_EXPORTER_OTLP_ENDPOINT", &phoenix.url);
+    assert!(!desk.swarm(&["run", "b", "private\nwords"]).ends(0, &[]).err.contains("warning"));
+    eventually("the root span", || received().contains("invoke_agent b"));
+    let page: Value = serde_json::from_str(&received()).unwrap();
+    let spans = page["data"].as_array().unwrap();
     let parent = |span: &&Value| {
-        spans.iter().find(|other| other["spanId"] == span["parentSpanId"] && other["traceId"] == span["traceId"])
+        let context = serde_json::json!({"trace_id": span["context"]["trace_id"], "span_id": span["parent_id"]});
+        spans.iter().find(|other| other["context"] == context)
     };
     let line = |span| {
         std::iter::successors(Some(span), parent)
@@ -167,15 +174,13 @@ fn a_collector_receives_a_run_as_one_tree() {
     };
     let mut tree: Vec<_> = spans.iter().map(line).collect();
     tree.sort();
-    let (call, ask) =
-        ("chat m < layer ask < layer layer1 < invoke_agent b", "layer ask < layer layer1 < invoke_agent b");
+    let (call, ask) = ("chat m < layer ask < layer cut < invoke_agent b", "layer ask < layer cut < invoke_agent b");
     assert_eq!(
         tree,
-        [call, call, "invoke_agent b", ask, ask, "layer layer1 < invoke_agent b", "layer sum < invoke_agent b"]
+        [call, call, "invoke_agent b", ask, ask, "layer cut < invoke_agent b", "layer sum < invoke_agent b"]
     );
-    assert!(received.contains("gen_ai.usage.input_tokens") && !received.contains("private"));
+    assert!(received().contains("gen_ai.usage.input_tokens") && !received().contains("private"));
 
-    let desk = desk.env("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", "true");
-    desk.swarm(&["run", "b", "public"]).ok();
-    eventually("a span with its prompt", || desk.read("spans.jsonl").contains("a public"));
+    desk.env("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", "true").swarm(&["run", "b", "public"]).ok();
+    eventually("a span with its prompt", || received().contains("a public"));
 }
