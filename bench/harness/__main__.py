@@ -9,7 +9,7 @@ from harness import WrongRun, table
 from harness.jobs import Program, swarm_binary
 from harness.plan import Plan
 from harness.process import GNU_TIME
-from harness.workloads import batch, history, memory, start, uneven, wide
+from harness.workloads import batch, history, learn, memory, start, uneven, wide
 
 WORKLOADS = {
     "wide": wide.measure,
@@ -18,6 +18,7 @@ WORKLOADS = {
     "uneven": uneven.measure,
     "memory": memory.measure,
     "batch": batch.measure,
+    "learn": learn.measure,
 }
 
 
