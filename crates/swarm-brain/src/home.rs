@@ -26,7 +26,8 @@ impl Home {
         Self { state: folder.clone(), config: folder }
     }
 
-    pub(crate) fn state(&self) -> &Path {
+    /// The folder that holds the history, the indexes and the downloaded models.
+    pub fn state(&self) -> &Path {
         &self.state
     }
 

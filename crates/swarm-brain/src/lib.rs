@@ -21,21 +21,24 @@ mod journal;
 mod report;
 mod script;
 mod text;
+mod world;
 
 pub use swarm_models::{
     BoxFuture, Fault, FaultKind, Finish, Form, Listener, Message, Model, Progress, Reply, Request, Role, Settings,
-    Think,
+    Think, Tool, ToolCall, Vectors,
 };
 
 pub use self::batch::{Table, TableRow};
 pub use self::definition::{LoadError, Loader, Mistake, json_schemas};
-pub use self::engine::{Brain, Host, Interrupt, Outline, Run};
+pub use self::engine::{Brain, Host, Interrupt, Outline, Run, Touch};
 pub use self::home::Home;
 pub use self::journal::{History, HistoryError, Journal, PastRun, StoredEffect, StoredSignal};
 pub use self::report::{
     Ballot, CallReport, Detail, Event, Fate, Problem, Question, Ruling, Seconds, Signal, Skipped, Status, Thought,
     Usage,
 };
+
+pub use self::world::Learned;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/library.md")]

@@ -22,6 +22,10 @@ pub(crate) fn read(path: &Path, limit: usize) -> io::Result<String> {
     if bytes.len() > limit {
         return Err(io::Error::other(format!("it is larger than {}", size(limit))));
     }
+    decode(bytes)
+}
+
+pub(crate) fn decode(bytes: Vec<u8>) -> io::Result<String> {
     String::from_utf8(bytes).map_err(|error| {
         let line =
             1 + error.as_bytes()[..error.utf8_error().valid_up_to()].iter().filter(|&&byte| byte == b'\n').count();

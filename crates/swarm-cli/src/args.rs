@@ -31,6 +31,9 @@ pub enum Command {
         /// The task; read from standard input if not given
         #[arg(allow_negative_numbers = true)]
         task: Option<String>,
+        /// Take the task from this text, HTML or PDF file
+        #[arg(long, short, value_name = "FILE", conflicts_with = "task")]
+        file: Option<PathBuf>,
         #[command(flatten)]
         view: View,
         #[command(flatten)]
@@ -49,7 +52,7 @@ pub enum Command {
     Batch {
         #[command(flatten)]
         brain: BrainArgs,
-        /// CSV, TSV, JSON Lines, JSON, or a text file with a task on each line
+        /// CSV, TSV, JSON Lines, JSON, a text file with a task on each line, or a folder of documents
         file: PathBuf,
         /// The column that holds the tasks [default: task, or the only one]
         #[arg(long, value_name = "COLUMN")]
@@ -69,6 +72,11 @@ pub enum Command {
         /// Also make one short call to each host
         #[arg(long)]
         probe: bool,
+    },
+    /// Build or refresh a brain's Knowledge; a run does so by itself
+    Learn {
+        #[command(flatten)]
+        brain: BrainArgs,
     },
     /// Start a brain of your own
     #[command(after_help = crate::examples::listing())]
@@ -130,6 +138,22 @@ pub struct BrainArgs {
     /// Set one of the brain's Limits, as in calls=500, tokens=2000000, cost=5 or time=30m
     #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
     pub limit: Vec<(String, String)>,
+    #[command(flatten)]
+    pub allow: Allowed,
+}
+
+#[derive(Args, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Allowed {
+    /// Let tasks, replies and scripts choose what to read in this file or folder
+    #[arg(long = "allow-read", value_name = "PATH")]
+    pub read: Vec<String>,
+    /// Let them choose what to write there
+    #[arg(long = "allow-write", value_name = "PATH")]
+    pub write: Vec<String>,
+    /// Let them choose addresses on this host, or with '*' on any public one
+    #[arg(long = "allow-net", value_name = "HOST")]
+    pub net: Vec<String>,
 }
 
 #[derive(Args, Clone, Copy, Default, Serialize, Deserialize)]
@@ -177,6 +201,8 @@ pub struct Resume {
     /// Change one of the run's limits, as in calls=20000
     #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
     pub limit: Vec<(String, String)>,
+    #[command(flatten)]
+    pub allow: Allowed,
 }
 
 #[derive(Args)]

@@ -50,6 +50,9 @@ impl Driver {
     ) -> Result<Thought, Refusal> {
         let (mut run, watchers) = self.set_up(brain, recipe, journal, None);
         run = recipe.chat.iter().fold(run, |run, (input, result)| run.after(input, result));
+        if recipe.task_is_argument {
+            run = run.may_read(task);
+        }
         if recipe.view.all {
             run = run.keep_signals();
         }
@@ -155,6 +158,9 @@ impl Watchers {
             _ if !self.stored => String::new(),
             Status::Done if *skipped > 0 => format!("`{resume} --retry-failed` tries those tasks again"),
             Status::Done => String::new(),
+            Status::Waiting if questions.iter().all(|question| !question.can_edit) => {
+                format!("`{resume} --approve` or `--reject`{which}")
+            }
             Status::Waiting => {
                 format!("`{resume} --approve` (or `--reject`, `--edit TEXT`, `--retry FEEDBACK`){which}")
             }

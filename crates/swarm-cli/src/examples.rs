@@ -1,9 +1,11 @@
 //! The brains that are built into the binary.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, include_dir};
+use tempfile::TempDir;
 
 static BRAINS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/brains");
 
@@ -24,7 +26,7 @@ pub fn names() -> String {
 
 pub fn listing() -> String {
     all().fold("Built-in brains:".into(), |listing, example| {
-        format!("{listing}\n  {:<14}{}", example.name(), example.description())
+        format!("{listing}\n  {:<15}{}", example.name(), example.description())
     })
 }
 
@@ -44,8 +46,26 @@ impl Example {
         files.filter_map(|file| Some((file.path().strip_prefix(self.0.path()).ok()?, file.contents_utf8()?))).collect()
     }
 
-    pub fn unpack(self, folder: &Path) -> io::Result<()> {
-        self.files().into_iter().try_for_each(|(path, text)| write(&folder.join(path), text))
+    /// Gives a folder to load it from. One with samples, which it reads while it runs, is kept in `state`.
+    pub fn unpack(self, state: &Path) -> io::Result<(PathBuf, TempDir)> {
+        let files = self.files();
+        let fill = |folder: TempDir| {
+            files.iter().try_for_each(|(path, text)| write(&folder.path().join(path), text)).map(|()| folder)
+        };
+        if files.iter().all(|(path, _)| path.extension().is_some_and(|ending| ending == "yaml" || ending == "lua")) {
+            return fill(tempfile::tempdir()?).map(|scratch| (scratch.path().into(), scratch));
+        }
+        let mut version = DefaultHasher::new();
+        files.hash(&mut version);
+        let kept = state.join("examples").join(format!("{}-{:016x}", self.name(), version.finish()));
+        let mut folders = std::fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
+        folders.recursive(true).create(state.join("examples"))?;
+        let scratch = fill(tempfile::tempdir_in(state)?)?;
+        // It fails if the folder is there already, whole.
+        std::fs::rename(scratch.path(), &kept).or_else(|error| if kept.is_dir() { Ok(()) } else { Err(error) })?;
+        Ok((kept, scratch))
     }
 }
 

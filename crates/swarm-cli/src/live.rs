@@ -21,6 +21,8 @@ const WORTH_A_NOTE: u64 = 10 << 20;
 const ROWS_BAR: &str = "{bar:30.cyan/dim} {human_pos}/{human_len} rows, {rate}, {eta} left";
 const LOADING_BAR: &str = "{bar:30.cyan/dim} {bytes}/{total_bytes}, {eta} left: {wide_msg}";
 
+const LEARNING_BAR: &str = "{bar:30.cyan/dim} {human_pos}/{human_len}, {eta} left: {wide_msg}";
+
 pub struct Live {
     /// Events only change this; the drawing thread reads it.
     state: Mutex<State>,
@@ -36,7 +38,8 @@ struct State {
     calls: BTreeMap<u64, String>,
     answered: u64,
     rows: u64,
-    loading: Option<(String, u64, u64)>,
+    /// What is under way, how far it has got, its length, and its bar.
+    loading: Option<(String, u64, u64, &'static str)>,
     announced: HashSet<String>,
     notes: Vec<String>,
 }
@@ -54,6 +57,15 @@ impl Live {
     /// `rows` is the length of a batch.
     pub fn start(brain: &Brain, rows: Option<usize>) -> Arc<Self> {
         let layers = brain.outline().into_iter().flatten().map(|layer| (layer.name, 0, 0)).collect();
+        Self::with_layers(layers, rows)
+    }
+
+    /// For work that passes no layers.
+    pub fn without_board() -> Arc<Self> {
+        Self::with_layers(Vec::new(), None)
+    }
+
+    fn with_layers(layers: Vec<(String, u64, u64)>, rows: Option<usize>) -> Arc<Self> {
         let screen = (!ProgressDrawTarget::stderr().is_hidden()).then(|| Mutex::new(Screen::new(rows)));
         let live = Arc::new(Self { state: Mutex::new(State { layers, ..State::default() }), screen });
         if live.screen.is_some() {
@@ -66,6 +78,7 @@ impl Live {
     pub fn hear(&self, event: Event<'_>) {
         let note = match event {
             Event::Warning(message) => print::warning(message),
+            Event::Published(what) => style(format!("published {}", tame(what))).for_stderr().dim().to_string(),
             Event::Log { path, line, .. } => {
                 format!("{} {}", style(format_args!("log {path}:")).for_stderr().dim(), tame(line))
             }
@@ -138,7 +151,10 @@ impl State {
                 self.loading = None;
             }
             Event::Loading { what, done, total, .. } => {
-                self.loading = (done < total).then(|| (what.into(), done, total))
+                self.loading = (done < total).then(|| (what.into(), done, total, LOADING_BAR))
+            }
+            Event::Learning { what, done, total, .. } => {
+                self.loading = (done < total).then(|| (what.into(), done, total, LEARNING_BAR))
             }
             _ => {}
         }
@@ -200,13 +216,15 @@ impl Screen {
             done.finish_and_clear();
             self.all.remove(&done);
         }
-        if let Some((what, done, total)) = loading {
+        if let Some((what, done, total, template)) = loading {
             self.loading
-                .get_or_insert_with(|| self.all.add(bar(total, LOADING_BAR).with_message(what)))
+                .get_or_insert_with(|| self.all.add(bar(total, template).with_message(what)))
                 .set_position(done);
         }
         self.rows.iter().for_each(|bar| bar.set_position(rows));
-        self.board.set_message(board);
+        if !state.lock().layers.is_empty() {
+            self.board.set_message(board);
+        }
     }
 }
 

@@ -45,6 +45,11 @@ impl Output {
         if same_file::is_same_file(path, input).unwrap_or(false) {
             return refuse("is the input", "give `--output` another name");
         }
+        let whole = |path: &Path| std::path::absolute(path).unwrap_or_default();
+        if input.is_dir() && whole(path).ancestors().any(|above| same_file::is_same_file(above, input).unwrap_or(false))
+        {
+            return refuse("is in the folder of tasks, and would become one", "give `--output` a name outside it");
+        }
         if path.is_dir() || !matches!(extension(path).as_str(), "csv" | "tsv" | "jsonl" | "ndjson") {
             return refuse("is not a .csv, .tsv or .jsonl file", "give `--output` a name with one of those endings");
         }

@@ -21,6 +21,8 @@ pub struct Recipe {
     pub view: View,
     #[serde(flatten)]
     pub store: Store,
+    /// Whether the task was given on the command line, so that the brain may read what it names.
+    pub task_is_argument: bool,
     /// The earlier inputs and results of a chat.
     pub chat: Vec<(String, String)>,
     pub batch: Option<Batch>,
@@ -82,16 +84,20 @@ pub fn load(args: &BrainArgs) -> Result<Brain, Refusal> {
     loader = args.var.iter().fold(loader, |loader, (name, value)| loader.var(name, value));
     loader = args.limit.iter().fold(loader, |loader, (name, value)| loader.limit(name, value));
 
+    loader = args.allow.read.iter().fold(loader, |loader, path| loader.allow_read(path));
+    loader = args.allow.write.iter().fold(loader, |loader, path| loader.allow_write(path));
+    loader = args.allow.net.iter().fold(loader, |loader, host| loader.allow_net(host));
+
     // A folder that only happens to have an example's name, such as `vote` or `summary`, does not hide it.
     let path = args.brain.as_path();
     let is_brain = |path: &Path| ["brain.yaml", "brain.yml"].iter().any(|file| path.join(file).exists());
     match path.to_str().and_then(examples::find) {
         Some(example) if !is_brain(path) => {
-            let unpacked = tempfile::tempdir().and_then(|folder| example.unpack(folder.path()).map(|()| folder));
-            let folder = unpacked.map_err(|error| {
-                Refusal::failure(format!("a built-in brain cannot be unpacked: {error}"), "check TMPDIR")
+            let unpacked = example.unpack(Home::from_env().state());
+            let (folder, _scratch) = unpacked.map_err(|error| {
+                Refusal::failure(format!("a built-in brain cannot be unpacked: {error}"), "check TMPDIR and SWARM_HOME")
             })?;
-            Ok(loader.load(folder.path())?)
+            Ok(loader.load(folder)?)
         }
         _ if !path.exists() => Err(Refusal::usage(
             format!("there is no brain `{}`", path.display()),

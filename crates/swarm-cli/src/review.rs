@@ -42,14 +42,19 @@ pub fn editor() -> rustyline::Result<DefaultEditor> {
 fn converse(question: &Question) -> rustyline::Result<Option<Ruling>> {
     let mut editor = editor()?;
     aside(describe(question));
-    let prompt =
-        format!("[a]pprove, [e]dit, {}re[j]ect or [l]ater? ", if question.can_retry { "[r]etry, " } else { "" });
+    let prompt = format!(
+        "[a]pprove, {}{}re[j]ect or [l]ater? ",
+        if question.can_edit { "[e]dit, " } else { "" },
+        if question.can_retry { "[r]etry, " } else { "" }
+    );
     loop {
         let ruling = match editor.readline(&prompt)?.trim().to_lowercase().as_str() {
             "a" | "approve" | "y" | "yes" => Ruling::Approve,
             "j" | "reject" => Ruling::Reject,
             "l" | "later" => return Ok(None),
-            "e" | "edit" => Ruling::Edit(editor.readline_with_initial("result: ", (&tame(&question.result), ""))?),
+            "e" | "edit" if question.can_edit => {
+                Ruling::Edit(editor.readline_with_initial("result: ", (&tame(&question.result), ""))?)
+            }
             "r" | "retry" if question.can_retry => Ruling::Retry(editor.readline("feedback: ")?),
             _ => continue,
         };

@@ -21,7 +21,8 @@ pub(crate) struct Hub {
 
 impl Hub {
     pub fn new(address: &str, token: Option<Secret>) -> Result<Self, Fault> {
-        let client = Client::builder().connect_timeout(Duration::from_secs(15)).read_timeout(Duration::from_secs(300));
+        let client =
+            Client::builder().no_gzip().connect_timeout(Duration::from_secs(15)).read_timeout(Duration::from_secs(300));
         let client = client.build().map_err(|error| unusable(root_cause(&error), "check the system's certificates"))?;
         Ok(Self { client, address: address.trim_end_matches('/').into(), token })
     }

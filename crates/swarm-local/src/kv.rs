@@ -32,7 +32,10 @@ pub(crate) struct Kv {
 
 impl Kv {
     pub fn new(config: &Config) -> Self {
-        let (layers, heads, head_size) = (config.num_hidden_layers, config.kv_heads(), config.head_size());
+        Self::with_shape(config.num_hidden_layers, config.kv_heads(), config.head_size())
+    }
+
+    pub fn with_shape(layers: usize, heads: usize, head_size: usize) -> Self {
         Self { tokens: Vec::new(), pages: Vec::new(), layers, heads, head_size }
     }
 

@@ -9,6 +9,7 @@
 mod batcher;
 mod chat;
 mod config;
+mod encoder;
 mod error;
 mod hub;
 mod kernel;

@@ -4,13 +4,14 @@ use std::sync::Arc;
 use std::sync::mpsc::Sender;
 
 use serde::Deserialize;
-use swarm_models::{BoxFuture, Fault, FaultKind, Finish, Listener, Model, Progress, Reply, Request};
-use tokio::sync::{OnceCell, mpsc};
+use swarm_models::{BoxFuture, Fault, FaultKind, Finish, Listener, Model, Progress, Reply, Request, Vectors};
+use tokio::sync::{Mutex, OnceCell, mpsc};
 
 use crate::batcher::{self, Job, Output};
 use crate::chat::Chat;
 use crate::config::Config;
-use crate::error::{AtPath, off_thread};
+use crate::encoder::{Encoder, is_encoder};
+use crate::error::{AtPath, off_thread, unusable};
 use crate::network::Network;
 use crate::sampler::Sampler;
 use crate::store::{Files, Store};
@@ -46,10 +47,14 @@ pub struct LocalModel {
     loaded: Arc<OnceCell<Loaded>>,
 }
 
-struct Loaded {
-    chat: Arc<Chat>,
-    config: Config,
-    jobs: Sender<Job>,
+enum Loaded {
+    Chat {
+        chat: Arc<Chat>,
+        config: Box<Config>,
+        jobs: Sender<Job>,
+    },
+    /// One call at a time, since each uses all cores.
+    Encoder(Arc<Mutex<Encoder>>),
 }
 
 impl LocalModel {
@@ -68,6 +73,10 @@ impl LocalModel {
     async fn loaded(&self, listener: &Listener<'_>) -> Result<&Loaded, Fault> {
         let load = async || {
             let Files { folder, weights } = self.store.open(&self.name, self.options.quantize, listener).await?;
+            if is_encoder(&folder) {
+                let encoder = off_thread(move || Encoder::load(&folder, &weights)).await?;
+                return Ok(Loaded::Encoder(Arc::new(Mutex::new(encoder))));
+            }
             let config = Config::load(&folder)?;
             let chat = off_thread({
                 let (folder, config) = (folder.clone(), config.clone());
@@ -79,13 +88,18 @@ impl LocalModel {
             });
             let (chat, network) = tokio::try_join!(chat, network)?;
             let jobs = batcher::start(network, chat.endings.clone()).reading(&folder)?;
-            Ok(Loaded { chat: Arc::new(chat), config, jobs })
+            Ok(Loaded::Chat { chat: Arc::new(chat), config: Box::new(config), jobs })
         };
         self.loaded.get_or_try_init(load).await
     }
 
     async fn generate(&self, request: &Request, listener: &Listener<'_>) -> Result<Reply, Fault> {
-        let Loaded { chat, config, jobs } = self.loaded(listener).await?;
+        let Loaded::Chat { chat, config, jobs } = self.loaded(listener).await? else {
+            return Err(unusable(
+                format!("`{}` makes embeddings, and cannot chat", self.name),
+                "name it under `Embed`",
+            ));
+        };
         let window =
             config.max_position_embeddings.min(self.options.context_size.map_or(usize::MAX, |size| size as usize));
         let too_long = |size: String| {
@@ -145,6 +159,17 @@ impl LocalModel {
 impl Model for LocalModel {
     fn call<'a>(&'a self, request: &'a Request, listener: &'a Listener<'a>) -> BoxFuture<'a, Result<Reply, Fault>> {
         Box::pin(self.generate(request, listener))
+    }
+
+    fn embed<'a>(&'a self, texts: &'a [String]) -> BoxFuture<'a, Result<Vectors, Fault>> {
+        Box::pin(async {
+            let Loaded::Encoder(encoder) = self.loaded(&Listener::new(&|_| (), 0)).await? else {
+                return Err(Fault::new(FaultKind::Rejected, format!("`{}` makes no embeddings", self.name))
+                    .hint("use `Embed: local`"));
+            };
+            let (encoder, texts) = (encoder.clone().lock_owned().await, texts.to_vec());
+            off_thread(move || encoder.embed(&texts)).await
+        })
     }
 
     fn prepare<'a>(&'a self, listener: &'a Listener<'a>) -> BoxFuture<'a, Result<(), Fault>> {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde::Deserialize;
-use swarm_models::{Listener, Message, Request, Role};
+use swarm_models::{Listener, Message, Model, Request, Role};
 
 use crate::Store;
 use crate::chat::Chat;
@@ -33,10 +33,13 @@ impl Conversation {
     }
 }
 
+fn store() -> Store {
+    Store::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/tmp/home/models"))
+}
+
 async fn load(quantised: bool) -> (Vec<Conversation>, Chat, Network) {
     let reference: Reference = serde_json::from_str(include_str!("../tests/fixtures/smollm2-135m.json")).unwrap();
-    let store = Store::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/tmp/home/models"));
-    let files = store.open(&reference.model, quantised, &Listener::new(&|_| (), 0)).await.unwrap();
+    let files = store().open(&reference.model, quantised, &Listener::new(&|_| (), 0)).await.unwrap();
     let config = Config::load(&files.folder).unwrap();
     let chat = Chat::load(&files.folder, &config).unwrap();
     (reference.conversations, chat, Network::load(config, &files.weights).unwrap())
@@ -94,4 +97,23 @@ async fn a_task_cannot_end_its_own_turn() {
         chat.encode(&Request::new(vec![Message::new(Role::System, "s"), Message::new(Role::User, task)])).unwrap();
     assert_eq!(tokens.iter().filter(|token| chat.endings.contains(token)).count(), 2);
     assert!(chat.tokenizer.decode(&tokens, true).unwrap().contains(task));
+}
+
+#[tokio::test]
+async fn embeddings_match_those_of_sentence_transformers() {
+    #[derive(Deserialize)]
+    struct Embeddings {
+        model: String,
+        texts: Vec<String>,
+        vectors: Vec<Vec<f32>>,
+    }
+    let reference: Embeddings = serde_json::from_str(include_str!("../tests/fixtures/minilm.json")).unwrap();
+    let model = crate::LocalModel::new(store(), &reference.model, crate::Options::default());
+    let vectors = model.embed(&reference.texts).await.unwrap().vectors;
+    let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
+    assert_eq!(vectors.len(), reference.vectors.len());
+    for (ours, theirs) in vectors.iter().zip(&reference.vectors) {
+        let cosine = dot(ours, theirs) / (dot(ours, ours) * dot(theirs, theirs)).sqrt();
+        assert!(cosine > 0.9999, "{cosine}");
+    }
 }

@@ -8,6 +8,7 @@ use swarm_models::{Fault, Listener, Progress, Secret};
 use tokio::sync::mpsc;
 
 use crate::config::Config;
+use crate::encoder::{OPTIONAL_FILES, is_encoder};
 use crate::error::{AtPath, off_thread, unusable};
 use crate::hub::{Hub, not_on_hub};
 use crate::weights::{self, SHARD_INDEX, SINGLE_FILE, Weights};
@@ -54,7 +55,8 @@ impl Store {
 
         if !(quantised && kept.exists()) {
             let fetched = from_hub && self.fetch(model, &own, listener).await?;
-            if !quantised {
+            // An embedding model is small, and its vectors must match those of other programs.
+            if !quantised || is_encoder(&folder) {
                 return Ok(Files { weights: Weights::safetensors(&folder)?, folder });
             }
             quantise(model, &folder, &kept, listener).await?;
@@ -75,14 +77,22 @@ impl Store {
         let fetch = async |file: &str| hub.fetch(model, file, folder, listener).await;
         let need = async |file: &str| if fetch(file).await? { Ok(()) } else { Err(not_on_hub(model)) };
         need("config.json").await?;
-        // Gigabytes are fetched only for a model that can run.
-        Config::load(folder)?;
-        need("tokenizer.json").await?;
-        need("tokenizer_config.json").await?;
-        fetch("generation_config.json").await?;
-        if crate::chat::template_source(folder).is_err() {
-            fetch("chat_template.jinja").await?;
-            crate::chat::template_source(folder)?;
+        if is_encoder(folder) {
+            need("tokenizer.json").await?;
+            for file in OPTIONAL_FILES {
+                fs::create_dir_all(folder.join(file).parent().unwrap_or(folder)).writing(folder)?;
+                fetch(file).await?;
+            }
+        } else {
+            // Gigabytes are fetched only for a model that can run.
+            Config::load(folder)?;
+            need("tokenizer.json").await?;
+            need("tokenizer_config.json").await?;
+            fetch("generation_config.json").await?;
+            if crate::chat::template_source(folder).is_err() {
+                fetch("chat_template.jinja").await?;
+                crate::chat::template_source(folder)?;
+            }
         }
         if !fetch(SINGLE_FILE).await? {
             need(SHARD_INDEX).await?;

@@ -10,8 +10,12 @@ mod fault;
 mod http;
 mod model;
 mod pool;
+mod tool;
 
 pub use fault::{Fault, FaultKind};
 pub use http::{Api, Endpoint, HttpModel, Secret, root_cause};
-pub use model::{BoxFuture, Finish, Form, Listener, Message, Model, Progress, Reply, Request, Role, Settings, Think};
-pub use pool::{Answer, Call, CallError, Caller, HostFault, Notice, Pool, Queue, Rank, Replica, ReplicaId, Slot};
+pub use model::{
+    BoxFuture, Finish, Form, Listener, Message, Model, Progress, Reply, Request, Role, Settings, Think, Vectors,
+};
+pub use pool::{Answer, Call, CallError, Caller, HostFault, Notice, Pool, Queue, Rank, Replica, ReplicaId, Slot, Work};
+pub use tool::{Tool, ToolCall};

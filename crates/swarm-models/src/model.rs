@@ -5,12 +5,17 @@ use std::sync::Arc;
 pub use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 
-use crate::Fault;
+use crate::{Fault, FaultKind, Tool, ToolCall};
 
 /// Something that continues a conversation.
 pub trait Model: Send + Sync {
     /// Makes one try at a reply. Dropping the future cancels the call.
     fn call<'a>(&'a self, request: &'a Request, listener: &'a Listener<'a>) -> BoxFuture<'a, Result<Reply, Fault>>;
+
+    /// Makes one try at a vector for each text. A model that has none refuses.
+    fn embed<'a>(&'a self, _texts: &'a [String]) -> BoxFuture<'a, Result<Vectors, Fault>> {
+        Box::pin(async { Err(Fault::new(FaultKind::Rejected, "this model makes no embeddings")) })
+    }
 
     /// Does slow set-up, such as a download, before a call's clock starts. It runs before each call.
     fn prepare<'a>(&'a self, _listener: &'a Listener<'a>) -> BoxFuture<'a, Result<(), Fault>> {
@@ -69,6 +74,8 @@ pub enum Role {
     User,
     /// The model.
     Assistant,
+    /// A tool, answering one of the model's calls.
+    Tool,
 }
 
 /// One turn of a conversation.
@@ -79,12 +86,31 @@ pub struct Message {
     pub role: Role,
     /// What they say.
     pub content: Arc<str>,
+    /// The calls that the model makes in this turn, or the one that a tool answers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<ToolCall>,
+    /// As in [`Reply`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) verbatim: Option<Verbatim>,
+}
+
+/// A turn with tool calls as its provider sent it, since some want it back with its signatures.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Verbatim {
+    Anthropic(Vec<serde_json::Value>),
+    Gemini(Vec<serde_json::Value>),
 }
 
 impl Message {
     /// A turn of plain text.
     pub fn new(role: Role, content: impl Into<Arc<str>>) -> Self {
-        Self { role, content: content.into() }
+        Self { role, content: content.into(), calls: Vec::new(), verbatim: None }
+    }
+
+    /// A tool's answer to a call.
+    pub fn answering(call: &ToolCall, content: impl Into<Arc<str>>) -> Self {
+        Self { calls: vec![call.clone()], ..Self::new(Role::Tool, content) }
     }
 }
 
@@ -154,6 +180,9 @@ pub struct Request {
     /// The form of the reply.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub form: Option<Form>,
+    /// What the model may call.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tools: Vec<Tool>,
 }
 
 impl Request {
@@ -193,11 +222,39 @@ pub struct Reply {
     pub prompt_tokens: u64,
     /// Tokens written, reasoning included.
     pub completion_tokens: u64,
+    /// The tools that the model wants called before it goes on.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<ToolCall>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) verbatim: Option<Verbatim>,
 }
 
 impl Reply {
     /// A finished reply that used no tokens.
     pub fn new(text: impl Into<String>) -> Self {
         Self { text: text.into(), ..Self::default() }
+    }
+
+    /// The reply as a turn of its conversation.
+    pub fn turn(&self) -> Message {
+        let plain = Message::new(Role::Assistant, self.text.as_str());
+        Message { calls: self.calls.clone(), verbatim: self.verbatim.clone(), ..plain }
+    }
+}
+
+/// The embeddings of some texts.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Vectors {
+    /// One for each text, in order.
+    pub vectors: Vec<Vec<f32>>,
+    /// Tokens read.
+    pub tokens: u64,
+}
+
+impl Vectors {
+    /// Vectors that used no tokens.
+    pub fn new(vectors: Vec<Vec<f32>>) -> Self {
+        Self { vectors, tokens: 0 }
     }
 }

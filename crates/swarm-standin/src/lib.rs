@@ -47,6 +47,19 @@ impl Asked {
         last["content"].as_str().or(last["parts"][0]["text"].as_str()).unwrap_or_default()
     }
 
+    /// What tools have answered so far, in any protocol.
+    pub fn tool_answers(&self) -> Vec<&str> {
+        let turns = self.body.get("messages").unwrap_or(&self.body["contents"]).as_array().into_iter().flatten();
+        let parts = turns.flat_map(|turn| {
+            turn["content"].as_array().or(turn["parts"].as_array()).map_or(std::slice::from_ref(turn), Vec::as_slice)
+        });
+        let answers = parts.map(|part| match part["role"] == "tool" || part["type"] == "tool_result" {
+            true => &part["content"],
+            false => &part["functionResponse"]["response"]["output"],
+        });
+        answers.filter_map(Value::as_str).collect()
+    }
+
     /// The model that the body names.
     pub fn model(&self) -> &str {
         self.body["model"].as_str().unwrap_or_default()
@@ -65,6 +78,8 @@ pub enum Act {
     Say(String),
     /// The same, but says that a token cap cut it.
     Cut(String),
+    /// Thinks, and calls these tools with these arguments.
+    Call(Vec<(String, Value)>),
     /// Streams this text, and ends without the protocol's closing signal.
     BreakOff(String),
     /// Streams this text, and then stays silent.
@@ -83,6 +98,21 @@ impl Act {
     /// A whole reply.
     pub fn say(text: impl Into<String>) -> Self {
         Self::Say(text.into())
+    }
+
+    /// One call of a tool.
+    pub fn call(tool: &str, arguments: Value) -> Self {
+        Self::Call(vec![(tool.into(), arguments)])
+    }
+
+    /// A page with this content type.
+    pub fn page(kind: &str, body: impl Into<Vec<u8>>) -> Self {
+        Self::Raw(200, vec![("content-type", kind.into())], body.into())
+    }
+
+    /// A redirect with this status.
+    pub fn redirect(status: u16, to: impl Into<String>) -> Self {
+        Self::Raw(status, vec![("location", to.into())], Vec::new())
     }
 
     /// A status with a body and no headers.
@@ -226,6 +256,7 @@ async fn answer(State(shared): State<Arc<Shared>>, uri: Uri, headers: HeaderMap,
                 break Body::from_stream(stream::once(piece(start)).chain(stream::once(cut)));
             }
             Act::Say(text) => break Body::from(protocol.text(&text) + &protocol.end(false)),
+            Act::Call(calls) => break Body::from(protocol.calls(&calls) + &protocol.end(false)),
             Act::Cut(text) => break Body::from(protocol.text(&text) + &protocol.end(true)),
             Act::BreakOff(text) => break Body::from(protocol.text(&text)),
             Act::Stall(text) => {

@@ -48,6 +48,41 @@ impl Protocol {
         (self == Self::Anthropic).then_some(start).into_iter().chain(events).map(|event| self.event(&event)).collect()
     }
 
+    /// The events that carry tool calls, in pieces where the provider sends pieces, after signed thinking.
+    pub fn calls(self, calls: &[(String, Value)]) -> String {
+        let block =
+            |index: usize, block: Value| json!({"type": "content_block_start", "index": index, "content_block": block});
+        let delta = |index: usize, delta: Value| json!({"type": "content_block_delta", "index": index, "delta": delta});
+        let mut events = Vec::new();
+        if self == Self::Anthropic {
+            events.push(block(0, json!({"type": "thinking", "thinking": ""})));
+            events.push(delta(0, json!({"type": "thinking_delta", "thinking": "hmm"})));
+            events.push(delta(0, json!({"type": "signature_delta", "signature": "signed"})));
+        }
+        for (index, (name, arguments)) in calls.iter().enumerate() {
+            let (id, text) =
+                (format!("call_{index}"), arguments.as_str().map_or_else(|| arguments.to_string(), Into::into));
+            let halves: [&str; 2] = text.split_at(text.floor_char_boundary(text.len() / 2)).into();
+            let piece = |call: Value| json!({"choices": [{"index": 0, "delta": {"tool_calls": [call]}}]});
+            match self {
+                Self::OpenAi => {
+                    events.push(piece(json!({"index": index, "id": id, "type": "function", "function": {"name": name, "arguments": ""}})));
+                    events.extend(halves.map(|half| piece(json!({"index": index, "function": {"arguments": half}}))));
+                }
+                Self::Anthropic => {
+                    events.push(block(index + 1, json!({"type": "tool_use", "id": id, "name": name, "input": {}})));
+                    events.extend(halves.map(|half| delta(index + 1, json!({"type": "input_json_delta", "partial_json": half}))));
+                }
+                Self::Ollama => events.push(json!({"message": {"content": "", "tool_calls": [{"function": {"name": name, "arguments": arguments}}]}})),
+                Self::Gemini => {
+                    let part = json!({"functionCall": {"name": name, "args": arguments}, "thoughtSignature": "signed"});
+                    events.push(json!({"candidates": [{"content": {"role": "model", "parts": [part]}}]}));
+                }
+            }
+        }
+        events.iter().map(|event| self.event(event)).collect()
+    }
+
     /// The events that close a reply. `cut` blames a token cap.
     pub fn end(self, cut: bool) -> String {
         let reason = |whole, short| if cut { short } else { whole };

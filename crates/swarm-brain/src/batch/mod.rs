@@ -16,6 +16,7 @@ use tokio::task::JoinSet;
 pub use self::table::{Table, TableRow};
 use crate::engine::{Row, Session};
 use crate::text::same_name;
+use crate::world::off_thread;
 use crate::{Problem, Run, Status, Thought};
 
 /// Finished rows that may wait for a slow one before them. Past that, no further row starts.
@@ -49,30 +50,31 @@ impl Run {
             loop {
                 let room = more && running.len() < window && finished.len() < MOST_WAITING && !session.is_stopping();
                 tokio::select! {
-                    biased;
-                    Some(ended) = running.join_next() => {
-                        let (row, thought): (TableRow, Thought) = match ended {
-                            Ok(ended) => ended,
-                            Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
-                            Err(_) => break,
-                        };
-                        finished.insert(row.number, (row, thought));
-                        while let Some((row, thought)) = finished.remove(&next) {
-                            next += 1;
-                            summary.add(&thought);
-                            if let Err(error) = sink(&row, &thought) {
-                                session.abandon(Problem::new(format!("the output cannot be written: {error}"), "make room for it"));
-                                next = 0;
-                            }
-                        }
-                    }
-                    row = rows.recv(), if room => match row {
-                        Some(Ok(row)) => drop(running.spawn(think(session.clone(), row, table.task_index(), &vars))),
-                        Some(Err(problem)) => session.abandon(problem),
-                        None => more = false,
-                    },
-                    else => break,
-                }
+                                   biased;
+                                   Some(ended) = running.join_next() => {
+                                       let (row, thought): (TableRow, Thought) = match ended {
+                                           Ok(ended) => ended,
+                                           Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
+                                           Err(_) => break,
+                                       };
+                                       finished.insert(row.number, (row, thought));
+                                       while let Some((row, thought)) = finished.remove(&next) {
+                                           next += 1;
+                                           session.next_row.send_replace(next);
+                summary.add(&thought);
+                                           if let Err(error) = sink(&row, &thought) {
+                                               session.abandon(Problem::new(format!("the output cannot be written: {error}"), "make room for it"));
+                                               next = 0;
+                                           }
+                                       }
+                                   }
+                                   row = rows.recv(), if room => match row {
+                                       Some(Ok(row)) => drop(running.spawn(think(session.clone(), row, table, &vars))),
+                                       Some(Err(problem)) => session.abandon(problem),
+                                       None => more = false,
+                                   },
+                                   else => break,
+                               }
             }
         };
         session.watch(work).await;
@@ -83,23 +85,25 @@ impl Run {
 fn think(
     session: Arc<Session>,
     row: TableRow,
-    task: usize,
+    table: &Table,
     vars: &[(String, usize)],
 ) -> impl Future<Output = (TableRow, Thought)> + use<> {
     let filled = |(name, column): &(String, usize)| {
         Some((name.clone(), Some(row.cells[*column].trim()).filter(|cell| !cell.is_empty())?.into()))
     };
     let vars = vars.iter().filter_map(filled).collect();
+    let (cell, is_file) = (row.cells[table.task_index()].clone(), table.is_folder());
     async move {
-        let thought = match row.cells[task].trim() {
-            "" => {
-                let error = Some(Problem::new(
-                    format!("row {} has no task", row.number),
-                    "fill its cell, and start a new batch with `--cache`",
-                ));
-                Thought { run: session.id.clone(), status: Status::Failed, error, ..Thought::default() }
+        let brain = session.brain().clone();
+        let task = if is_file { off_thread(move || brain.read_file(cell)).await } else { Ok(cell) };
+        let empty = || {
+            Problem::new(format!("row {} has no task", row.number), "fill it in, and start a new batch with `--cache`")
+        };
+        let thought = match task.and_then(|task| if task.trim().is_empty() { Err(empty()) } else { Ok(task) }) {
+            Ok(task) => Row::think(session, row.number, task.trim().into(), vars).await,
+            Err(problem) => {
+                Thought { run: session.id.clone(), status: Status::Failed, error: Some(problem), ..Thought::default() }
             }
-            task => Row::think(session, row.number, task.into(), vars).await,
         };
         (row, thought)
     }

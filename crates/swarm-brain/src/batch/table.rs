@@ -7,19 +7,27 @@ use super::{header, json};
 use crate::Problem;
 use crate::engine::MOST_SIBLINGS;
 use crate::text::{listing, nearest, same_name};
+use crate::world::walk;
 
 pub(super) const DEFAULT_COLUMN: &str = "task";
 
-/// The rows of a CSV, TSV, JSON or JSON Lines file, or the lines of any other text file.
+/// The rows of a CSV, TSV, JSON or JSON Lines file, the lines of any other text file, or the files of a folder.
 #[derive(Debug, Clone)]
 pub struct Table {
     path: PathBuf,
-    /// None for JSON.
-    layout: Option<Layout>,
+    format: Format,
     columns: Vec<String>,
     task: usize,
     rows: usize,
     fingerprint: String,
+}
+
+#[derive(Debug, Clone)]
+enum Format {
+    Delimited(Layout),
+    Json,
+    /// Each file is a row, whose task is its text.
+    Folder,
 }
 
 /// One row of a [`Table`].
@@ -44,28 +52,31 @@ impl Table {
     }
 
     fn check(path: &Path, task_column: Option<&str>) -> Result<Self, Problem> {
-        if !path.metadata().map_err(unreadable)?.is_file() {
+        if !path.metadata().map_err(unreadable)?.is_file() && !path.is_dir() {
             return Err(Problem::new(
                 "this is not a file",
                 "save the tasks in one file, which a batch can read again when it resumes",
             ));
         }
-        let (layout, columns) = match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
+        let (format, columns) = match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
+            _ if path.is_dir() => (Format::Folder, vec!["file".into()]),
             "csv" | "tsv" | "tab" => {
-                header::find(path, task_column).map(|(layout, columns)| (Some(layout), columns))?
+                header::find(path, task_column).map(|(layout, columns)| (Format::Delimited(layout), columns))?
             }
-            "json" | "jsonl" | "ndjson" => (None, json::columns(path)?),
+            "json" | "jsonl" | "ndjson" => (Format::Json, json::columns(path)?),
             "xlsx" | "xls" | "ods" | "numbers" | "parquet" | "pdf" | "docx" => {
                 return Err(Problem::new("a batch cannot read this format", "save it as CSV (UTF-8)"));
             }
-            _ => (Some(Layout::LINES), vec![DEFAULT_COLUMN.into()]),
+            _ => (Format::Delimited(Layout::LINES), vec![DEFAULT_COLUMN.into()]),
         };
-        let mut table = Self { path: path.into(), layout, task: 0, columns, rows: 0, fingerprint: String::new() };
+        let mut table = Self { path: path.into(), format, task: 0, columns, rows: 0, fingerprint: String::new() };
         if !table.columns.is_empty() {
             table.task = task_index(&table.columns, task_column)?;
             (table.rows, table.fingerprint) = table.scan(|_| true)?;
         }
-        if table.rows == 0 {
+        if table.rows == 0 && table.is_folder() {
+            Err(Problem::new("the folder has no files", "put a file for each task in it"))
+        } else if table.rows == 0 {
             Err(Problem::new("there are no rows", "put a task on each line, below the header if it has one"))
         } else {
             Ok(table)
@@ -93,12 +104,21 @@ impl Table {
         &self.fingerprint
     }
 
-    pub(super) fn task_index(&self) -> usize {
+    /// Whether its rows are the files of a folder. Their one column is the path, and their task the file's text.
+    pub fn is_folder(&self) -> bool {
+        matches!(self.format, Format::Folder)
+    }
+
+    pub(crate) fn column(&self, name: &str) -> Result<usize, Problem> {
+        task_index(&self.columns, Some(name)).map_err(|problem| in_file(&self.path, problem))
+    }
+
+    pub(crate) fn task_index(&self) -> usize {
         self.task
     }
 
     /// Gives `visit` each row, until that returns false.
-    pub(super) fn read(&self, mut visit: impl FnMut(TableRow) -> bool) -> Result<(), Problem> {
+    pub(crate) fn read(&self, mut visit: impl FnMut(TableRow) -> bool) -> Result<(), Problem> {
         let mut whole = true;
         let scanned = self.scan(|row| {
             whole = visit(row);
@@ -124,11 +144,21 @@ impl Table {
             }
             rows += 1;
             hash(&mut hasher, &cells);
+            if self.is_folder() {
+                // A file that cannot be read fails its own row later.
+                drop(std::fs::File::open(&cells[0]).and_then(|file| hasher.update_reader(file).map(drop)));
+            }
             rows <= MOST_SIBLINGS && visit(TableRow { number: rows as u32, cells })
         };
-        match &self.layout {
-            Some(layout) => layout.rows(&self.path, self.columns.len(), &mut each)?,
-            None => json::rows(&self.path, &self.columns, &mut each)?,
+        match &self.format {
+            Format::Delimited(layout) => layout.rows(&self.path, self.columns.len(), &mut each)?,
+            Format::Json => json::rows(&self.path, &self.columns, &mut each)?,
+            Format::Folder => {
+                let (files, trouble) =
+                    walk(&self.path, usize::MAX, |path| path.ends_with("models.yaml") || path.ends_with("models.yml"));
+                trouble.first().map_or(Ok(()), |why| Err(unreadable(why)))?;
+                files.iter().all(|file| each(vec![file.display().to_string()]));
+            }
         }
         if rows > MOST_SIBLINGS {
             return Err(Problem::new(format!("a batch may have at most {MOST_SIBLINGS} rows"), "split the file"));
@@ -166,5 +196,5 @@ pub(super) fn unreadable(error: impl std::fmt::Display) -> Problem {
 }
 
 fn in_file(path: &Path, problem: Problem) -> Problem {
-    Problem { message: format!("{}: {problem}", path.display()), ..problem }
+    problem.about(path.display())
 }

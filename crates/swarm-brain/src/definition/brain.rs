@@ -10,11 +10,12 @@ use super::mistake::{Mistakes, Place};
 use super::reader::{Fields, Item};
 use super::roster::{Replacements, Roster};
 use super::scope::Scope;
-use super::{Limits, Loader, keys, plan};
+use super::{Limits, Loader, keys, plan, world};
 use crate::Brain;
 use crate::engine::Definition;
 use crate::script::{Scripts, Source as LuaSource};
 use crate::text::{Text, same_name, suggest};
+use crate::world::real;
 
 const DEEPEST_NESTING: usize = 8;
 
@@ -43,7 +44,7 @@ pub(super) fn nested(outer: &Roster, path: &Path, named_at: &Place, mistakes: &M
 
 fn read(loader: &Loader, outer: Option<&Roster>, path: &Path, named_at: &Place, mistakes: &Mistakes) -> Option<Brain> {
     let folder = if path.is_dir() { path } else { path.parent().unwrap_or(Path::new("")) };
-    let files = Files { folder: folder.into(), mistakes, edition: Default::default() };
+    let files = Files { folder: folder.into(), mistakes, edition: Default::default(), own: Default::default() };
     let file = if path.is_dir() { files.find_yaml(path, "brain") } else { path.exists().then(|| path.into()) };
     let file = mistakes.keep(file.ok_or_else(|| {
         let hint = "give a folder that holds a brain.yaml, or a YAML file; `swarm new DIR` starts one";
@@ -74,11 +75,14 @@ fn read(loader: &Loader, outer: Option<&Roster>, path: &Path, named_at: &Place, 
     let vars = vars(&fields, loader, outer.is_none(), mistakes);
     let scripts = scripts(&fields, &files, &limits);
 
+    let given = |name: &&String| loader.vars.iter().any(|(given, _)| same_name(given, name));
+    let given_vars: Vec<_> = vars.keys().filter(given).cloned().collect();
+    let world = world::read(&fields, &files, &roster, (&vars, &given_vars));
     let listed = fields.list("Layers");
     if listed.is_empty() {
         fields.get("Layers").unwrap_or(root).complain("the brain has no layers", "list them under `Layers:`");
     }
-    let (layers, stages) = plan::read(&listed, Scope::new(&files, &roster, &scripts, &vars));
+    let (layers, stages) = plan::read(&listed, Scope::new(&files, &roster, &scripts, &vars, &world));
 
     let mut edition = files.edition.take();
     edition.update(format!("{:?}{vars:?}", loader.replacements).as_bytes());
@@ -94,10 +98,25 @@ fn read(loader: &Loader, outer: Option<&Roster>, path: &Path, named_at: &Place, 
         layers,
         stages,
         vars: Arc::new(vars),
+        given_vars,
+        private: private(&files, loader),
+        world,
         limits,
         scripts,
         roster,
     })))
+}
+
+/// All that is or could become part of the brain, its models or the state.
+fn private(files: &Files<'_>, loader: &Loader) -> Vec<PathBuf> {
+    let own =
+        ["brain.yaml", "brain.yml", "models.yaml", "models.yml", "layers", "lua"].map(|name| files.folder.join(name));
+    let users = ["models.yaml", "models.yml"].map(|name| loader.home.config().join(name));
+    let all = files.own.take().into_iter().chain(own).chain(users).chain([loader.home.state().into()]);
+    let mut paths: Vec<_> = all.map(|path| real(&path)).collect();
+    paths.sort();
+    paths.dedup_by(|inner, outer| inner.starts_with(outer));
+    paths
 }
 
 fn nesting(outer: Option<&Roster>, file: &Path, named_at: &Place, mistakes: &Mistakes) -> Option<Vec<PathBuf>> {

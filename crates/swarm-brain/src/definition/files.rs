@@ -17,6 +17,8 @@ pub(super) struct Files<'a> {
     pub mistakes: &'a Mistakes,
     /// Hashes all that is read, so that a resumed run can tell whether the brain was edited.
     pub edition: RefCell<blake3::Hasher>,
+    /// The files that make up the brain, which no task may read or replace.
+    pub own: RefCell<Vec<PathBuf>>,
 }
 
 impl Files<'_> {
@@ -29,12 +31,21 @@ impl Files<'_> {
                 None => Place::whole(path.display()).mistake(format!("cannot be read: {error}"), hint),
             }
         }))?;
+        self.own.borrow_mut().push(path.into());
         self.edition.borrow_mut().update(text.as_bytes());
         Some(text)
     }
 
     pub fn yaml(&self, path: &Path, named_at: Option<&Place>) -> Option<Node> {
         self.mistakes.keep(yaml::parse(&self.text(path, named_at)?, &Place::whole(path.display())))
+    }
+
+    /// Counts the files that a command names among the brain's own, and gives them.
+    pub fn scripts_in(&self, words: &[String]) -> Vec<PathBuf> {
+        let named = words.iter().map(|word| self.folder.join(word));
+        let scripts: Vec<_> = named.filter(|path| path.starts_with(&self.folder) && path.is_file()).collect();
+        self.own.borrow_mut().extend(scripts.clone());
+        scripts
     }
 
     /// `stem.yaml` or `stem.yml` in `folder`.

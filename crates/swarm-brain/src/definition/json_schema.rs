@@ -31,19 +31,19 @@ fn of_shape(shape: &Shape) -> Value {
         Shape::List(item) => json!({"anyOf": [{"type": "array", "items": of_shape(item)}, of_shape(item)]}),
         Shape::Either(shapes) => json!({"anyOf": shapes.iter().map(of_shape).collect::<Vec<_>>()}),
         Shape::Map(keys) => of_keys(keys),
-        Shape::Alias(_) | Shape::Unbuilt => json!({}),
+        Shape::Named(keys) => json!({"type": ["object", "null"], "additionalProperties": of_keys(keys)}),
+        Shape::Alias(_) => json!({}),
     }
 }
 
 fn of_keys(keys: &[Key]) -> Value {
-    let built = || keys.iter().filter(|key| !matches!(key.shape, Shape::Unbuilt));
     let property = |key: &Key| {
         let mut schema = of_shape(&key.shape);
         schema["description"] = key.help.into();
         (key.name.to_owned(), schema)
     };
-    let properties: Map<_, _> = built().filter(|key| !matches!(key.shape, Shape::Alias(_))).map(property).collect();
-    let names: Vec<_> = built().map(|key| key.name).collect();
+    let properties: Map<_, _> = keys.iter().filter(|key| !matches!(key.shape, Shape::Alias(_))).map(property).collect();
+    let names: Vec<_> = keys.iter().map(|key| key.name).collect();
     json!({
         "type": ["object", "null"],
         "properties": properties,

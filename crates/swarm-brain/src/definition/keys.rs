@@ -20,11 +20,11 @@ pub(super) enum Shape {
     Either(&'static [Shape]),
     /// Another spelling of the named key.
     Alias(&'static str),
-    /// A key of the format that this version refuses.
-    Unbuilt,
+    /// A map from the author's own names to maps of these keys.
+    Named(&'static [Key]),
 }
 
-use Shape::{Alias, Boolean, Either, List, Map, Number, Open, Text, Unbuilt, Word};
+use Shape::{Alias, Boolean, Either, List, Map, Named, Number, Open, Text, Word};
 
 const fn key(name: &'static str, shape: Shape, help: &'static str) -> Key {
     Key { name, shape, help }
@@ -46,10 +46,10 @@ pub(super) const BRAIN: &[Key] = &[
     key("Vars", Open, "Values for %%name%% in templates. --var overrides them."),
     key("Limits", Map(LIMITS), "What one run may spend."),
     key("Lua", Text, "Lua code that defines functions."),
-    key("Allow", Unbuilt, ""),
-    key("Knowledge", Unbuilt, ""),
-    key("Tools", Unbuilt, ""),
-    key("Mail", Unbuilt, ""),
+    key("Allow", Map(ALLOW), "What tasks, replies and scripts may choose to touch."),
+    key("Knowledge", Named(KNOWLEDGE), "Documents or labelled examples to search, by name."),
+    key("Tools", Named(SERVER), "MCP servers, by name."),
+    key("Mail", Map(MAIL), "The SMTP server. Without it, mail is written as drafts."),
 ];
 
 pub(super) const GROUP: &[Key] =
@@ -66,8 +66,8 @@ pub(super) const LIMITS: &[Key] = &[
     key("Signals", Number, "Signals in a run. The default is 1000000."),
     key("ScriptTime", Text, "The running time of one Lua call. The default is 5s."),
     key("ScriptMemory", Text, "The memory of one Lua call. The default is 256MiB."),
-    key("FileSize", Unbuilt, ""),
-    key("ToolRounds", Unbuilt, ""),
+    key("FileSize", Text, "The largest file or page. The default is 32MiB."),
+    key("ToolRounds", Number, "How often a model may call tools for one reply. The default is 20."),
 ];
 
 pub(super) const LAYER: &[Key] = &[
@@ -100,9 +100,9 @@ pub(super) const LAYER: &[Key] = &[
     key("Checkpoint", Either(&[Text, Map(CHECKPOINT)]), "Waits for a person to approve the result."),
     key("ResultToTasksFns", FUNCTIONS, "Functions that split the result into the next layer's tasks."),
     key("OnError", Word(&["fail", "skip", "keep"]), "What a failed task does to the run."),
-    key("Research", Unbuilt, ""),
-    key("Tools", Unbuilt, ""),
-    key("Publish", Unbuilt, ""),
+    key("Research", List(&Map(RESEARCH)), "Material for the prompt."),
+    key("Tools", TEXTS, "The servers whose tools the model may call, or single tools as SERVER.TOOL."),
+    key("Publish", List(&Map(PUBLISH)), "Where the result is written or sent."),
 ];
 
 pub(super) const SOURCE: &[Key] = &[
@@ -146,6 +146,63 @@ pub(super) const REPEAT: &[Key] = &[
 pub(super) const CHECKPOINT: &[Key] = &[
     key("Message", Text, "The question for the person."),
     key("WhenFn", FUNCTION, "A function of the result; false goes on without asking."),
+];
+
+pub(super) const ALLOW: &[Key] = &[
+    key("Read", TEXTS, "Files and folders, relative to the brain's."),
+    key("Write", TEXTS, "Files and folders, relative to the current one."),
+    key("Net", TEXTS, "Hosts, *.DOMAIN, or * for all public addresses."),
+    key("Mail", TEXTS, "Recipients, or @DOMAIN."),
+];
+
+pub(super) const KNOWLEDGE: &[Key] = &[
+    key("Paths", TEXTS, "Files, folders and globs of text, HTML or PDF."),
+    key("Examples", Text, "A table of labelled examples."),
+    key("Task", Text, "The column of the examples' tasks. The default is task."),
+    key("Result", Text, "The column of their labels. The default is result."),
+    key("Embed", Text, "An embedding model, or local, to search by meaning too."),
+];
+
+pub(super) const SERVER: &[Key] = &[
+    key("Command", TEXTS, "A program that speaks MCP on its standard streams, and its arguments."),
+    key("Env", Open, "Variables for that program."),
+    key("URL", Text, "The address of a server that speaks MCP over HTTP."),
+    key("Headers", Open, "HTTP headers for that server."),
+    key("Timeout", Text, "The longest wait for its start or for a tool. The default is 2m."),
+];
+
+pub(super) const MAIL: &[Key] = &[
+    key("Host", Text, "The server's name."),
+    key("Port", Number, "The default is 587, 465 with TLS: tls, and 25 with TLS: none."),
+    key("TLS", Word(&["starttls", "tls", "none"]), "The default is starttls, and tls on port 465."),
+    key("User", Text, "The login."),
+    key("Password", Text, "Its password, best as ${VARIABLE}."),
+    key("From", Text, "The sender."),
+];
+
+pub(super) const RESEARCH: &[Key] = &[
+    key("File", Text, "A file, a folder or a glob."),
+    key("URL", Text, "A page."),
+    key("Search", Text, "A query for the web."),
+    key("Knowledge", Text, "One of the brain's bodies of Knowledge."),
+    key("Fn", FUNCTION, "A function from the task to material."),
+    key("Engine", Text, "Search: the address of a SearXNG server."),
+    key("Query", Text, "Knowledge: what to look for. The default is the task."),
+    key("Top", Number, "Search, Knowledge: how many pieces. The default is 4."),
+];
+
+pub(super) const PUBLISH: &[Key] = &[
+    key("File", Text, "A path, relative to the current folder."),
+    key("Email", Map(EMAIL), "A mail."),
+    key("Webhook", Text, "An address to post the result to, as JSON."),
+    key("Content", Text, "File, Webhook: a template. The default is the result."),
+    key("Append", Boolean, "File: add to its end, in the order of the tasks."),
+];
+
+pub(super) const EMAIL: &[Key] = &[
+    key("To", TEXTS, "The recipients."),
+    key("Subject", Text, "The default is the run's first task."),
+    key("Body", Text, "The default is the result."),
 ];
 
 pub(super) const MODEL: &[Key] = &[

@@ -5,13 +5,13 @@ use swarm_models::{Settings, Think};
 use super::mistake::Place;
 use super::reader::{Fields, Item, boolean};
 use super::scope::Scope;
-use super::steps;
 use super::template::Slot;
+use super::{errands, steps};
 use crate::engine::{Context, Layer, Neuron, OnError};
 use crate::script::Gives;
 
 /// Keys that only act on a call to a model.
-const CALL_KEYS: [&str; 11] = [
+const CALL_KEYS: [&str; 12] = [
     "ChangePromptFns",
     "Temperature",
     "TopP",
@@ -21,6 +21,7 @@ const CALL_KEYS: [&str; 11] = [
     "Think",
     "Schema",
     "Choices",
+    "Tools",
     "Escalate",
     "Decide",
 ];
@@ -31,11 +32,15 @@ pub(super) fn is_on(item: Item<'_>) -> bool {
 }
 
 pub(super) fn read(index: usize, fields: &Fields<'_>, place: &Place, scope: &mut Scope<'_>) -> Layer {
-    scope.uses_previous = false;
+    (scope.uses_previous, scope.has_research) = (false, false);
     let written = |key| fields.get(key).filter(|item: &Item<'_>| item.written() != Some(""));
     let calls = written("Persona").or(written("Prompt")).is_some() || !fields.list("NeuronModels").is_empty();
+    let task = written("Task").and_then(|item| scope.template(item, None));
+    let research: Vec<_> =
+        fields.list("Research").into_iter().filter_map(|item| errands::research(item, scope)).collect();
+    scope.has_research = !fields.list("Research").is_empty();
     let mut template = |key| written(key).and_then(|item| scope.template(item, None));
-    let (task, persona) = (template("Task"), template("Persona").unwrap_or_default());
+    let persona = template("Persona").unwrap_or_default();
     let prompt = template("Prompt").unwrap_or_default().with(" ", Slot::Task);
     let models = if calls { scope.neuron_models(fields, &[], place) } else { Vec::new() };
     for idle in CALL_KEYS.iter().filter_map(|key| fields.get(key)).filter(|item| !calls && !item.list().is_empty()) {
@@ -44,6 +49,7 @@ pub(super) fn read(index: usize, fields: &Fields<'_>, place: &Place, scope: &mut
     }
     let neuron = |model| Neuron { persona: persona.clone(), prompt: prompt.clone(), model };
 
+    let escalate = scope.models(fields, "Escalate");
     let mut layer = Layer {
         index,
         name: scope.layers[index].0.as_str().into(),
@@ -51,6 +57,7 @@ pub(super) fn read(index: usize, fields: &Fields<'_>, place: &Place, scope: &mut
         when: fields.get("WhenFn").and_then(|item| scope.function(item, Gives::Boolean)),
         task,
         change_task: scope.functions(fields, "ChangeTaskFns", Gives::Text),
+        research,
         context: context(fields),
         change_prompt: scope.functions(fields, "ChangePromptFns", Gives::Text),
         settings: settings(fields),
@@ -58,11 +65,13 @@ pub(super) fn read(index: usize, fields: &Fields<'_>, place: &Place, scope: &mut
         change_result: scope.functions(fields, "ChangeResultFns", Gives::Text),
         qa: fields.get("QA").map(|item| steps::qa(item, &models, scope)).unwrap_or_default(),
         attempts: fields.number("Attempts", 1..=100).unwrap_or(3),
-        escalate: scope.models(fields, "Escalate").into_iter().map(neuron).collect(),
+        tools: errands::tools(fields, &[&models[..], &escalate].concat(), scope),
+        escalate: escalate.into_iter().map(neuron).collect(),
         decide: fields.get("Decide").filter(|_| calls).and_then(|item| steps::decide(item, &models, scope)),
         neurons: models.into_iter().map(neuron).collect(),
         repeat: fields.get("Repeat").map(|item| steps::repeat(item, scope)),
         checkpoint: fields.get("Checkpoint").filter(|item| is_on(*item)).map(|item| steps::checkpoint(item, scope)),
+        publish: fields.list("Publish").into_iter().filter_map(|item| errands::publication(item, scope)).collect(),
         result_to_tasks: scope.functions(fields, "ResultToTasksFns", Gives::List),
         on_error: fields
             .get("OnError")

@@ -16,6 +16,8 @@ pub(crate) struct Limits {
     pub wait_for_hosts: Duration,
     pub call_time: Duration,
     pub text_size: usize,
+    pub file_size: usize,
+    pub tool_rounds: u64,
     pub signals: u64,
     pub script_time: Duration,
     pub script_memory: usize,
@@ -31,6 +33,8 @@ impl Default for Limits {
             wait_for_hosts: Duration::from_secs(10 * 60),
             call_time: Duration::from_secs(30 * 60),
             text_size: 8 << 20,
+            file_size: 32 << 20,
+            tool_rounds: 20,
             signals: 1_000_000,
             script_time: Duration::from_secs(5),
             script_memory: 256 << 20,
@@ -40,7 +44,7 @@ impl Default for Limits {
 
 impl Limits {
     pub(super) fn set(&mut self, name: &str, text: &str, place: &Place) -> Result<(), Mistake> {
-        let names = keys::LIMITS.iter().filter(|key| !matches!(key.shape, keys::Shape::Unbuilt)).map(|key| key.name);
+        let names = keys::LIMITS.iter().map(|key| key.name);
         let name = names.clone().find(|known| same_name(known, name)).unwrap_or(name);
         let text = text.trim();
         let wrong = |expected: &str| {
@@ -67,6 +71,8 @@ impl Limits {
             "WaitForHosts" => self.wait_for_hosts = time()?,
             "CallTime" => self.call_time = time()?,
             "TextSize" => self.text_size = size()?,
+            "FileSize" => self.file_size = size()?,
+            "ToolRounds" => self.tool_rounds = count()?,
             "Signals" => self.signals = count()?,
             "ScriptTime" => self.script_time = time()?,
             "ScriptMemory" => self.script_memory = size()?,

@@ -5,6 +5,7 @@
 
 mod brain;
 mod entry;
+mod errands;
 mod files;
 mod json_schema;
 mod keys;
@@ -17,6 +18,7 @@ mod roster;
 mod scope;
 mod steps;
 mod template;
+mod world;
 mod yaml;
 
 use std::path::{Path, PathBuf};
@@ -46,6 +48,8 @@ pub struct Loader {
     replacements: Vec<(Option<String>, String)>,
     vars: Vec<(String, String)>,
     limits: Vec<(String, String)>,
+    /// The key of `Allow`, and what is added to it.
+    allowed: Vec<(&'static str, String)>,
     custom: Vec<(String, Arc<dyn Model>)>,
     shared: Arc<Shared>,
 }
@@ -53,6 +57,7 @@ pub struct Loader {
 #[derive(Default)]
 struct Shared {
     pool: Pool,
+    web: Arc<crate::world::Web>,
     /// The names that a replacement has been used for.
     replaced: Mutex<std::collections::HashSet<String>>,
     #[cfg(feature = "local")]
@@ -62,8 +67,8 @@ struct Shared {
 impl Loader {
     /// A loader that finds the user's own `models.yaml` in `home`, and keeps embedded models there.
     pub fn new(home: Home) -> Self {
-        let (replacements, vars, limits, custom) = Default::default();
-        Self { home, models_file: None, replacements, vars, limits, custom, shared: Arc::default() }
+        let (replacements, vars, limits, allowed, custom) = Default::default();
+        Self { home, models_file: None, replacements, vars, limits, allowed, custom, shared: Arc::default() }
     }
 
     /// Takes the model entries from this file alone, as `--models` does.
@@ -87,6 +92,24 @@ impl Loader {
     /// Overrides one of the brain's `Limits`, as `--limit` does.
     pub fn limit(mut self, name: &str, value: &str) -> Self {
         self.limits.push((name.into(), value.into()));
+        self
+    }
+
+    /// Adds a file or a folder to `Allow.Read`, as `--allow-read` does.
+    pub fn allow_read(mut self, path: &str) -> Self {
+        self.allowed.push(("Read", path.into()));
+        self
+    }
+
+    /// Adds a file or a folder to `Allow.Write`, as `--allow-write` does.
+    pub fn allow_write(mut self, path: &str) -> Self {
+        self.allowed.push(("Write", path.into()));
+        self
+    }
+
+    /// Adds a rule to `Allow.Net`, as `--allow-net` does.
+    pub fn allow_net(mut self, host: &str) -> Self {
+        self.allowed.push(("Net", host.into()));
         self
     }
 

@@ -11,7 +11,7 @@ use serde_json::Value as Json;
 use super::keys::{Key, Shape};
 use super::mistake::{Mistakes, Place};
 use super::yaml::{Node, Value};
-use crate::text::{excerpt, same_name, suggest};
+use crate::text::{excerpt, listing, same_name, suggest};
 
 /// A value in a file, under the name of its key.
 #[derive(Clone, Copy)]
@@ -48,6 +48,22 @@ impl<'a> Fields<'a> {
         self.get(name).map(Item::list).unwrap_or_default()
     }
 
+    /// The one key among `kinds` that is set. Each kind comes with the further keys that go with it.
+    pub fn kind(&self, whole: Item<'a>, kinds: &[(&'static str, &[&str])]) -> Option<Item<'a>> {
+        let mut set = kinds.iter().filter_map(|(name, own)| Some((self.get(name)?, own)));
+        let (Some((kind, own)), None) = (set.next(), set.next()) else {
+            let names = listing(kinds.iter().map(|kind| kind.0));
+            return whole.refuse(
+                format!("this entry of `{}` needs exactly one of {names}", whole.name),
+                "give each an entry of its own",
+            );
+        };
+        for idle in self.all().filter(|field| field.name != kind.name && !own.contains(&field.name)) {
+            idle.complain(format!("`{}` has no effect with `{}`", idle.name, kind.name), "remove it");
+        }
+        Some(kind)
+    }
+
     pub fn number<T: FromStr + PartialOrd + Display>(&self, name: &str, range: RangeInclusive<T>) -> Option<T> {
         self.get(name)?.number(range)
     }
@@ -74,6 +90,14 @@ impl<'a> Item<'a> {
     /// Notes a mistake here. It gives `None`, so that a reader can end with it.
     pub fn refuse<T>(self, message: impl Into<String>, hint: impl Into<String>) -> Option<T> {
         self.mistakes.keep(Err(self.place.mistake(message, hint)))
+    }
+
+    /// The value, or nothing after noting its problem here.
+    pub fn accept<T>(self, result: Result<T, crate::Problem>) -> Option<T> {
+        result.map_or_else(
+            |problem| self.refuse(format!("`{}`: {problem}", self.name), problem.hint().unwrap_or_default()),
+            Some,
+        )
     }
 
     pub fn complain(self, message: impl Into<String>, hint: impl Into<String>) {
@@ -210,7 +234,7 @@ impl<'a> Item<'a> {
             let Some(mut key) = keys.iter().find(|key| same_name(key.name, item.name)) else {
                 // What stands in a key's place may be a value, such as a key for an API, whose colon lacks its space.
                 let name = item.name.split(':').next().unwrap_or_default();
-                let offered = keys.iter().filter(|key| !matches!(key.shape, Shape::Unbuilt | Shape::Alias(_)));
+                let offered = keys.iter().filter(|key| !matches!(key.shape, Shape::Alias(_)));
                 let hint = match name.len() < item.name.len() {
                     true => "put a space after its colon".into(),
                     false => suggest(name, offered.map(|key| key.name)),
@@ -224,9 +248,6 @@ impl<'a> Item<'a> {
             let item = Self { name: key.name, ..item };
             match items.iter().find(|other| other.name == key.name) {
                 Some(first) => drop(item.repeated(first.place.line)),
-                None if matches!(key.shape, Shape::Unbuilt) && !item.is_null() => {
-                    item.complain(format!("`{}` is not available in this version", key.name), "remove it");
-                }
                 None => items.push(item),
             }
         }

@@ -13,6 +13,8 @@ use super::mistake::{Mistakes, Place};
 use crate::engine::{Host, Reach, Target};
 use crate::text::nearest;
 
+const DEFAULT_EMBEDDER: &str = "local/sentence-transformers/all-MiniLM-L6-v2";
+
 /// What `--model` put in the place of other models. Nested brains inherit it.
 #[derive(Clone, Default)]
 pub(super) struct Replacements {
@@ -74,6 +76,23 @@ impl Roster {
         self.replacements.all.clone().filter(|_| !is_brain).or_else(|| self.find(name, place, mistakes))
     }
 
+    /// The embedding model of this name. Only `--model OLD=NEW` replaces it, since it is no chat model.
+    pub(super) fn embedder(&self, name: &str, place: &Place, mistakes: &Mistakes) -> Option<Arc<Target>> {
+        let name = name.trim();
+        if let Some((old, new)) = self.replacements.named.iter().find(|(old, _)| old.eq_ignore_ascii_case(name)) {
+            self.loader.shared.replaced.lock().insert(old.clone());
+            return Some(new.clone());
+        }
+        let default = name.eq_ignore_ascii_case("local") && self.entries_for(name).is_empty();
+        let target = self.find(if default { DEFAULT_EMBEDDER } else { name }, place, mistakes)?;
+        match &target.reach {
+            Reach::Pool { hosts, .. } if hosts.iter().all(|host| host.provider != "anthropic") => Some(target),
+            _ => mistakes.keep(Err(
+                place.mistake(format!("`{name}` makes no embeddings"), "name an embedding model, or `local`")
+            )),
+        }
+    }
+
     pub(super) fn find(&self, name: &str, place: &Place, mistakes: &Mistakes) -> Option<Arc<Target>> {
         if let Some(target) = self.known.lock().targets.get(&name.to_lowercase()) {
             return Some(target.clone());
@@ -120,6 +139,9 @@ impl Roster {
             name: if implied.is_some() { name } else { &first.model }.into(),
             identity: identity(entries.iter().map(|(_, entry)| *entry)),
             window: entries.iter().filter_map(|(_, entry)| entry.context_size).min(),
+            calls_tools: !entries
+                .iter()
+                .any(|(_, entry)| matches!(entry.source, Some(Source::Local(_) | Source::Brain(_)))),
             reach,
         });
         Some(self.known.lock().targets.entry(name.to_lowercase()).or_insert(target).clone())
@@ -141,6 +163,7 @@ impl Roster {
                 provider: provider(entry),
                 model,
                 slots: replica.slots,
+                embeds: false,
                 prices: entry.prices.unwrap_or_default(),
                 unpriced: (keyed && entry.prices.is_none()).then(|| entry.place.clone()),
             };

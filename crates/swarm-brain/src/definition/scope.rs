@@ -11,6 +11,7 @@ use super::template::{Meaning, Slot, Template};
 use crate::engine::Target;
 use crate::script::{Function, Gives, Scripts, Unusable};
 use crate::text::Text;
+use crate::world::World;
 
 pub(super) struct Scope<'a> {
     pub files: &'a Files<'a>,
@@ -21,6 +22,9 @@ pub(super) struct Scope<'a> {
     pub layers: Vec<(String, Meaning)>,
     /// Whether a template of the layer being read holds `%%PREVIOUS%%`.
     pub uses_previous: bool,
+    /// Whether the step being read comes after its layer's `Research`.
+    pub has_research: bool,
+    pub world: &'a World,
 }
 
 impl<'a> Scope<'a> {
@@ -29,8 +33,9 @@ impl<'a> Scope<'a> {
         roster: &'a Roster,
         scripts: &'a Scripts,
         vars: &'a BTreeMap<String, Text>,
+        world: &'a World,
     ) -> Self {
-        Self { files, roster, scripts, vars, layers: Vec::new(), uses_previous: false }
+        Self { files, roster, scripts, vars, layers: Vec::new(), uses_previous: false, has_research: false, world }
     }
 
     fn names(&self, extra: Option<&Slot>) -> Vec<(String, Meaning)> {
@@ -42,7 +47,12 @@ impl<'a> Scope<'a> {
             ("PATH", Ok(Slot::Path)),
             ("PREVIOUS", Ok(Slot::Previous)),
             ("RESULT", only(Slot::Result, "there is no result yet; the layer before handed its result on as %%TASK%%")),
-            ("RESEARCH", Err("`Research` is not available in this version".into())),
+            (
+                "RESEARCH",
+                Some(Slot::Research)
+                    .filter(|_| self.has_research)
+                    .ok_or_else(|| "it stands in the steps after a layer's own `Research`".into()),
+            ),
             ("CANDIDATES", only(Slot::Candidates, "it belongs in the `Prompt` of `Decide`")),
         ];
         let vars = self.vars.keys().map(|name| (name.clone(), Ok(Slot::Var(name.clone()))));

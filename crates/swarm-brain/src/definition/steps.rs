@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::files::Files;
 use super::keys;
 use super::reader::{Fields, Item, boolean};
 use super::scope::Scope;
@@ -71,6 +72,17 @@ pub(super) fn form(fields: &Fields<'_>, scope: &Scope<'_>) -> Option<FormRule> {
     }
 }
 
+pub(super) fn command_words(item: Item<'_>, files: &Files<'_>) -> Option<Vec<String>> {
+    let (words, hint) = (item.texts(), "write it like [python3, script.py]");
+    match &words[..] {
+        [] => item.refuse("`Command` is empty", hint),
+        [only] if only.contains(' ') && !files.folder.join(only).exists() => {
+            item.refuse("`Command` runs with no shell, so it takes a list of words", hint)
+        }
+        _ => Some(words),
+    }
+}
+
 pub(super) fn qa(item: Item<'_>, models: &[Arc<Target>], scope: &mut Scope<'_>) -> Qa {
     let fields = item.fields(keys::QA);
     let timeout = fields.get("Timeout").and_then(|timeout| match fields.get("Command") {
@@ -78,21 +90,10 @@ pub(super) fn qa(item: Item<'_>, models: &[Arc<Target>], scope: &mut Scope<'_>) 
         None => timeout.refuse("`Timeout` is the time limit of `Command`, and there is none", "remove it"),
     });
     let command = fields.get("Command").and_then(|item| {
-        let words = item.texts();
-        let Some(program) = words.first() else {
-            return item.refuse("`Command` is empty", "write it like [python3, check.py]");
-        };
-        if words.len() == 1 && program.contains(' ') && !scope.files.folder.join(program).exists() {
-            return item.refuse(
-                "`Command` runs with no shell, so it takes a list of words",
-                "write it like [python3, check.py]",
-            );
-        }
+        let words = command_words(item, scope.files)?;
         // A verdict is stale once the script that gave it has been edited.
-        let scripts =
-            words.iter().map(|word| scope.files.folder.join(word)).filter(|path| path.starts_with(&scope.files.folder));
         let mut version = blake3::Hasher::new();
-        for script in scripts.filter(|path| path.is_file()).filter_map(|path| std::fs::File::open(path).ok()) {
+        for script in scope.files.scripts_in(&words).iter().filter_map(|path| std::fs::File::open(path).ok()) {
             item.mistakes.keep(
                 version.update_reader(script).map_err(|error| item.place.mistake(error.to_string(), "check the file")),
             );

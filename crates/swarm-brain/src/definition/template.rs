@@ -11,6 +11,7 @@ pub(crate) enum Slot {
     Path,
     Previous,
     Candidates,
+    Research,
     Var(String),
     /// What the layer with this index handed to the branch.
     Layer(usize),
@@ -90,6 +91,11 @@ impl Template {
             Some(Part::Text(last)) => last.push_str(text),
             _ => self.parts.push(Part::Text(text.into())),
         }
+    }
+
+    /// Its text, if it has no placeholder.
+    pub fn literal(&self) -> Option<&str> {
+        if let [Part::Text(text)] = &self.parts[..] { Some(text) } else { None }
     }
 
     pub fn uses(&self, slot: &Slot) -> bool {

@@ -7,6 +7,7 @@ use swarm_models::{Message, Role};
 
 use super::neuron::attempts;
 use super::outcome::{Break, Cause, Draft, Stepped};
+use super::tools::Offer;
 use super::transmitter::{At, Transmitter};
 use super::{Check, Command, Neuron, Panel};
 use crate::script::Function;
@@ -30,10 +31,13 @@ pub(super) struct Brief<'a> {
     /// A person's feedback on earlier results.
     pub corrections: &'a [Correction],
     pub form: Option<Arc<Check>>,
+    pub offers: Vec<Offer>,
 }
 
 /// An answer that was refused, and why.
 pub(super) struct Correction {
+    /// The tool calls that led to it, which the model sees again so that it need not repeat them.
+    pub errands: Vec<Message>,
     pub answer: Text,
     pub reason: String,
 }
@@ -43,8 +47,9 @@ impl Correction {
         format!("That answer was not accepted: {}\nGive the whole answer again, corrected.", self.reason)
     }
 
-    pub fn exchange(&self) -> [Message; 2] {
-        [Message::new(Role::Assistant, self.answer.clone()), Message::new(Role::User, self.request())]
+    pub fn exchange(&self) -> impl Iterator<Item = Message> + use<> {
+        let told = [Message::new(Role::Assistant, self.answer.clone()), Message::new(Role::User, self.request())];
+        self.errands.clone().into_iter().chain(told)
     }
 }
 
@@ -61,7 +66,12 @@ impl Draft {
 impl Transmitter<'_> {
     /// What a layer without a model makes of its task. Nothing could change on a second attempt.
     pub async fn without_model(&self, task: &str) -> Stepped<Draft> {
-        let mut draft = Draft { text: task.into(), ..Draft::default() };
+        let text = if self.material.pieces.is_empty() {
+            task.into()
+        } else {
+            self.within_size(self.material.as_result().into(), "the research")?
+        };
+        let mut draft = Draft { text, ..Draft::default() };
         match self.polish(&mut draft, At::new(task)).await? {
             None => Ok(draft),
             Some(why) => Err(Break::fail(
@@ -107,7 +117,7 @@ impl Transmitter<'_> {
             };
             why.truncate(why.floor_char_boundary(LONGEST_REASON));
             self.note(format!("attempt {made} was refused: {why}"));
-            refused.push(Correction { answer, reason: why.clone() });
+            refused.push(Correction { errands: draft.errands.clone(), answer, reason: why.clone() });
             last = Some(draft);
         }
         let message = format!("`{}` gave no acceptable reply in {}: {why}", neuron.model.name, attempts(made));

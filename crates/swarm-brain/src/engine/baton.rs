@@ -16,9 +16,19 @@ pub(super) struct Memory {
     pub conversations: Vec<Vec<Message>>,
 }
 
+/// What a task waits with.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Order {
+    /// All its steps.
+    Whole,
+    /// Only its appends to files.
+    Appends,
+}
+
 /// One that is dropped holds up all later tasks in its layer: they are suspended.
 pub(super) struct Baton {
     layer: usize,
+    order: Order,
     from: Option<Receiver<Memory>>,
     to: Option<Sender<Memory>>,
 }
@@ -37,7 +47,8 @@ impl Baton {
         self.to.map(|to| to.send(memory));
     }
 
-    fn forward(mut self) {
+    /// Passes it on as soon as it comes.
+    pub fn forward(mut self) {
         if self.to.is_some() {
             tokio::spawn(async move { self.receive().await.map(|memory| self.pass(memory)) });
         }
@@ -48,12 +59,12 @@ impl Baton {
 pub(super) struct Batons(Vec<Baton>);
 
 impl Batons {
-    pub fn new(layers: impl Iterator<Item = usize>) -> Self {
-        Self(layers.map(|layer| Baton { layer, from: None, to: None }).collect())
+    pub fn new(layers: impl Iterator<Item = (usize, Order)>) -> Self {
+        Self(layers.map(|(layer, order)| Baton { layer, order, from: None, to: None }).collect())
     }
 
-    pub fn take(&mut self, layer: usize) -> Option<Baton> {
-        self.take_if(|other| other == layer).0.pop()
+    pub fn take(&mut self, layer: usize, order: Order) -> Option<Baton> {
+        self.0.extract_if(.., |baton| (baton.layer, baton.order) == (layer, order)).next()
     }
 
     pub fn take_if(&mut self, wanted: impl Fn(usize) -> bool) -> Self {
@@ -67,7 +78,7 @@ impl Batons {
         }
         let share = |baton: &mut Baton| {
             let (to, from) = oneshot::channel();
-            Baton { layer: baton.layer, from: baton.from.replace(from), to: Some(to) }
+            Baton { layer: baton.layer, order: baton.order, from: baton.from.replace(from), to: Some(to) }
         };
         Self(self.0.iter_mut().map(share).collect())
     }

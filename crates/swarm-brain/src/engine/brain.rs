@@ -9,7 +9,8 @@ use super::{Host, Layer, Reach, Run};
 use crate::definition::{Limits, Roster};
 use crate::script::Scripts;
 use crate::text::Text;
-use crate::{Home, LoadError, Loader, Thought};
+use crate::world::{World, document};
+use crate::{Home, LoadError, Loader, Problem, Thought};
 
 /// Layers of models and scripts that a task passes through. It never changes, and is cheap to clone.
 #[derive(Clone)]
@@ -24,6 +25,11 @@ pub(crate) struct Definition {
     pub layers: Vec<Layer>,
     pub stages: Vec<Stage>,
     pub vars: Arc<BTreeMap<String, Text>>,
+    /// The `Vars` that the user has set, whose paths are relative to the current folder.
+    pub given_vars: Vec<String>,
+    /// The real paths that no task or script may touch.
+    pub private: Vec<PathBuf>,
+    pub world: World,
     pub limits: Limits,
     pub scripts: Scripts,
     pub roster: Roster,
@@ -76,6 +82,14 @@ impl Brain {
         self.0.limits.text_size
     }
 
+    /// The text of a text, HTML or PDF file, to give as a task. It blocks, and `Allow` has no say in it.
+    ///
+    /// # Errors
+    /// If the file has no text that can be read, or is larger than `Limits.FileSize`.
+    pub fn read_file(&self, path: impl AsRef<Path>) -> Result<String, Problem> {
+        document::read(path.as_ref(), self.0.limits.file_size).map_err(|problem| problem.about(path.as_ref().display()))
+    }
+
     /// Whether it, or a brain inside it, may wait for a person.
     pub fn has_checkpoints(&self) -> bool {
         self.family().iter().flat_map(|brain| &brain.0.layers).any(|layer| layer.checkpoint.is_some())
@@ -84,11 +98,15 @@ impl Brain {
     /// The hosts that it and the brains inside it call, each once.
     pub fn hosts(&self) -> Vec<Host> {
         let mut hosts = Vec::<Host>::new();
-        for target in self.family().iter().flat_map(|brain| brain.0.roster.targets()) {
+        let family = self.family();
+        let embedders: Vec<_> =
+            family.iter().flat_map(|brain| &brain.0.world.knowledge).flat_map(|body| &body.model).collect();
+        for target in family.iter().flat_map(|brain| brain.0.roster.targets()) {
+            let embeds = embedders.iter().any(|embedder| Arc::ptr_eq(embedder, &target));
             let Reach::Pool { hosts: replicas, .. } = &target.reach else { continue };
             for host in replicas {
                 if !hosts.iter().any(|other| other.is_same(host)) {
-                    hosts.push(host.clone());
+                    hosts.push(Host { embeds, ..host.clone() });
                 }
             }
         }

@@ -63,7 +63,7 @@ impl Called {
     }
 }
 
-fn listed(faults: &[HostFault]) -> String {
+pub(super) fn listed(faults: &[HostFault]) -> String {
     faults.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
 }
 

@@ -1,5 +1,6 @@
 //! Step 11: a person rules on a result. A question is an effect whose outcome may come in a later pass.
 
+use serde::Serialize;
 use serde_json::Value;
 
 use super::effect::{Kind, Outcome};
@@ -20,7 +21,6 @@ pub(super) enum Reviewed {
     Approved,
     Edited(Text),
     Retry(String),
-    Waiting,
 }
 
 impl Outcome for Ruling {}
@@ -33,36 +33,37 @@ impl Transmitter<'_> {
         {
             return Ok(Reviewed::Approved);
         }
-        let (row, session) = (&self.frame.row, self.frame.session());
-        let question = Question {
-            path: self.signal.path.clone(),
-            layer: self.signal.layer.clone(),
-            message: self.fill(&checkpoint.message, at, ""),
-            result: result.into(),
-            can_retry: self.layer.calls(),
-        };
-        let ruling =
-            match self.recall(Kind::Question, at, &(&question.layer, &question.message, at.task, result)).await? {
-                Ok(ruling) => Some(ruling),
-                Err(ticket) => {
-                    let mut ruling = None;
-                    if let Some(reviewer) = &session.run.reviewer {
-                        let _pause = session.budget.pause();
-                        ruling = row.unless_halted(reviewer(question.clone())).await.unwrap_or_default();
-                    }
-                    self.write(ticket, &question, ruling.as_ref(), Spending::default()).await?;
-                    ruling
-                }
-            };
-        match ruling {
-            Some(Ruling::Approve) => Ok(Reviewed::Approved),
-            Some(Ruling::Edit(text)) => Ok(Reviewed::Edited(text.into())),
-            Some(Ruling::Retry(feedback)) => Ok(Reviewed::Retry(feedback)),
-            Some(Ruling::Reject) => Err(Break::Drop),
-            None => {
-                row.log.lock().waiting.push((self.task.path.clone(), question));
-                Ok(Reviewed::Waiting)
-            }
+        let question = self.question(self.fill(&checkpoint.message, at, ""), result, self.layer.calls());
+        match self.put(&question, at, &(&question.layer, &question.message, at.task, result)).await? {
+            Ruling::Approve => Ok(Reviewed::Approved),
+            Ruling::Edit(text) => Ok(Reviewed::Edited(text.into())),
+            Ruling::Retry(feedback) => Ok(Reviewed::Retry(feedback)),
+            Ruling::Reject => Err(Break::Drop),
         }
+    }
+
+    pub fn question(&self, message: String, result: &str, can_retry: bool) -> Question {
+        let (path, layer) = (self.signal.path.clone(), self.signal.layer.clone());
+        Question { path, layer, message, result: result.into(), can_retry, can_edit: true }
+    }
+
+    /// Puts a question to a person, and suspends the branch if there is no ruling yet.
+    pub async fn put(&self, question: &Question, at: At<'_>, request: &impl Serialize) -> Stepped<Ruling> {
+        let (row, session) = (&self.frame.row, self.frame.session());
+        let ticket = match self.recall(Kind::Question, at, request).await? {
+            Ok(ruling) => return Ok(ruling),
+            Err(ticket) => ticket,
+        };
+        let mut ruling = None;
+        if let Some(reviewer) = &session.run.reviewer {
+            let _pause = session.budget.pause();
+            ruling = row.unless_halted(reviewer(question.clone())).await.unwrap_or_default();
+        }
+        self.write(ticket, question, ruling.as_ref(), Spending::default()).await?;
+        ruling.ok_or_else(|| {
+            row.log.lock().waiting.push((self.task.path.clone(), question.clone()));
+            self.ledger.lock().waiting = true;
+            Break::Suspend
+        })
     }
 }

@@ -96,14 +96,7 @@ impl Command {
     }
 
     async fn verdict(&self, folder: &Path, input: &str, secrets: &[OsString]) -> io::Result<Checked> {
-        let (program, arguments) = self.words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-        let folder = std::path::absolute(folder.join("."))?;
-        let program = if Path::new(program).components().count() > 1 { folder.join(program) } else { program.into() };
-        let mut command = tokio::process::Command::new(program);
-        command.args(arguments).current_dir(folder).kill_on_drop(true);
-        for name in secrets {
-            command.env_remove(name);
-        }
+        let mut command = program(&self.words, folder, secrets)?;
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
         let feed = async {
@@ -116,13 +109,32 @@ impl Command {
     }
 }
 
+/// A program that runs in a brain's folder, with no shell and without the variables named `hidden`.
+pub(crate) fn program(words: &[String], folder: &Path, hidden: &[OsString]) -> io::Result<tokio::process::Command> {
+    let (program, arguments) = words.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+    let program = if Path::new(program).components().count() > 1 { folder.join(program) } else { program.into() };
+    let mut command = tokio::process::Command::new(program);
+    command.args(arguments).current_dir(folder).kill_on_drop(true);
+    for name in hidden {
+        command.env_remove(name);
+    }
+    Ok(command)
+}
+
+pub(crate) fn is_secret_name(name: &str) -> bool {
+    name.to_uppercase().split('_').any(|part| SECRET_WORDS.iter().any(|word| part.ends_with(word)))
+}
+
 /// The variables that are named like a credential, or hold one that a model entry uses.
-fn secret_variables(brain: &Brain) -> Vec<OsString> {
+pub(super) fn secret_variables(brain: &Brain) -> Vec<OsString> {
     let family = brain.family();
     let is_secret = |(name, value): &(OsString, OsString)| {
-        let (name, value) = (name.to_string_lossy().to_uppercase(), value.to_string_lossy());
-        name.split('_').any(|part| SECRET_WORDS.iter().any(|word| part.ends_with(word)))
-            || family.iter().any(|brain| brain.0.roster.is_secret(&value))
+        let value = value.to_string_lossy();
+        let is_password = |brain: &Brain| {
+            brain.0.world.post.iter().flat_map(|post| &post.login).any(|(_, password)| password.expose() == value)
+        };
+        is_secret_name(&name.to_string_lossy())
+            || family.iter().any(|brain| brain.0.roster.is_secret(&value) || is_password(brain))
     };
     std::env::vars_os().filter(is_secret).map(|(name, _)| name).collect()
 }

@@ -3,14 +3,14 @@
 
 use std::collections::HashMap;
 
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use super::outcome::{Cause, Stepped};
 use super::transmitter::{At, Transmitter};
-use crate::Ballot;
 use crate::journal::{Digest, Entry, EntryId, Key, Lookup, Standing, to_json};
 use crate::report::Spending;
+use crate::{Ballot, Problem};
 
 /// What a signal's steps have done so far.
 #[derive(Default)]
@@ -27,6 +27,8 @@ pub(super) struct Ledger {
     pub spent: Spending,
     pub notes: Vec<String>,
     pub ballots: Vec<Ballot>,
+    /// Whether a question of it waits for a person.
+    pub waiting: bool,
 }
 
 impl Ledger {
@@ -44,6 +46,13 @@ pub(super) enum Kind {
     Question,
     /// The random seed and the clock that a script saw.
     Moment,
+    Research,
+    /// The list of a server's tools.
+    Tools,
+    Tool,
+    Publication,
+    /// That a tool call or a publication is about to be made.
+    Intent,
 }
 
 impl Kind {
@@ -54,6 +63,11 @@ impl Kind {
             Self::Command => "command",
             Self::Question => "question",
             Self::Moment => "moment",
+            Self::Research => "research",
+            Self::Tools => "tools",
+            Self::Tool => "tool",
+            Self::Publication => "publication",
+            Self::Intent => "intent",
         }
     }
 }
@@ -61,7 +75,7 @@ impl Kind {
 /// The right to write one effect.
 pub(super) struct Ticket {
     kind: Kind,
-    digest: Digest,
+    pub digest: Digest,
     /// How often this signal made the same request before.
     pub occurrence: u32,
     /// How often an earlier pass made it in vain.
@@ -72,6 +86,35 @@ pub(super) struct Ticket {
 pub(super) trait Outcome: Serialize + DeserializeOwned {
     fn is_fault(&self) -> bool {
         false
+    }
+}
+
+/// The outcome of an effect on the world. These names are stored.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Attempted<T> {
+    Done(T),
+    Fault { error: String, hint: Option<String> },
+}
+
+impl<T: Serialize + DeserializeOwned> Outcome for Attempted<T> {
+    fn is_fault(&self) -> bool {
+        matches!(self, Self::Fault { .. })
+    }
+}
+
+impl<T> From<Result<T, Problem>> for Attempted<T> {
+    fn from(result: Result<T, Problem>) -> Self {
+        result.map_or_else(|Problem { message, hint }| Self::Fault { error: message, hint }, Self::Done)
+    }
+}
+
+impl<T> From<Attempted<T>> for Stepped<T> {
+    fn from(attempted: Attempted<T>) -> Self {
+        match attempted {
+            Attempted::Done(value) => Ok(value),
+            Attempted::Fault { error, hint } => Err(Problem { message: error, hint }.into()),
+        }
     }
 }
 
@@ -119,10 +162,10 @@ impl Transmitter<'_> {
         shown: &impl Serialize,
         outcome: Option<&T>,
         spending: Spending,
-    ) -> Stepped<()> {
+    ) -> Stepped<Option<EntryId>> {
         self.frame.row.spend(spending);
         let session = self.frame.session();
-        let Some(journal) = &session.run.journal else { return Ok(()) };
+        let Some(journal) = &session.run.journal else { return Ok(None) };
         let fault = outcome.is_some_and(Outcome::is_fault);
         let standing = if fault { Standing::Void } else { Standing::Good };
         let entry = Entry {
@@ -131,11 +174,32 @@ impl Transmitter<'_> {
             outcome: outcome.map(to_json),
             standing,
             spending,
+            synced: ticket.kind == Kind::Intent,
         };
         let id =
             session.stored(journal.write(self.key(&ticket), entry, session.budget.elapsed().as_secs_f64()).await)?;
         self.enter(ticket.kind, id, fault);
-        Ok(())
+        Ok(Some(id))
+    }
+
+    /// An effect that only reads, and so may be made again if a crash loses it.
+    pub async fn look<T: Serialize + DeserializeOwned>(
+        &self,
+        kind: Kind,
+        at: At<'_>,
+        request: &impl Serialize,
+        read: impl Future<Output = (Result<T, Problem>, Spending)>,
+    ) -> Stepped<T> {
+        let attempted: Attempted<T> = match self.recall(kind, at, request).await? {
+            Ok(attempted) => attempted,
+            Err(ticket) => {
+                let (result, spending) = self.frame.row.unless_halted(read).await?;
+                let attempted = result.into();
+                self.write(ticket, request, Some(&attempted), spending).await?;
+                attempted
+            }
+        };
+        attempted.into()
     }
 
     /// The entries that led to a failure.
@@ -173,7 +237,7 @@ fn digest(hasher: &blake3::Hasher) -> Digest {
 }
 
 /// A number that depends on all these parts, and is the same in every version.
-pub(super) fn mix(parts: &impl Serialize) -> u64 {
+pub(crate) fn mix(parts: &impl Serialize) -> u64 {
     let mut bytes = [0; 8];
     blake3::Hasher::new().update(to_json(parts).as_bytes()).finalize_xof().fill(&mut bytes);
     u64::from_le_bytes(bytes)

@@ -13,7 +13,7 @@ use super::outcome::Failure;
 use super::path::Segment;
 use super::session::Frame;
 use super::task::Task;
-use super::{Stage, reduce};
+use super::{Layer, Stage, reduce};
 
 /// What has come of a task and of all that were split from it.
 #[derive(Default)]
@@ -50,7 +50,7 @@ impl Yield {
 /// Passes a task through all the stages of the frame's brain.
 pub(super) async fn start(frame: Arc<Frame>, mut task: Task) -> Yield {
     let brain = &frame.brain.0;
-    task.batons = Batons::new(brain.layers.iter().filter(|layer| layer.in_order).map(|layer| layer.index));
+    task.batons = Batons::new(brain.layers.iter().flat_map(Layer::orders));
     let stages = 0..brain.stages.len();
     flow(frame, stages, task).await
 }

@@ -76,12 +76,19 @@ impl Check {
         }
     }
 
+    pub(super) fn instruction(&self) -> String {
+        match self {
+            Self::Schema(schema, _) => format!("Reply with only JSON that fits this schema: {schema}"),
+            Self::Choices(choices) => format!("Reply with exactly one of: {}", choices.join(", ")),
+        }
+    }
+
     /// Gives the bare JSON or the bare choice, or else a reason that a model can act on.
     pub(super) fn conform(&self, reply: &str) -> Result<Text, String> {
         let (bare, json) = json_in(reply);
         match self {
-            Self::Schema(schema, validator) => {
-                let wanted = || format!("Reply with only JSON that fits this schema: {schema}");
+            Self::Schema(_, validator) => {
+                let wanted = || self.instruction();
                 let json = json.map_err(|error| format!("it is not JSON ({error}). {}", wanted()))?;
                 let mistake = |error: jsonschema::ValidationError<'_>| match error.instance_path().as_str() {
                     "" => excerpt(&error.to_string(), 200).to_string(),

@@ -8,11 +8,11 @@ use super::call::Purpose;
 use super::effect::{Kind, Outcome};
 use super::outcome::{Break, Cause, Stepped};
 use super::transmitter::{At, Transmitter};
-use crate::Event;
 use crate::definition::{Mistakes, Place};
 use crate::report::Spending;
 use crate::script::{Call, Function, Moment, Need, Step};
 use crate::text::Text;
+use crate::{Event, Problem};
 
 impl Outcome for Moment {}
 
@@ -65,13 +65,27 @@ impl Transmitter<'_> {
                 Step::Failed(why) => {
                     return Err(Break::fail(Cause::Brain, why, "correct the function; finished calls are kept"));
                 }
-                Step::Needs(Need::Ask { model, prompt }) => match Box::pin(self.ask(&model, prompt, at)).await {
-                    Ok(reply) => Ok(Value::from(&*reply)),
-                    Err(Break::Fail(failure)) => Err(failure.problem.message),
+                Step::Needs(need) => match Box::pin(self.supply(need, at)).await {
+                    Ok(value) => Ok(value),
+                    Err(Break::Fail(failure)) if function.is_lua() => Err(match failure.problem {
+                        Problem { message, hint: Some(hint) } if failure.cause == Cause::Brain && !hint.is_empty() => {
+                            format!("{message}; {hint}")
+                        }
+                        problem => problem.message,
+                    }),
                     Err(end) => return Err(end),
                 },
             };
             step = row.unless_halted(call.answer(answer)).await?;
+        }
+    }
+
+    async fn supply(&self, need: Need, at: At<'_>) -> Stepped<Value> {
+        match need {
+            Need::Ask { model, prompt } => Ok(Value::from(&*self.ask(&model, prompt, at).await?)),
+            Need::Read(path) => self.read_for_script(&path, at).await,
+            Need::Files(path) => self.list_for_script(&path, at).await,
+            Need::Fetch(address) => self.fetch_for_script(&address, at).await,
         }
     }
 
@@ -110,16 +124,17 @@ impl Transmitter<'_> {
             None => (source.model.as_ref(), source.agreement),
         };
         json!({
-            "input": self.frame.input,
-            "task": at.task,
-            "layer": self.layer.name,
-            "path": self.signal.path,
-            "attempt": at.attempt + 1,
-            "model": model,
-            "agreement": agreement,
-            "vars": self.frame.vars,
-            "args": function.args,
-            "results": results,
-        })
+                   "input": self.frame.input,
+                   "task": at.task,
+                   "layer": self.layer.name,
+                   "path": self.signal.path,
+                   "attempt": at.attempt + 1,
+                   "model": model,
+                   "agreement": agreement,
+                   "vars": self.frame.vars,
+                   "args": function.args,
+                   "results": results,
+        "research": &self.material.pieces,
+               })
     }
 }

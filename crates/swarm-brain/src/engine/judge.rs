@@ -62,7 +62,8 @@ impl Transmitter<'_> {
     pub async fn merge(&self, panel: &Panel, candidates: &[Draft], brief: &Brief<'_>, sample: u32) -> Stepped<Draft> {
         let at = At::new(brief.task);
         let prompt = self.fill(&panel.prompt, at, &listing(candidates)).into();
-        let merging = Brief { persona: Text::default(), prompt, form: brief.form.clone(), ..*brief };
+        let merging =
+            Brief { persona: Text::default(), prompt, form: brief.form.clone(), offers: Vec::new(), ..*brief };
         let model = self.member(panel, at).clone();
         let neuron = Neuron { persona: Template::default(), prompt: panel.prompt.clone(), model };
         let mut merged = self.sample(&merging, &neuron, self.task.turn % self.layer.neurons.len(), sample).await?;

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use swarm_models::Settings;
 
-use super::baton::{Batons, Memory};
+use super::baton::{Baton, Batons, Memory, Order};
 use super::flow::Yield;
 use super::outcome::{Break, Draft, Failure, Stepped};
 use super::path::{Path, Segment};
 use super::session::Frame;
 use super::task::{Mark, Source, Task, Trail};
 use super::transmitter::Transmitter;
-use super::{Checkpoint, Context, Decide, FormRule, Neuron, Qa, Reduce};
+use super::{Checkpoint, Context, Decide, FormRule, Neuron, Publication, Qa, Reduce, Research, Toolbox};
 use crate::definition::Template;
 use crate::journal::Standing;
 use crate::script::Function;
@@ -26,11 +26,13 @@ pub(crate) struct Layer {
     pub when: Option<Function>,
     pub task: Option<Template>,
     pub change_task: Vec<Function>,
+    pub research: Vec<Research>,
     pub context: Option<Context>,
     pub change_prompt: Vec<Function>,
     pub neurons: Vec<Neuron>,
     pub settings: Settings,
     pub form: Option<FormRule>,
+    pub tools: Vec<Toolbox>,
     pub change_result: Vec<Function>,
     pub qa: Qa,
     pub attempts: u32,
@@ -38,6 +40,7 @@ pub(crate) struct Layer {
     pub decide: Option<Decide>,
     pub repeat: Option<Repeat>,
     pub checkpoint: Option<Checkpoint>,
+    pub publish: Vec<Publication>,
     pub result_to_tasks: Vec<Function>,
     pub on_error: OnError,
     /// Whether each task needs what the layer remembers of the one before.
@@ -110,9 +113,19 @@ impl Layer {
         !self.neurons.is_empty()
     }
 
+    /// The ways in which its tasks wait for those before them.
+    pub(super) fn orders(&self) -> impl Iterator<Item = (usize, Order)> {
+        let appends = self.publish.iter().any(Publication::appends);
+        self.in_order
+            .then_some((self.index, Order::Whole))
+            .into_iter()
+            .chain(appends.then_some((self.index, Order::Appends)))
+    }
+
     /// Makes one signal of a task.
     pub(super) async fn consider(&self, frame: &Arc<Frame>, mut task: Task, part: Part) -> Considered {
-        let mut baton = task.batons.take(self.index);
+        let (mut baton, append_baton) =
+            (task.batons.take(self.index, Order::Whole), task.batons.take(self.index, Order::Appends));
         let memory = match &mut baton {
             Some(baton) => baton.receive().await,
             None => Some(Memory::default()),
@@ -122,14 +135,18 @@ impl Layer {
         };
 
         let mut transmitter = Transmitter::new(frame, self, &task, memory);
+        transmitter.append_baton = append_baton;
         // Boxed, since a branch that waits for its children need not keep room for all the steps.
         let handed = Box::pin(self.steps_for(&mut transmitter, &part)).await;
+        let append_baton = transmitter.append_baton.take();
         let (memory, recorded) = transmitter.end(handed.as_ref().err()).await;
         let handed = recorded.and(handed);
-        if let (Some(baton), Ok(_) | Err(Break::Drop | Break::Finish(_))) = (baton, &handed) {
-            baton.pass(memory);
+        if let Ok(_) | Err(Break::Drop | Break::Finish(_)) = &handed {
+            if let Some(baton) = baton {
+                baton.pass(memory);
+            }
+            append_baton.into_iter().for_each(Baton::forward);
         }
-
         task.source.signal = Some(task.path.clone());
         match handed {
             Ok((draft, texts)) if !texts.is_empty() => self.hand_on(frame, task, draft, texts),

@@ -55,19 +55,31 @@ impl Neuron {
             Some(Context::None) | None => &[],
         };
         let persona = (!brief.persona.trim().is_empty()).then(|| Message::new(Role::System, brief.persona.clone()));
-        let asked = self.asked(brief, refused);
+        let mut asked = self.asked(brief, refused);
+        asked.splice(..0, signal.material.examples.iter().filter(|_| self.model.brain().is_none()).cloned());
         let mut request = Request::new(Vec::new());
         request.settings = signal.layer.settings.clone();
-        request.form = brief.form.as_ref().map(|check| check.form());
+        request.tools = brief.offers.iter().map(|offer| offer.tool.clone()).collect();
+        // A model that is held to a form cannot call a tool, so it is only told of the form.
+        request.form = brief.form.as_ref().filter(|_| request.tools.is_empty()).map(|check| check.form());
 
         if let Some(window) = self.model.window {
             history = self.fit(history, window, tokens(persona.iter().chain(&asked)), request.settings.max_tokens)?;
         }
+        let (mut errands, mut rounds) = (Vec::new(), 0);
         let (reply, model) = loop {
-            request.messages = persona.iter().chain(history).chain(&asked).cloned().collect();
+            request.messages = persona.iter().chain(history).chain(&asked).chain(&errands).cloned().collect();
             match signal.call(Purpose::Work, &self.model, &request, at).await {
                 Err(Break::Fail(failure)) if failure.cause == Cause::Oversize && !history.is_empty() => {
                     history = &history[history.len().div_ceil(4) * 2..];
+                }
+                // A reply that was cut may have half a call in it.
+                Ok((reply, _))
+                    if !reply.calls.is_empty() && reply.finish == Finish::Stop && !request.tools.is_empty() =>
+                {
+                    errands.push(reply.turn());
+                    errands.extend(Box::pin(signal.run_errands(&brief.offers, &reply.calls, rounds, at)).await?);
+                    rounds += 1;
                 }
                 called => break called?,
             }
@@ -83,6 +95,7 @@ impl Neuron {
                 neuron: seat,
                 agreement: None,
                 cut: reply.finish == Finish::Length,
+                errands,
             }
         }))
     }
@@ -96,7 +109,10 @@ impl Neuron {
             return vec![Message::new(Role::User, told.fold(brief.prompt.to_string(), |all, told| all + &told))];
         }
         let told = corrections.flat_map(Correction::exchange);
-        [Message::new(Role::User, brief.prompt.clone())].into_iter().chain(told).collect()
+        let form = brief.form.as_ref().filter(|_| !brief.offers.is_empty());
+        let prompt =
+            form.map_or(brief.prompt.clone(), |check| format!("{}\n\n{}", brief.prompt, check.instruction()).into());
+        [Message::new(Role::User, prompt)].into_iter().chain(told).collect()
     }
 
     /// The latest exchanges that fit the window beside the prompt and the reply.
@@ -167,7 +183,9 @@ impl Transmitter<'_> {
             why = match usable(&reply, request.settings.max_tokens.is_some()).map(|text| (read(text), text)) {
                 Ok((Ok(read), _)) => return Ok(read),
                 Ok((Err(reason), text)) => {
-                    request.messages.extend(Correction { answer: text.into(), reason: reason.clone() }.exchange());
+                    request.messages.extend(
+                        Correction { errands: Vec::new(), answer: text.into(), reason: reason.clone() }.exchange(),
+                    );
                     reason
                 }
                 Err(why) => why,

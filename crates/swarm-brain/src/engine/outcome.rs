@@ -20,6 +20,8 @@ pub(super) struct Draft {
     pub agreement: Option<f64>,
     /// Whether the layer's own `MaxTokens` cut it.
     pub cut: bool,
+    /// The tool calls and their answers that led to it.
+    pub errands: Vec<Message>,
 }
 
 /// Why a signal's steps end early.
@@ -48,8 +50,14 @@ pub(super) enum Cause {
     Hosts,
     /// The prompt does not fit the model's window.
     Oversize,
-    /// The brain's own script, command or limit.
+    /// The brain's own script, command or limit, or the world that it touches.
     Brain,
+}
+
+impl From<Problem> for Break {
+    fn from(problem: Problem) -> Self {
+        Self::problem(Cause::Brain, problem)
+    }
 }
 
 impl Break {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Brain, By, FormKind, Layer, OnError, Stage, Target};
+use super::{Brain, By, FormKind, Layer, OnError, Publication, Research, Stage, Target};
 use crate::script::Function;
 
 /// One layer, in words.
@@ -22,18 +22,6 @@ impl Brain {
         let groups = self.0.stages.iter().map(Stage::layers).filter(|members| !members.is_empty());
         groups.map(|members| self.0.layers[members].iter().map(outline).collect()).collect()
     }
-
-    /// Whether a script of it, or of a brain inside it, may call `swarm.ask`, and so any model that it can name.
-    pub fn scripts_may_ask(&self) -> bool {
-        self.family().iter().any(|brain| brain.0.scripts.asks())
-    }
-
-    /// The programs that it and the brains inside it run, with their arguments.
-    pub fn commands(&self) -> Vec<String> {
-        let family = self.family();
-        let layers = family.iter().flat_map(|brain| &brain.0.layers);
-        layers.filter_map(|layer| Some(layer.qa.command.as_ref()?.words.join(" "))).collect()
-    }
 }
 
 impl Layer {
@@ -48,8 +36,21 @@ impl Layer {
             self.in_order.then(|| "takes its tasks in order".into()),
             self.task.as_ref().map(|_| "rewrites the task".into()),
             functions("changes the task with", &self.change_task),
+            phrase(
+                "researches",
+                self.research
+                    .iter()
+                    .map(|research| match research {
+                        Research::File(aim) | Research::Page(aim) => &*aim.shown,
+                        Research::Search { .. } => "the web",
+                        Research::Knowledge { body, .. } => &body.name,
+                        Research::Function(function) => &function.name,
+                    })
+                    .collect(),
+            ),
             functions("changes the prompt with", &self.change_prompt),
             models("calls", self.neurons.iter().map(|neuron| &neuron.model)),
+            phrase("with the tools of", self.tools.iter().map(|toolbox| &*toolbox.server.name).collect()),
             self.form.as_ref().map(|form| match form.kind() {
                 FormKind::Schema => "holds the reply to a schema".into(),
                 FormKind::Choices => "holds the reply to its choices".into(),
@@ -77,6 +78,17 @@ impl Layer {
                 None => format!("runs {} times", repeat.max),
             }),
             self.checkpoint.as_ref().map(|_| "waits for a person".into()),
+            phrase(
+                "publishes",
+                self.publish
+                    .iter()
+                    .map(|publication| match publication {
+                        Publication::File { path, .. } => &*path.shown,
+                        Publication::Email { .. } => "a mail",
+                        Publication::Webhook { .. } => "to a webhook",
+                    })
+                    .collect(),
+            ),
             functions("splits with", &self.result_to_tasks),
             (self.on_error == OnError::Skip).then(|| "skips a task that fails".into()),
             (self.on_error == OnError::Keep).then(|| "keeps the last attempt of a task that fails".into()),

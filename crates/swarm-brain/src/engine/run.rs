@@ -23,6 +23,7 @@ pub struct Run {
     pub(super) chat: Vec<Message>,
     pub(super) interrupt: Interrupt,
     pub(super) keep_signals: bool,
+    pub(super) given: Option<Arc<str>>,
 }
 
 /// Stops a [`Run`] from outside. What the run has finished stays in its journal.
@@ -40,7 +41,16 @@ impl Run {
     /// A run that no one watches or reviews.
     pub fn new(brain: &Brain) -> Self {
         let (brain, interrupt) = (brain.clone(), Interrupt(CancellationToken::new()));
-        Self { brain, journal: None, observer: None, reviewer: None, chat: Vec::new(), interrupt, keep_signals: false }
+        Self {
+            brain,
+            journal: None,
+            observer: None,
+            reviewer: None,
+            chat: Vec::new(),
+            interrupt,
+            keep_signals: false,
+            given: None,
+        }
     }
 
     /// Writes the run to this journal, and replays what that already holds.
@@ -73,6 +83,13 @@ impl Run {
     /// Fills [`Thought::signals`], which takes memory for every signal.
     pub fn keep_signals(mut self) -> Self {
         self.keep_signals = true;
+        self
+    }
+
+    /// Lets the brain read this path, glob or web address beside those in `Allow`. The command does so for a task
+    /// that the user gave on its command line.
+    pub fn may_read(mut self, target: &str) -> Self {
+        self.given = Some(target.into());
         self
     }
 

@@ -1,13 +1,14 @@
 //! What signals share: a [`Session`] is one pass over a run or a batch, a [`Row`] is one first task in it, and
 //! a [`Frame`] is one brain at work on that row.
 
-use std::collections::{BTreeMap, HashSet};
-use std::sync::Arc;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use swarm_models::Message;
-use tokio::sync::Semaphore;
+use tokio::sync::{OnceCell, Semaphore, watch};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
@@ -22,6 +23,7 @@ use crate::definition::Limits;
 use crate::journal::{EntryId, Standing, new_id};
 use crate::report::Spending;
 use crate::text::Text;
+use crate::world::Guard;
 use crate::{Detail, Event, HistoryError, Problem, Question, Seconds, Signal, Skipped, Status, Thought};
 
 /// Branches at work at once, for each slot and at least. More would only wait, and take memory.
@@ -29,6 +31,10 @@ const BRANCHES_A_SLOT: usize = 8;
 const LEAST_BRANCHES: usize = 256;
 /// Later warnings are left to the signals' notes.
 const MOST_WARNINGS: usize = 100;
+
+const DEEDS_AT_ONCE: usize = 8;
+
+type Refresh = OnceCell<Result<(), Problem>>;
 
 pub(crate) struct Session {
     pub(super) run: Run,
@@ -39,6 +45,13 @@ pub(crate) struct Session {
     pub(super) hosts_known_since: Option<Instant>,
     pub(super) room: Arc<Semaphore>,
     pub(super) call_numbers: AtomicU64,
+    /// The mails, webhooks and tool calls that may be under way.
+    pub(super) deeds: Semaphore,
+    /// The first row that has not ended.
+    pub(crate) next_row: watch::Sender<u32>,
+    /// How the refresh of each body of knowledge went, by its address.
+    pub(super) learned: Mutex<HashMap<usize, Arc<Refresh>>>,
+    private: OnceLock<Arc<[PathBuf]>>,
     /// Ends all work at once.
     halt: CancellationToken,
     /// Lets the calls in flight end, and starts no others.
@@ -61,6 +74,10 @@ impl Session {
             hosts_known_since: (!batch || spent.usage.calls == 0).then(Instant::now),
             room: Arc::new(Semaphore::new(Self::branches(&run.brain))),
             call_numbers: AtomicU64::new(0),
+            deeds: Semaphore::new(DEEDS_AT_ONCE),
+            next_row: watch::Sender::new(1),
+            learned: Mutex::default(),
+            private: OnceLock::new(),
             halt: run.interrupt.0.child_token(),
             drain: CancellationToken::new(),
             stop: Mutex::default(),
@@ -164,6 +181,19 @@ impl Session {
         }
     }
 
+    pub(crate) fn brain(&self) -> &Brain {
+        &self.run.brain
+    }
+
+    /// The rules for one of the session's brains.
+    pub(super) fn guard(&self, brain: &Brain) -> Guard {
+        let private = self
+            .private
+            .get_or_init(|| self.brain().family().iter().flat_map(|brain| brain.0.private.clone()).collect());
+        let (allow, given) = (brain.0.world.allow.clone(), self.run.given.clone());
+        Guard { allow, private: private.clone(), given, largest: self.limits().file_size }
+    }
+
     /// The limits of the outermost brain hold for the brains inside it too.
     pub(super) fn limits(&self) -> &Limits {
         &self.run.brain.0.limits
@@ -214,6 +244,7 @@ impl Row {
         });
         let mut frame = Frame::new(row.clone(), brain, input.clone(), session.run.chat.clone());
         if !columns.is_empty() {
+            frame.columns = columns.iter().map(|(name, _)| name.clone()).collect();
             Arc::make_mut(&mut frame.vars).extend(columns);
         }
         let path = Path::default().child(Segment::Task, number as usize - 1);
@@ -313,6 +344,8 @@ pub(super) struct Frame {
     pub brain: Brain,
     pub input: Text,
     pub vars: Arc<BTreeMap<String, Text>>,
+    /// The `Vars` that a batch's row has filled, and that are trusted no more than its task.
+    pub columns: Vec<String>,
     /// The conversation's earlier turns.
     pub chat: Vec<Message>,
     /// Whether trails must keep their exchanges.
@@ -333,7 +366,7 @@ pub(super) struct Outer {
 impl Frame {
     pub fn new(row: Arc<Row>, brain: Brain, input: Text, chat: Vec<Message>) -> Self {
         let lineage = brain.0.layers.iter().any(|layer| layer.context == Some(Context::Lineage));
-        Self { row, vars: brain.0.vars.clone(), brain, input, chat, lineage, outer: None }
+        Self { row, vars: brain.0.vars.clone(), columns: Vec::new(), brain, input, chat, lineage, outer: None }
     }
 
     pub fn session(&self) -> &Session {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use swarm_models::{Listener, Message, Model, Queue, Reply, Request, Role};
+use swarm_models::{Listener, Message, Model, Queue, Reply, Request, Role, Work};
 use tokio::time::Instant;
 
 use super::Brain;
@@ -21,6 +21,7 @@ pub(crate) struct Target {
     pub identity: String,
     /// The smallest known `ContextSize` of its replicas.
     pub window: Option<u32>,
+    pub calls_tools: bool,
     pub reach: Reach,
 }
 
@@ -44,6 +45,8 @@ pub struct Host {
     pub(crate) provider: &'static str,
     pub(crate) model: Arc<dyn Model>,
     pub(crate) slots: usize,
+    /// Whether the brain uses it for embeddings.
+    pub(crate) embeds: bool,
     /// For a million prompt tokens, and for a million completion tokens.
     pub(crate) prices: (f64, f64),
     /// Its entry, if that has a key and no price.
@@ -79,7 +82,13 @@ impl Host {
         let mut request = Request::new(vec![Message::new(Role::User, "Say OK.")]);
         request.settings.max_tokens = Some(PROBE_TOKENS);
         let (began, listener) = (Instant::now(), Listener::new(&|_| {}, PROBE_BYTES));
-        let called = async { self.model.prepare(&listener).await.and(self.model.call(&request, &listener).await) };
+        let called = async {
+            self.model.prepare(&listener).await?;
+            match self.embeds {
+                true => ["OK".to_owned()].perform(&*self.model, &listener).await.map(drop),
+                false => self.model.call(&request, &listener).await.map(drop),
+            }
+        };
         called.await.map(|_| began.elapsed()).map_err(|fault| Problem { message: fault.reason, hint: fault.hint })
     }
 

@@ -7,12 +7,13 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 use super::attempts::{Brief, Correction};
-use super::baton::Memory;
+use super::baton::{Baton, Memory};
 use super::checkpoint::Reviewed;
 use super::effect::Ledger;
 use super::functions::text_of;
 use super::layer::Part;
 use super::outcome::{Break, Cause, Draft, Stepped};
+use super::research::Material;
 use super::session::Frame;
 use super::task::Task;
 use super::{Context, Layer};
@@ -29,8 +30,10 @@ pub(super) struct Transmitter<'a> {
     pub signal: Signal,
     pub memory: Memory,
     pub ledger: Mutex<Ledger>,
+    pub material: Material,
+    pub append_baton: Option<Baton>,
     /// The task as step 3 left it.
-    changed: Text,
+    pub changed: Text,
     began: Instant,
 }
 
@@ -74,6 +77,8 @@ impl<'a> Transmitter<'a> {
             signal,
             memory,
             ledger: Mutex::default(),
+            material: Material::default(),
+            append_baton: None,
             changed: task.text.clone(),
             began: Instant::now(),
         }
@@ -96,6 +101,12 @@ impl<'a> Transmitter<'a> {
         let mut earlier = None;
         for round in 1.. {
             self.changed = self.change_task(task).await.map_err(|end| end.keeping(earlier.clone()))?;
+            if !self.layer.research.is_empty() {
+                self.material = Material::default();
+                self.material = Box::pin(self.research(At::new(&self.changed)))
+                    .await
+                    .map_err(|end| end.keeping(earlier.clone()))?;
+            }
             let draft = self.work(&[]).await.map_err(|end| end.keeping(earlier.take()))?;
             let again = !matches!(part, Part::Batch(_))
                 && self.repeats(&draft, round).await.map_err(|end| end.keeping(Some(draft.clone())))?;
@@ -127,17 +138,16 @@ impl<'a> Transmitter<'a> {
                     break;
                 }
                 Reviewed::Retry(feedback) => {
-                    corrections.push(Correction { answer: draft.text.clone(), reason: feedback });
+                    corrections.push(Correction { errands: draft.errands, answer: draft.text, reason: feedback });
                     draft = self.work(&corrections).await?;
                     self.record(&draft);
-                }
-                Reviewed::Waiting => {
-                    self.signal.fate = Fate::Waiting;
-                    return Err(Break::Suspend);
                 }
             }
         }
         self.record(&draft);
+        if !self.layer.publish.is_empty() {
+            Box::pin(self.publish(&draft)).await?;
+        }
         let tasks = self.split(&draft).await?;
         self.converse(&draft);
         self.memory.previous = draft.text.clone();
@@ -185,9 +195,11 @@ impl<'a> Transmitter<'a> {
         let (mut persona, mut prompt) = Default::default();
         if let Some(neuron) = self.layer.neurons.first() {
             persona = self.fill(&neuron.persona, at, "").into();
-            prompt = self.change(&self.layer.change_prompt, self.fill(&neuron.prompt, at, "").into(), at).await?;
+            let filled = self.after_research([&neuron.persona, &neuron.prompt], self.fill(&neuron.prompt, at, ""));
+            prompt = self.change(&self.layer.change_prompt, filled.into(), at).await?;
         }
-        Ok(Brief { task, persona, prompt, corrections, form: self.form(at).await? })
+        let offers = if self.layer.tools.is_empty() { Vec::new() } else { Box::pin(self.offers(at)).await? };
+        Ok(Brief { task, persona, prompt, corrections, form: self.form(at).await?, offers })
     }
 
     /// Step 10.
@@ -233,21 +245,24 @@ impl<'a> Transmitter<'a> {
 
     /// Fills a template in one pass, so that no inserted text is expanded.
     pub fn fill(&self, template: &Template, at: At<'_>, candidates: &str) -> String {
-        template.fill(|slot, out| {
-            out.push_str(match slot {
-                Slot::Task => at.task,
-                Slot::Input => &self.frame.input,
-                Slot::Result => at.draft.map_or("", |draft| &draft.text),
-                Slot::Run => &self.frame.session().id,
-                Slot::Path => &self.signal.path,
-                Slot::Previous => &self.memory.previous,
-                Slot::Candidates => candidates,
-                Slot::Var(name) => self.frame.vars.get(name).map_or("", |value| value),
-                Slot::Layer(index) => {
-                    self.task.trail.handed().find(|(layer, _)| layer == index).map_or("", |(_, text)| text)
-                }
-            });
-        })
+        template.fill(|slot, out| out.push_str(self.value(slot, at, candidates)))
+    }
+
+    pub fn value<'v>(&'v self, slot: &Slot, at: At<'v>, candidates: &'v str) -> &'v str {
+        match slot {
+            Slot::Task => at.task,
+            Slot::Input => &self.frame.input,
+            Slot::Result => at.draft.map_or("", |draft| &draft.text),
+            Slot::Run => &self.frame.session().id,
+            Slot::Path => &self.signal.path,
+            Slot::Previous => &self.memory.previous,
+            Slot::Candidates => candidates,
+            Slot::Research => &self.material.text,
+            Slot::Var(name) => self.frame.vars.get(name).map_or("", |value| value),
+            Slot::Layer(index) => {
+                self.task.trail.handed().find(|(layer, _)| layer == index).map_or("", |(_, text)| text)
+            }
+        }
     }
 
     pub fn within_size(&self, text: Text, what: &str) -> Stepped<Text> {
@@ -279,6 +294,7 @@ impl<'a> Transmitter<'a> {
         match (early, signal.fate) {
             (Some(Break::Finish(text)), _) => (signal.fate, signal.result) = (Fate::Finished, Some(text.clone())),
             (Some(Break::Drop), Fate::Done | Fate::Kept) => signal.fate = Fate::Dropped,
+            (Some(Break::Suspend), _) if ledger.waiting => signal.fate = Fate::Waiting,
             (Some(Break::Suspend), Fate::Done | Fate::Kept) => signal.fate = Fate::Suspended,
             _ => {}
         }
@@ -289,6 +305,10 @@ impl<'a> Transmitter<'a> {
         if let Some(journal) = &session.run.journal {
             stored =
                 session.stored(journal.write_signal(task.path.position(), to_json(&signal), &ledger.effects).await);
+            // A script has gone past these faults, and how the signal ended rests on them.
+            if matches!(early, None | Some(Break::Drop | Break::Finish(_))) {
+                stored = stored.and(session.mark(ledger.faults, Standing::Stood).await);
+            }
         }
         if session.run.keep_signals {
             frame.row.log.lock().signals.push((task.path.clone(), signal));

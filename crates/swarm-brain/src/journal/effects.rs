@@ -33,6 +33,8 @@ pub(crate) struct Entry {
     pub outcome: Option<String>,
     pub standing: Standing,
     pub spending: Spending,
+    /// Whether it must survive a loss of power, and not only the death of the process.
+    pub synced: bool,
 }
 
 pub(crate) enum Lookup {
@@ -106,7 +108,7 @@ impl Journal {
 
     /// Writes an entry. `elapsed` is the run's own clock.
     pub(crate) async fn write(&self, key: Key, entry: Entry, elapsed: f64) -> Result<EntryId, HistoryError> {
-        let (run, epoch) = (self.number, self.epoch);
+        let (run, epoch, synced) = (self.number, self.epoch, entry.synced);
         let insert = move |db: &Connection| {
             let (usage, count) = (entry.spending.usage, |count: u64| i64::try_from(count).unwrap_or(i64::MAX));
             db.prepare_cached("INSERT INTO effects VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?.insert(
@@ -129,7 +131,7 @@ impl Journal {
                 ],
             )
         };
-        self.store.soon(insert).await
+        self.store.enqueue(synced, insert).await
     }
 
     pub(crate) async fn mark(&self, entries: Vec<EntryId>, standing: Standing) -> Result<(), HistoryError> {

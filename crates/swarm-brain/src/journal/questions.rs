@@ -21,6 +21,9 @@ impl Journal {
     /// # Errors
     /// If feedback is given to a layer that has no model, or if the history cannot be written.
     pub fn answer(&self, questions: &[Question], ruling: &Ruling) -> Result<(), HistoryError> {
+        if matches!(ruling, Ruling::Edit(_) | Ruling::Retry(_)) && questions.iter().any(|question| !question.can_edit) {
+            return Err(HistoryError::misuse("the question is whether to do something again", "approve or reject it"));
+        }
         if let (Ruling::Retry(_), Some(question)) = (ruling, questions.iter().find(|question| !question.can_retry)) {
             let message = format!("the layer `{}` calls no model that could take feedback", question.layer);
             return Err(HistoryError::misuse(message, "approve, edit or reject its result"));

@@ -48,6 +48,8 @@ struct Queue {
     jobs: Vec<Box<dyn Job>>,
     /// Whether someone waits for one of the jobs.
     wanted: bool,
+    /// Whether the next transaction must survive a loss of power.
+    synced: bool,
     flushing: bool,
 }
 
@@ -93,10 +95,23 @@ impl Store {
         T: Send + 'static,
         F: FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
     {
+        self.enqueue(false, work)
+    }
+
+    /// As `soon`, but if `synced`, it also waits for the disk.
+    pub fn enqueue<T, F>(
+        self: &Arc<Self>,
+        synced: bool,
+        work: F,
+    ) -> impl Future<Output = Result<T, HistoryError>> + use<T, F>
+    where
+        T: Send + 'static,
+        F: FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
+    {
         let (done, result) = oneshot::channel();
         let mut queue = self.queue.lock();
         queue.jobs.push(Box::new(Task { work: Some(work), value: None, done }));
-        queue.wanted = true;
+        (queue.wanted, queue.synced) = (true, queue.synced || synced);
         let store = self.clone();
         if !std::mem::replace(&mut queue.flushing, true) {
             let store = self.clone();
@@ -122,18 +137,22 @@ impl Store {
 
     fn flush(&self) {
         loop {
-            let mut jobs = {
+            let (mut jobs, synced) = {
                 let mut queue = self.queue.lock();
                 queue.flushing = std::mem::take(&mut queue.wanted);
                 if !queue.flushing {
                     return;
                 }
-                std::mem::take(&mut queue.jobs)
+                (std::mem::take(&mut queue.jobs), std::mem::take(&mut queue.synced))
             };
             let committed = self.now(|db| {
+                if synced {
+                    db.pragma_update(None, "synchronous", "FULL")?;
+                }
                 let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
                 jobs.iter_mut().try_for_each(|job| job.run(&transaction))?;
-                transaction.commit()
+                transaction.commit()?;
+                if synced { db.pragma_update(None, "synchronous", "NORMAL") } else { Ok(()) }
             });
             jobs.into_iter().for_each(|job| job.finish(committed.clone()));
         }

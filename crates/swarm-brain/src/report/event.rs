@@ -42,6 +42,18 @@ pub enum Event<'a> {
         /// Bytes in all.
         total: u64,
     },
+    /// A body of `Knowledge` is being brought up to date.
+    #[non_exhaustive]
+    Learning {
+        /// What is being done.
+        what: &'a str,
+        /// Files or passages so far.
+        done: u64,
+        /// Files or passages in all.
+        total: u64,
+    },
+    /// Something has been written or sent. Replayed publications are not reported.
+    Published(&'a str),
     /// Something that the user should know, though the run goes on. The same text is given only once.
     Warning(&'a str),
     /// A script has printed a line.

@@ -96,6 +96,11 @@ impl Problem {
         Self { message: message.into(), hint: Some(hint.into()) }
     }
 
+    /// The same problem, after the name of what it is about.
+    pub(crate) fn about(self, subject: impl fmt::Display) -> Self {
+        Self { message: format!("{subject}: {}", self.message), ..self }
+    }
+
     /// The next step, if one is known.
     pub fn hint(&self) -> Option<&str> {
         self.hint.as_deref()
@@ -154,6 +159,13 @@ pub struct Question {
     pub result: String,
     /// Whether the layer has a model to give feedback to.
     pub can_retry: bool,
+    /// False if the question is whether to repeat what a crash may have left undone, which takes a yes or a no.
+    #[serde(default = "yes")]
+    pub can_edit: bool,
+}
+
+fn yes() -> bool {
+    true
 }
 
 /// A person's answer to a [`Question`].

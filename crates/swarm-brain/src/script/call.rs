@@ -31,6 +31,23 @@ impl Moment {
 /// What a script waits for.
 pub(crate) enum Need {
     Ask { model: String, prompt: String },
+    Read(String),
+    Files(String),
+    Fetch(String),
+}
+
+impl Need {
+    /// The built-in functions that are nothing but a need, and what they give.
+    pub(super) const BUILT_IN: [(&str, Gives); 2] = [("files", Gives::List), ("read", Gives::Text)];
+
+    fn of(kind: &str, target: String) -> Option<Self> {
+        match kind {
+            "read" => Some(Self::Read(target)),
+            "files" => Some(Self::Files(target)),
+            "fetch" => Some(Self::Fetch(target)),
+            _ => None,
+        }
+    }
 }
 
 /// Where a call has got to.
@@ -66,6 +83,11 @@ impl<'a> Call<'a> {
 
     /// `arguments` are the text or the list, and then the signal if the function takes it.
     pub async fn start(&mut self, mut arguments: Vec<Value>, moment: Moment) -> Step {
+        if let (Body::Need, Some(need)) =
+            (&self.function.body, arguments[0].as_str().and_then(|text| Need::of(&self.function.name, text.into())))
+        {
+            return Step::Needs(need);
+        }
         let Body::Builtin(builtin) = self.function.body else {
             // The core comes first, or every call that waits for one would hold a VM of its own.
             let _core = self.scripts.cores.acquire().await;
@@ -89,6 +111,9 @@ impl<'a> Call<'a> {
 
     /// Goes on with the answer to the script's [`Need`], or raises an error in it.
     pub async fn answer(&mut self, answer: Result<Value, String>) -> Step {
+        if matches!(self.function.body, Body::Need) {
+            return answer.map_or_else(|why| self.failure(&why), Step::Gave);
+        }
         let _core = self.scripts.cores.acquire().await;
         self.run(Input::Answer(answer)).await
     }
@@ -162,6 +187,6 @@ fn need(vm: &Vm, values: &MultiValue) -> Option<Need> {
     let mut texts = values.iter().skip(1).map_while(|value| Some(value.as_string()?.to_string_lossy()));
     match texts.next()?.as_str() {
         "ask" => Some(Need::Ask { model: texts.next()?, prompt: texts.next()? }),
-        _ => None,
+        kind => Need::of(kind, texts.next()?),
     }
 }

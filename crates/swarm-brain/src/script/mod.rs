@@ -50,6 +50,8 @@ pub(crate) struct Function {
 
 enum Body {
     Builtin(Builtin),
+    /// A built-in function that reads files.
+    Need,
     /// Defined by the file of its name in `lua/`, or else by the `Lua:` block.
     Lua {
         file: Arc<str>,
@@ -61,6 +63,10 @@ impl Function {
     /// Whether it has a parameter for the signal, which is costly to describe.
     pub fn takes_signal(&self) -> bool {
         matches!(self.body, Body::Lua { takes_signal: true, .. })
+    }
+
+    pub fn reads_files(&self) -> bool {
+        matches!(self.body, Body::Need)
     }
 
     /// Whether it may read the clock or draw random numbers.
@@ -133,6 +139,20 @@ impl Scripts {
                     hint: format!("write `function {name}(text) ... end`, with no `local` before it"),
                 });
             }
+            (None, None) if let Some((_, own)) = Need::BUILT_IN.iter().find(|(known, _)| *known == name) => {
+                let suits = gives == *own
+                    || [(Gives::List, Gives::Table), (Gives::Text, Gives::Pieces)].contains(&(*own, gives));
+                if !suits || args.as_object().is_some_and(|args| !args.is_empty()) {
+                    let message = format!(
+                        "`{name}` takes no arguments and gives {}, and here a function must give {}",
+                        own.description(),
+                        gives.description()
+                    );
+                    let hint = "name `files` under `ResultToTasksFns`, and `read` under `ChangeTaskFns`".into();
+                    return Err(Unusable { at: None, message, hint });
+                }
+                Body::Need
+            }
             (None, None) => {
                 let Some(builtin) = Builtin::named(name) else { return Err(self.unknown(name, &defined)) };
                 builtin.check(&args, gives).map_err(|(message, hint)| Unusable { at: None, message, hint })?;
@@ -142,10 +162,14 @@ impl Scripts {
         Ok(Function { name: name.into(), args, gives, body })
     }
 
-    /// Whether any script has the word `ask`.
-    pub fn asks(&self) -> bool {
+    /// Whether any script has this word.
+    pub fn has_word(&self, wanted: &str) -> bool {
         let words = |chunk: &Chunk| {
-            chunk.source.code.split(|letter: char| !letter.is_alphanumeric() && letter != '_').any(|word| word == "ask")
+            chunk
+                .source
+                .code
+                .split(|letter: char| !letter.is_alphanumeric() && letter != '_')
+                .any(|word| word == wanted)
         };
         self.chunks().any(words)
     }
@@ -159,10 +183,7 @@ impl Scripts {
 
     fn unknown(&self, name: &str, defined: &BTreeMap<String, bool>) -> Unusable {
         let own = self.code.modules.keys().chain(defined.keys()).map(String::as_str);
-        let hint = match nearest(name, own.chain(Builtin::names())) {
-            _ if ["files", "read"].contains(&name) => {
-                "built-in functions that read files are not available in this version".into()
-            }
+        let hint = match nearest(name, own.chain(Builtin::names()).chain(Need::BUILT_IN.map(|(name, _)| name))) {
             Some(nearest) => format!("did you mean `{nearest}`?"),
             None => format!("define it in lua/{name}.lua, or under `Lua:` in brain.yaml"),
         };

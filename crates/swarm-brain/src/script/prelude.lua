@@ -294,6 +294,25 @@ function libraries.swarm.ask(model, prompt)
   return (need("ask", text(model, "the model"), text(prompt, "the prompt")))
 end
 
+---@param path string
+---@return string
+function libraries.swarm.read(path)
+  return (need("read", text(path, "the path")))
+end
+base.read = libraries.swarm.read
+
+---@param pattern string
+---@return string[]
+function base.files(pattern)
+  return (need("files", text(pattern, "the folder or glob")))
+end
+
+---@param url string
+---@return string
+function libraries.swarm.fetch(url)
+  return (need("fetch", text(url, "the address")))
+end
+
 -- Starts afresh, and runs the `Lua:` block and then the file that is named after the function.
 ---@param name string
 ---@return table<string, any>

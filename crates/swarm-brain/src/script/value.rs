@@ -19,6 +19,8 @@ pub(crate) enum Gives {
     /// Null for a pass, else the reason.
     Verdict,
     Number,
+    /// Research: a list of texts, and of objects with a `text`.
+    Pieces,
     /// A text, or null.
     Key,
 }
@@ -33,6 +35,7 @@ impl Gives {
             Self::Table => "a table",
             Self::Verdict => "true, or false and a reason",
             Self::Number => "a number",
+            Self::Pieces => "a string, a list of strings or of {source = ..., text = ...}, or nil",
             Self::Key => "a string, a number or nil",
         }
     }
@@ -60,6 +63,18 @@ impl Gives {
                 value.to_string().unwrap_or_default().into()
             }
             (Self::Table, Lua::Table(_)) => json::from_lua(value, size_limit)?,
+            (Self::Pieces, Lua::Nil | Lua::String(_) | Lua::Table(_)) => {
+                let pieces = match json::from_lua(value, size_limit)? {
+                    Value::Null => Vec::new(),
+                    Value::Array(pieces) => pieces,
+                    piece => vec![piece],
+                };
+                if let Some(position) = pieces.iter().position(|piece| !piece.get("text").unwrap_or(piece).is_string())
+                {
+                    return Err(format!("a list whose item {} has no text", position + 1));
+                }
+                pieces.into()
+            }
             (Self::List, Lua::Table(_)) => {
                 let list = json::from_lua(value, size_limit)?;
                 let items = list.as_array().ok_or("a table with keys")?;

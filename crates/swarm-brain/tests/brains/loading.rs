@@ -48,8 +48,17 @@ fn steps_that_cannot_work_are_refused_with_a_place() {
         ("{Prompt: a, Choices: []}", "choices"),
         ("{Temperature: 1}", "calls no model"),
         ("{NeuronModels: mm}", "unknown model"),
-        ("{Research: [{File: a.md}]}", "Research"),
-        ("{Publish: [{File: a.md}]}", "Publish"),
+        ("{Research: [{File: a.md, URL: 'http://a'}]}", "exactly one of"),
+        ("{Research: [{File: a.md, Top: 2}]}", "no effect"),
+        ("{Research: [{URL: a.md}]}", "not a web address"),
+        ("{Research: [{Search: a, Engine: 'http://a'}]}", "Allow: {Net"),
+        ("{Research: [{Knowledge: absent}]}", "absent"),
+        ("{Prompt: '%%RESEARCH%%'}", "own `Research`"),
+        ("{Prompt: a, Tools: absent}", "absent"),
+        ("{ChangeTaskFns: files}", "ResultToTasksFns"),
+        ("{Publish: [{Email: {To: nobody}}]}", "not one mail address"),
+        ("{Publish: [{Email: {Subject: a}}]}", "no `To`"),
+        ("{Publish: [{Webhook: '${NO_SUCH_HOOK}'}]}", "NO_SUCH_HOOK"),
     ];
     for (layers, part) in cases {
         assert_has(&mistakes(&format!("Brain: b\nLayers: [{layers}]"))[0], &["brain.yaml:2", part]);

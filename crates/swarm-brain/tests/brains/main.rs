@@ -6,6 +6,7 @@ mod batches;
 mod checkpoints;
 mod decisions;
 mod flow;
+mod knowledge;
 mod loading;
 mod lua;
 mod properties;

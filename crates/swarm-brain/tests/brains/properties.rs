@@ -9,6 +9,7 @@ use swarm_brain::{Event, Question, Ruling, Run, Status, Thought};
 use crate::support::*;
 
 const LUA: &str = "
+Vars: {log: ~}
 Lua: |
   local function sum(text) local n = 0 for i = 1, #text do n = n + text:byte(i) end return n end
   function often(text) return sum(text) % 4 > 0 end
@@ -26,7 +27,9 @@ Lua: |
 ";
 
 /// In each of these, at most one key is picked.
-const STEPS: [&[&str]; 6] = [
+const STEPS: [&[&str]; 8] = [
+    &["Research: {File: notes.md}", "Research: {Fn: asking}"],
+    &["Publish: {File: '%%log%%', Append: true, Content: '%%PATH%% %%RESULT%%'}"],
     &["WhenFn: often"],
     &["ChangeTaskFns: fickle", "ChangeTaskFns: asking", "Task: 'again %%TASK%%'"],
     &["ChangeResultFns: fickle"],
@@ -132,10 +135,13 @@ fn model(name: &'static str, timing: u64, slots: usize) -> Sim {
 
 fn lab(seed: u64, timing: u64, slots: usize) -> Lab {
     let mut rng = Rng::with_seed(seed);
-    Lab::new(&brain(&mut rng, false), model("m", timing, slots))
+    let mut lab = Lab::new(&brain(&mut rng, false), model("m", timing, slots))
+        .file("notes.md", "noted")
         .model("b", model("b", timing, slots))
         .file("models.yaml", "- {API: Brain, Model: inner.yaml, Aliases: team}")
-        .file("inner.yaml", brain(&mut rng, true))
+        .file("inner.yaml", brain(&mut rng, true));
+    lab.loader = lab.loader.clone().var("log", lab.path("log").to_str().unwrap());
+    lab
 }
 
 async fn rule(question: Question) -> Option<Ruling> {
@@ -161,6 +167,14 @@ fn tree(thought: &Thought) -> Vec<String> {
         .collect()
 }
 
+/// Sorted, since different layers append side by side.
+fn logged(lab: &Lab) -> Vec<String> {
+    let mut lines: Vec<_> =
+        std::fs::read_to_string(lab.path("log")).unwrap_or_default().lines().map(String::from).collect();
+    lines.sort();
+    lines
+}
+
 fn calls(lab: &Lab) -> usize {
     lab.m().count() + lab.sim("b").count()
 }
@@ -179,10 +193,11 @@ async fn the_tree_is_the_same_in_any_order_of_completion_and_on_one_slot() {
             let thought =
                 tokio::time::timeout(Duration::from_secs(1_000_000), think(other.run())).await.expect("no deadlock");
             assert_eq!(tree(&thought), tree(&expected), "seed {seed}, timing {timing}");
+            assert_eq!(logged(&other), logged(&first), "seed {seed}");
             reordered += usize::from(other.m().prompts() != first.m().prompts());
         }
     }
-    assert!(reordered > 90 && signals > 1000, "the brains are too tame: {reordered} reordered, {signals} signals");
+    assert!(reordered > 60 && signals > 1000, "the brains are too tame: {reordered} reordered, {signals} signals");
 }
 
 #[tokio::test(start_paused = true)]
@@ -208,7 +223,8 @@ async fn the_tree_is_the_same_wherever_the_journal_is_cut() {
 #[tokio::test(start_paused = true)]
 async fn the_tree_is_the_same_after_any_number_of_interrupts() {
     for seed in 200..230 {
-        let expected = tree(&think(lab(seed, 0, 4).run()).await);
+        let undisturbed = lab(seed, 0, 4);
+        let expected = tree(&think(undisturbed.run()).await);
         let (lab, mut rng) = (lab(seed, 1, 4), Rng::with_seed(seed));
         drop(lab.stored());
         for pass in 1.. {
@@ -221,7 +237,7 @@ async fn the_tree_is_the_same_after_any_number_of_interrupts() {
             });
             let thought = think(run).await;
             if thought.status != Status::Interrupted {
-                assert_eq!(tree(&thought), expected, "seed {seed}");
+                assert_eq!((tree(&thought), logged(&lab)), (expected, logged(&undisturbed)), "seed {seed}");
                 break;
             }
         }

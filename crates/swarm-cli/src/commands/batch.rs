@@ -14,7 +14,7 @@ pub fn batch(mut recipe: Recipe, file: PathBuf, task: Option<String>, output: Op
     let brain = recipe.load()?;
     let table = Table::open(&file, task.as_deref())?;
     output.iter().try_for_each(|output| Output::check(output, &file))?;
-    if task.is_none() && !table.task_column().eq_ignore_ascii_case("task") {
+    if task.is_none() && !table.is_folder() && !table.task_column().eq_ignore_ascii_case("task") {
         aside(format_args!(
             "The tasks are the {} below the header `{}`.",
             counted(table.len(), "row"),

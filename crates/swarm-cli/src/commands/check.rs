@@ -19,24 +19,17 @@ pub fn check(args: &BrainArgs, probe: bool) -> Exit {
     }
     draw(&mut out, &brain)?;
 
-    let (hosts, commands) = (brain.hosts(), brain.commands());
+    let (hosts, touches) = (brain.hosts(), brain.touches());
     writeln!(
         out,
         "\nIt may touch{}",
-        if hosts.is_empty() && commands.is_empty() && !brain.scripts_may_ask() {
-            " nothing outside itself."
-        } else {
-            ":"
-        }
+        if hosts.is_empty() && touches.is_empty() { " nothing outside itself." } else { ":" }
     )?;
     for host in &hosts {
         writeln!(out, "  model    {}, {}", describe(host), counted(host.slots(), "slot"))?;
     }
-    if brain.scripts_may_ask() {
-        writeln!(out, "  model    any that a script names in `swarm.ask`")?;
-    }
-    for command in commands {
-        writeln!(out, "  command  {}", tame(&command))?;
+    for touch in touches {
+        writeln!(out, "  {:<8} {}", touch.kind, tame(&touch.target))?;
     }
     writeln!(out, "\nIt has no mistakes.")?;
     if probe { probe_all(&mut out, hosts) } else { Ok(0) }

@@ -3,6 +3,7 @@
 mod batch;
 mod chat;
 mod check;
+mod learn;
 mod new;
 mod resume;
 mod run;
@@ -19,7 +20,8 @@ use crate::refusal::Exit;
 
 pub fn execute(command: Command) -> Exit {
     match command {
-        Command::Run { brain, task, view, store } => run::run(&Recipe::new(brain, view, store), task),
+        Command::Run { brain, task, file, view, store } => run::run(Recipe::new(brain, view, store), task, file),
+        Command::Learn { brain } => learn::learn(&brain),
         Command::Chat { brain, view, store } => chat::chat(Recipe::new(brain, view, store)),
         Command::Batch { brain, file, task, output, store } => {
             batch::batch(Recipe::new(brain, View::default(), store), file, task, output)

@@ -1,6 +1,7 @@
 //! `swarm run`.
 
 use std::io::{self, IsTerminal, Read};
+use std::path::PathBuf;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use indicatif::HumanBytes;
@@ -10,14 +11,22 @@ use crate::print::aside;
 use crate::recipe::Recipe;
 use crate::refusal::{Exit, Refusal, exit_code};
 
-pub fn run(recipe: &Recipe, task: Option<String>) -> Exit {
+pub fn run(mut recipe: Recipe, task: Option<String>, file: Option<PathBuf>) -> Exit {
     let brain = recipe.load()?;
-    let task = task.map_or_else(|| read_task(brain.largest_task()), Ok)?;
+    recipe.task_is_argument = task.is_some();
+    let task = match (task, file) {
+        (Some(task), _) => task,
+        (_, Some(file)) => brain.read_file(file)?.trim_end_matches('\n').into(),
+        _ => read_task(brain.largest_task())?,
+    };
     if task.trim().is_empty() {
-        return Err(Refusal::usage("the task is empty", "give it after the brain, in quotes, or on standard input"));
+        return Err(Refusal::usage(
+            "the task is empty",
+            "give it after the brain, in quotes, with `--file`, or on standard input",
+        ));
     }
     let journal = recipe.start(&brain, &task)?;
-    Ok(exit_code(Driver::new()?.think(&brain, recipe, &task, journal)?.status))
+    Ok(exit_code(Driver::new()?.think(&brain, &recipe, &task, journal)?.status))
 }
 
 fn read_task(most: usize) -> Result<String, Refusal> {

@@ -143,12 +143,29 @@ impl<W: Write> Page<W> {
                     [("  thinking", &reply["reasoning"]), ("  reply", &reply["text"]), ("  fault", &outcome["error"])];
                 parts
                     .into_iter()
-                    .filter_map(|(label, part)| Some((label, part.as_str()?)))
+                    .filter_map(|(label, part)| Some((label, part.as_str().filter(|part| !part.is_empty())?)))
                     .try_for_each(|(label, part)| self.field(label, part))
             }
             "question" => {
                 let ruling = if outcome.is_null() { "waiting".into() } else { text(outcome) };
                 self.field("checkpoint", &format!("{} → {ruling}", text(&request["message"])))
+            }
+            "research" | "tool" | "publication" => {
+                let mut asked = request.clone();
+                asked.as_object_mut().into_iter().for_each(|fields| {
+                    fields.retain(|name, _| !["content", "body", "address", "sample"].contains(&&**name))
+                });
+                self.field(kind, &asked.to_string())?;
+                let done = &outcome["done"];
+                let pieces = done["pieces"]
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .map(|piece| ("  found", format!("{}: {}", text(&piece["source"]), text(&piece["text"]))));
+                let others = [("  answer", done), ("  fault", &outcome["fault"]["error"])]
+                    .into_iter()
+                    .filter_map(|(label, part)| Some((label, part.as_str()?.into())));
+                pieces.chain(others).try_for_each(|(label, part)| self.field(label, &part))
             }
             "command" => self.field("command", &format!("{} → {outcome}", request["command"])),
             _ => Ok(()),

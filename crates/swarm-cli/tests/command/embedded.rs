@@ -49,3 +49,26 @@ fn a_download_that_broke_off_is_never_used_and_goes_on_where_it_stopped() {
         (CONFIG, "bytes=19-")
     );
 }
+
+#[test]
+fn a_real_model_answers_from_the_one_pdf_among_many_documents() {
+    let yaml = "
+Vars: {docs: ~}
+Knowledge: {all: {Paths: '%%docs%%', Embed: local}}
+Layers: [{Research: {Knowledge: all, Top: 1}, Prompt: 'Question: %%TASK%%', Temperature: 0, MaxTokens: 30}]";
+    let home = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let models = concat!(env!("CARGO_TARGET_TMPDIR"), "/home/models");
+    std::fs::create_dir_all(models)
+        .and_then(|()| std::os::unix::fs::symlink(models, home.path().join("models")))
+        .unwrap();
+    let mut desk = Desk::new().file("b.yaml", yaml).file("docs/7.pdf", pdf("harbour"));
+    for number in 0..200 {
+        let place = ["garden shed", "library", "bicycle lock", "harbour shop", "north gate"][number % 5];
+        desk = desk.file(&format!("docs/{number}.md"), format!("The {place} was painted in week {number}."));
+    }
+    let desk = desk.env("SWARM_LOCAL_MODEL", SMALL).env("SWARM_HOME", home.path().to_str().unwrap());
+    assert_has(
+        &desk.swarm(&["run", "b.yaml", "What is the code for the harbour gate?", "--var", "docs=docs"]).ok(),
+        &["7391"],
+    );
+}

@@ -22,7 +22,8 @@ fn every_built_in_brain_runs_on_the_users_model() {
         ("task-breaker", "1. a\n2. b", "a\n1. a\n2. b\n\nb\n1. a\n2. b\n", 3),
         ("vote", "So 42.", "So 42.\n", 3),
     ];
-    assert_eq!(cases.len(), std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/brains")).unwrap().count());
+    // The three that have samples are tested below.
+    assert_eq!(cases.len() + 3, std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/brains")).unwrap().count());
     for (name, reply, printed, calls) in cases {
         let host = Standin::start(move |_| Act::say(reply));
         let desk = Desk::new().env("OLLAMA_HOST", &host.url());
@@ -55,4 +56,30 @@ fn the_summary_brain_reads_all_of_a_text_ten_times_the_window() {
     let desk = Desk::new().file("home/models.yaml", entry("Ollama", &host, &format!("ContextSize: {WINDOW}")));
     assert_eq!(facts(&desk.pipe(&["run", "summary"], &text).ok()), facts(&text));
     desk.pipe(&["run", "revise"], &text).ends(1, &["ContextSize", "chunks"]);
+}
+
+#[test]
+fn the_brains_with_samples_run_on_those_and_on_the_users_files() {
+    let host = Standin::start(|asked| match asked.body["format"]["enum"][0].as_str() {
+        Some(nearest) => Act::say(nearest),
+        None => Act::say(asked.prompt()),
+    });
+    let desk = Desk::new()
+        .file("home/models.yaml", entry("Ollama", &host, ""))
+        .file("mine/h.pdf", pdf("harbour"))
+        .file("rows.csv", "text,label\nlost key,keys\n");
+    assert_has(&desk.swarm(&["run", "ask-docs", "When is the workshop open?"]).ok(), &["Sources:\n- docs/"]);
+    assert_has(
+        &desk.swarm(&["run", "ask-docs", "gate code", "--var", "docs=mine"]).ok(),
+        &["7391", "Sources:\n- mine/h.pdf\n"],
+    );
+
+    assert_ne!(desk.swarm(&["run", "label-tickets", "I was charged twice"]).ok(), "unknown\n");
+    let label = |task| desk.swarm(&["run", "label-tickets", task, "--var", "examples=rows.csv"]).ok();
+    assert_eq!([label("my keys"), label("zebra")], ["keys\n", "unknown\n"]);
+
+    desk.swarm(&["run", "mail-report", "news", "--var", "to=me@example.com"])
+        .ends(3, &["Send this to me@example.com?", "Source: notes/"]);
+    assert!(!desk.path("out").exists());
+    desk.swarm(&["resume", "last", "--approve"]).ends(0, &["published out/", ".eml"]);
 }

@@ -3,6 +3,7 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used, reason = "a test's helpers may panic too")]
 
+mod allow;
 mod basics;
 mod batch;
 #[cfg(feature = "local")]
@@ -12,5 +13,9 @@ mod go_brains;
 mod history;
 mod hosts;
 mod peers;
+mod publish;
+mod research;
+mod servers;
 mod store;
 mod support;
+mod tools;

@@ -1,68 +1,10 @@
-//! Tests against real servers, which `.ci/peers` installs.
-
-use std::net::{TcpListener, TcpStream};
-use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, Stdio};
-use std::time::Duration;
+//! Tests against a real Ollama and a real trace receiver.
 
 use serde_json::Value;
 use swarm_standin::Standin;
 
+use crate::servers::*;
 use crate::support::*;
-
-fn peer(variable: &str) -> String {
-    std::env::var(variable)
-        .unwrap_or_else(|_| panic!("{variable} is not set: run `.ci/peers install`, then `eval \"$(.ci/peers env)\"`"))
-}
-
-fn free_address() -> String {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string()
-}
-
-fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
-    let held = (0..2400).any(|_| {
-        std::thread::sleep(Duration::from_millis(50));
-        holds()
-    });
-    assert!(held, "{what} did not happen in two minutes");
-}
-
-/// A server that is killed, with its children, when this is dropped.
-struct Server {
-    process: Child,
-    url: String,
-}
-
-impl Server {
-    fn start(command: &mut Command, address: &str) -> Self {
-        let process = command.process_group(0).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-        let server = Self { process, url: format!("http://{address}") };
-        eventually("the server's start", || TcpStream::connect(address).is_ok());
-        server
-    }
-
-    fn ollama(desk: &Desk) -> Self {
-        let (address, mut command) = (free_address(), desk.program(&peer("SWARM_TEST_OLLAMA")));
-        command.arg("serve").env("HOME", desk.path("")).env("OLLAMA_HOST", &address).env("OLLAMA_NO_CLOUD", "1");
-        Self::start(command.env("OLLAMA_MODELS", peer("OLLAMA_MODELS")), &address)
-    }
-
-    /// An entry for the small model, over Ollama's own protocol or over its OpenAI routes.
-    fn entry(&self, api: &str, more: &str) -> String {
-        format!(
-            "- {{API: {api}, Model: smol135, BaseURL: '{}{}', {more}}}\n",
-            self.url,
-            if api == "OpenAI" { "/v1" } else { "" }
-        )
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        let _ = Command::new("sh").args(["-c", &format!("kill -KILL -{}", self.process.id())]).status();
-        let _ = self.process.wait();
-    }
-}
 
 #[test]
 #[ignore = "needs a real Ollama"]
@@ -138,7 +80,6 @@ fn an_otlp_receiver_shows_a_run_as_one_tree() {
         &host,
         "",
     );
-    let port = |address: &str| address.rsplit(':').next().unwrap().to_owned();
     let mut command = desk.program(&peer("SWARM_TEST_PHOENIX"));
     command
         .arg("serve")

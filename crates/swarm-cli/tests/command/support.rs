@@ -144,3 +144,7 @@ pub fn numbers(count: usize) -> String {
 pub fn echoed(count: usize) -> String {
     (1..=count).map(|number| format!("<{number}>\n")).collect::<Vec<_>>().join("\n")
 }
+
+pub fn pdf(name: &str) -> Vec<u8> {
+    std::fs::read(format!("{}/tests/fixtures/pdf/{name}.pdf", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}

@@ -4,7 +4,8 @@ use reqwest::Url;
 use serde_json::{Value, json};
 
 use super::{Draft, Endpoint, Protocol, schema, set_fields};
-use crate::{Fault, Finish, Form, Request, Role, Think};
+use crate::model::Verbatim;
+use crate::{Fault, Finish, Form, Message, Request, Role, Think, Tool};
 
 /// The API needs a cap. This one suits every current model.
 const DEFAULT_CAP: u32 = 8192;
@@ -27,12 +28,18 @@ impl Protocol for Anthropic {
     }
 
     fn frame(&self, endpoint: &Endpoint, request: &Request) -> Value {
-        let (system, turns): (Vec<_>, Vec<_>) =
-            request.messages.iter().filter(|m| !m.content.trim().is_empty()).partition(|m| m.role == Role::System);
+        let (system, turns): (Vec<_>, Vec<_>) = request
+            .messages
+            .iter()
+            .filter(|m| !m.content.trim().is_empty() || !m.calls.is_empty())
+            .partition(|m| m.role == Role::System);
+        let tool =
+            |tool: &Tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters});
         set_fields(json!({
             "model": endpoint.model,
             "system": system.first().map(|message| &message.content),
-            "messages": turns,
+            "messages": Value::from_iter(turns.chunk_by(|a, b| a.role == Role::Tool && b.role == Role::Tool).map(turn)),
+            "tools": Value::from_iter(request.tools.iter().map(tool)),
             "max_tokens": DEFAULT_CAP + budget(request.settings.think).unwrap_or(0),
             "stream": true,
         }))
@@ -80,6 +87,7 @@ impl Protocol for Anthropic {
             draft.text(&piece["text"]);
             draft.reasoning(&piece["thinking"]);
         }
+        read_block(event, draft);
         match event["delta"]["stop_reason"].as_str() {
             Some("max_tokens" | "model_context_window_exceeded" | "pause_turn") => draft.reply.finish = Finish::Length,
             Some(reason @ ("refusal" | "schema_enforcement_failed")) => {
@@ -89,6 +97,57 @@ impl Protocol for Anthropic {
         }
         draft.closed |= event["type"] == "message_stop";
         Ok(())
+    }
+}
+
+/// One message, or the answers to all the calls of a turn.
+fn turn(messages: &[&Message]) -> Value {
+    let first = messages[0];
+    if first.calls.is_empty() {
+        return json!({"role": first.role, "content": first.content});
+    }
+    if first.role == Role::Tool {
+        let answers = messages.iter().flat_map(|answer| {
+            answer
+                .calls
+                .iter()
+                .map(|call| json!({"type": "tool_result", "tool_use_id": call.id, "content": answer.content}))
+        });
+        return json!({"role": "user", "content": Value::from_iter(answers)});
+    }
+    let mut blocks =
+        if let Some(Verbatim::Anthropic(thinking)) = &first.verbatim { thinking.clone() } else { Vec::new() };
+    blocks.extend((!first.content.trim().is_empty()).then(|| json!({"type": "text", "text": first.content})));
+    blocks.extend(
+        first
+            .calls
+            .iter()
+            .map(|call| json!({"type": "tool_use", "id": call.id, "name": call.name, "input": call.object()})),
+    );
+    json!({"role": first.role, "content": blocks})
+}
+
+/// Takes in the pieces of tool calls, and of the thinking that must go back with them.
+fn read_block(event: &Value, draft: &mut Draft) {
+    let (index, block, delta) = (event["index"].as_u64(), &event["content_block"], &event["delta"]);
+    if block["type"] == "tool_use" {
+        draft.calls.add(index, &block["id"], &block["name"], &block["input"]);
+    } else if delta["type"] == "input_json_delta" {
+        draft.calls.add(index, &Value::Null, &Value::Null, &delta["partial_json"]);
+    }
+    let Verbatim::Anthropic(thinking) = draft.reply.verbatim.get_or_insert(Verbatim::Anthropic(Vec::new())) else {
+        return;
+    };
+    if block["type"] == "thinking" || block["type"] == "redacted_thinking" {
+        thinking.push(block.clone());
+    }
+    for field in ["thinking", "signature"] {
+        if let (Some(piece), Some(block)) = (delta[field].as_str(), thinking.last_mut()) {
+            match &mut block[field] {
+                Value::String(text) => text.push_str(piece),
+                unset => *unset = piece.into(),
+            }
+        }
     }
 }
 

@@ -4,20 +4,14 @@ use reqwest::Url;
 use serde_json::{Value, json};
 
 use super::{Draft, Endpoint, Protocol, items, schema, set_fields};
-use crate::{Fault, Finish, Request, Role, Think};
+use crate::model::Verbatim;
+use crate::{Fault, Finish, Message, Request, Role, Think, Tool};
 
 pub(super) struct Gemini;
 
 impl Protocol for Gemini {
     fn url(&self, endpoint: &Endpoint) -> Url {
-        let (kind, name) = endpoint
-            .model
-            .split_once('/')
-            .filter(|(kind, _)| ["models", "tunedModels"].contains(kind))
-            .unwrap_or(("models", &endpoint.model));
-        let method = format!("{name}:streamGenerateContent");
-        let versioned = ["/v1", "/v1alpha"].iter().any(|version| endpoint.address().ends_with(version));
-        let mut url = endpoint.route((!versioned).then_some("v1beta"), &[kind, &method]);
+        let mut url = route(endpoint, "streamGenerateContent");
         url.query_pairs_mut().append_pair("alt", "sse");
         url
     }
@@ -27,17 +21,24 @@ impl Protocol for Gemini {
     }
 
     fn frame(&self, _: &Endpoint, request: &Request) -> Value {
-        let spoken: Vec<_> = request.messages.iter().filter(|message| !message.content.is_empty()).collect();
+        let spoken: Vec<_> = request
+            .messages
+            .iter()
+            .filter(|message| !message.content.is_empty() || !message.calls.is_empty())
+            .collect();
         let (mut system, mut contents) = (Value::Null, Vec::new());
         for turn in spoken.chunk_by(|a, b| a.role == b.role) {
-            let parts: Vec<_> = turn.iter().map(|message| json!({"text": message.content})).collect();
+            let parts: Vec<_> = turn.iter().flat_map(|message| parts(message, &request.messages)).collect();
             match turn[0].role {
                 Role::System => system = json!({"parts": parts}),
                 Role::Assistant => contents.push(json!({"role": "model", "parts": parts})),
-                Role::User => contents.push(json!({"role": "user", "parts": parts})),
+                Role::User | Role::Tool => contents.push(json!({"role": "user", "parts": parts})),
             }
         }
-        set_fields(json!({"systemInstruction": system, "contents": contents}))
+        let tool = |tool: &Tool| json!({"name": tool.name, "description": tool.description, "parametersJsonSchema": tool.parameters});
+        let tools = (!request.tools.is_empty())
+            .then(|| json!([{"functionDeclarations": Value::from_iter(request.tools.iter().map(tool))}]));
+        set_fields(json!({"systemInstruction": system, "contents": contents, "tools": tools}))
     }
 
     fn settings(&self, endpoint: &Endpoint, request: &Request) -> Value {
@@ -62,6 +63,12 @@ impl Protocol for Gemini {
         draft.usage(usage["promptTokenCount"].as_u64(), written.reduce(u64::saturating_add));
         let candidate = &event["candidates"][0];
         for part in items(&candidate["content"]["parts"]) {
+            if let Some(call) = part.get("functionCall") {
+                draft.calls.add(None, &call["id"], &call["name"], &call["args"]);
+            }
+            if let Verbatim::Gemini(parts) = draft.reply.verbatim.get_or_insert(Verbatim::Gemini(Vec::new())) {
+                parts.extend((part["text"] != "" || part.get("thoughtSignature").is_some()).then(|| part.clone()));
+            }
             if part["thought"] == true { draft.reasoning(&part["text"]) } else { draft.text(&part["text"]) }
         }
         match candidate["finishReason"].as_str().or(event["promptFeedback"]["blockReason"].as_str()) {
@@ -72,6 +79,34 @@ impl Protocol for Gemini {
         }
         Ok(())
     }
+}
+
+pub(super) fn route(endpoint: &Endpoint, method: &str) -> Url {
+    let named = endpoint.model.split_once('/').filter(|(kind, _)| ["models", "tunedModels"].contains(kind));
+    let (kind, name) = named.unwrap_or(("models", &endpoint.model));
+    let versioned = ["/v1", "/v1alpha"].iter().any(|version| endpoint.address().ends_with(version));
+    endpoint.route((!versioned).then_some("v1beta"), &[kind, &format!("{name}:{method}")])
+}
+
+fn parts(message: &Message, conversation: &[Message]) -> Vec<Value> {
+    if let Some(Verbatim::Gemini(parts)) = &message.verbatim {
+        return parts.clone();
+    }
+    let calls = message.calls.iter();
+    if message.role == Role::Tool {
+        // An id goes back only if Gemini gave it.
+        let gave = |id: &str| {
+            conversation.iter().any(|turn| matches!(&turn.verbatim, Some(Verbatim::Gemini(parts)) if parts.iter().any(|part| part["functionCall"]["id"] == id)))
+        };
+        let response = json!({"output": message.content});
+        return calls
+            .map(|call| json!({"functionResponse": set_fields(json!({"id": gave(&call.id).then_some(&call.id), "name": call.name, "response": response}))}))
+            .collect();
+    }
+    let text = (!message.content.is_empty()).then(|| json!({"text": message.content}));
+    text.into_iter()
+        .chain(calls.map(|call| json!({"functionCall": {"name": call.name, "args": call.object()}})))
+        .collect()
 }
 
 /// Gemini 2 takes a budget of tokens, later models a level.

@@ -6,6 +6,8 @@
 //! and a request that holds nothing but what the user set.
 
 mod anthropic;
+mod calls;
+mod embed;
 mod endpoint;
 mod framing;
 mod gemini;
@@ -25,7 +27,9 @@ use tokio::time::timeout;
 pub use endpoint::{Api, Endpoint, Secret};
 use framing::Frames;
 
-use crate::{BoxFuture, Fault, FaultKind, Finish, Listener, Model, Progress, Reply, Request};
+use self::calls::Calls;
+
+use crate::{BoxFuture, Fault, FaultKind, Finish, Listener, Model, Progress, Reply, Request, Vectors};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// How much of a refusal's body is read.
@@ -65,6 +69,7 @@ trait Protocol: Sync {
 #[derive(Default)]
 struct Draft {
     reply: Reply,
+    calls: Calls,
     /// The provider's closing signal has come. Without it the text is only a fragment.
     closed: bool,
 }
@@ -135,6 +140,8 @@ impl HttpModel {
             .user_agent(concat!("swarm-brain/", env!("CARGO_PKG_VERSION")))
             .default_headers(self.headers()?)
             .connect_timeout(CONNECT_TIMEOUT)
+            // A proxy that compresses a stream holds it back.
+            .no_gzip()
             // A redirect would carry a key in a provider's own header to another host.
             .redirect(reqwest::redirect::Policy::none())
             .retry(reqwest::retry::never());
@@ -217,7 +224,7 @@ impl HttpModel {
             let limit = listener.text_limit;
             // JSON may spend six bytes on one character of an event that is still arriving.
             let endless_event = frames.pending() / 6 > limit.max(REFUSAL_SIZE);
-            if endless_event || draft.reply.text.len() + draft.reply.reasoning.len() > limit {
+            if endless_event || draft.reply.text.len() + draft.reply.reasoning.len() + draft.calls.bytes > limit {
                 return Err(too_long(limit));
             }
             if draft.reply.text.len() > known {
@@ -232,6 +239,8 @@ impl HttpModel {
             return Err(refusal::of_unclosed(&self.endpoint, frames.stray()));
         }
         let mut reply = draft.reply;
+        reply.calls = draft.calls.finish();
+        reply.verbatim.take_if(|_| reply.calls.is_empty());
         reply.text = self.endpoint.redact(&reply.text, SHORTEST_KEY_IN_A_REPLY);
         reply.reasoning = self.endpoint.redact(&reply.reasoning, SHORTEST_KEY_IN_A_REPLY);
         Ok(reply)
@@ -241,6 +250,10 @@ impl HttpModel {
 impl Model for HttpModel {
     fn call<'a>(&'a self, request: &'a Request, listener: &'a Listener<'a>) -> BoxFuture<'a, Result<Reply, Fault>> {
         Box::pin(async move { self.converse(request, listener).await.map_err(|fault| self.endpoint.sanitise(fault)) })
+    }
+
+    fn embed<'a>(&'a self, texts: &'a [String]) -> BoxFuture<'a, Result<Vectors, Fault>> {
+        Box::pin(async move { self.vectors(texts).await.map_err(|fault| self.endpoint.sanitise(fault)) })
     }
 }
 

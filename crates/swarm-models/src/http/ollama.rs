@@ -3,8 +3,8 @@
 use reqwest::Url;
 use serde_json::{Value, json};
 
-use super::{Draft, Endpoint, Protocol, schema, set_fields};
-use crate::{Fault, Finish, Request, Think};
+use super::{Draft, Endpoint, Protocol, calls, items, schema, set_fields};
+use crate::{Fault, Finish, Message, Request, Role, Think};
 
 pub(super) struct Ollama;
 
@@ -14,14 +14,15 @@ impl Protocol for Ollama {
     }
 
     fn frame(&self, endpoint: &Endpoint, request: &Request) -> Value {
-        json!({
+        set_fields(json!({
             "model": endpoint.model,
-            "messages": request.messages,
+            "messages": Value::from_iter(request.messages.iter().map(turn)),
+            "tools": calls::functions(&request.tools),
             "stream": true,
             // Otherwise Ollama cuts the start off a long prompt, and only its own log tells.
             "truncate": false,
             "shift": false,
-        })
+        }))
     }
 
     fn settings(&self, endpoint: &Endpoint, request: &Request) -> Value {
@@ -47,10 +48,26 @@ impl Protocol for Ollama {
     fn read(&self, event: &Value, draft: &mut Draft) -> Result<(), Fault> {
         draft.text(&event["message"]["content"]);
         draft.reasoning(&event["message"]["thinking"]);
+        for call in items(&event["message"]["tool_calls"]) {
+            draft.calls.add(None, &call["id"], &call["function"]["name"], &call["function"]["arguments"]);
+        }
         if event["done"] == true {
             draft.usage(event["prompt_eval_count"].as_u64(), event["eval_count"].as_u64());
             draft.close(if event["done_reason"] == "length" { Finish::Length } else { Finish::Stop });
         }
         Ok(())
     }
+}
+
+fn turn(message: &Message) -> Value {
+    let mut turn = json!({"role": message.role, "content": message.content});
+    match (message.role, &message.calls[..]) {
+        (_, []) => {}
+        (Role::Tool, [call, ..]) => turn["tool_name"] = call.name.as_str().into(),
+        (_, calls) => {
+            let calls = calls.iter().map(|call| json!({"function": {"name": call.name, "arguments": call.object()}}));
+            turn["tool_calls"] = calls.collect();
+        }
+    }
+    turn
 }

@@ -3,23 +3,22 @@
 use reqwest::Url;
 use serde_json::{Value, json};
 
-use super::{Api, Draft, Endpoint, Protocol, items, schema, set_fields};
-use crate::{Fault, FaultKind, Finish, Request, Think};
+use super::{Api, Draft, Endpoint, Protocol, calls, items, schema, set_fields};
+use crate::{Fault, FaultKind, Finish, Message, Request, Role, Think};
 
 pub(super) struct OpenAi;
 
 impl Protocol for OpenAi {
     fn url(&self, endpoint: &Endpoint) -> Url {
-        // Compatible servers keep their routes under all sorts of prefixes, so a path is taken as it is.
-        let versioned = endpoint.api == Api::Mistral || !endpoint.has_path();
-        endpoint.route(versioned.then_some("v1"), &["chat", "completions"])
+        route(endpoint, &["chat", "completions"])
     }
 
     fn frame(&self, endpoint: &Endpoint, request: &Request) -> Value {
         let streams = endpoint.options.get("stream").is_none_or(|stream| stream == true);
         set_fields(json!({
             "model": endpoint.model,
-            "messages": request.messages,
+            "messages": Value::from_iter(request.messages.iter().map(|message| turn(endpoint, message))),
+            "tools": calls::functions(&request.tools),
             "stream": true,
             // Mistral sends usage unasked, and refuses fields that it does not know.
             "stream_options": (endpoint.api != Api::Mistral && streams).then(|| json!({"include_usage": true})),
@@ -62,6 +61,10 @@ impl Protocol for OpenAi {
             items(&part["thinking"]).iter().for_each(|thought| draft.reasoning(&thought["text"]));
         }
         draft.reasoning(delta.get("reasoning_content").filter(|text| text.is_string()).unwrap_or(&delta["reasoning"]));
+        for call in items(&delta["tool_calls"]) {
+            let function = &call["function"];
+            draft.calls.add(call["index"].as_u64(), &call["id"], &function["name"], &function["arguments"]);
+        }
         if let Some(piece) = delta["refusal"].as_str().filter(|piece| !piece.is_empty()) {
             match &mut draft.reply.finish {
                 Finish::Blocked(reason) => reason.push_str(piece),
@@ -75,6 +78,34 @@ impl Protocol for OpenAi {
             reason => draft.closed |= whole || reason.is_some(),
         }
         Ok(())
+    }
+}
+
+pub(super) fn route(endpoint: &Endpoint, route: &[&str]) -> Url {
+    // Compatible servers keep their routes under all sorts of prefixes, so a path is taken as it is.
+    let versioned = endpoint.api == Api::Mistral || !endpoint.has_path();
+    endpoint.route(versioned.then_some("v1"), route)
+}
+
+fn turn(endpoint: &Endpoint, message: &Message) -> Value {
+    // Mistral wants nine letters or digits, and a replica with another provider may have made the call.
+    let id = |id: &str| match endpoint.api {
+        Api::Mistral => {
+            let letters: String = id.chars().filter(char::is_ascii_alphanumeric).collect();
+            format!("{:0>9}", &letters[letters.len().saturating_sub(9)..])
+        }
+        _ => id.into(),
+    };
+    match (message.role, &message.calls[..]) {
+        (role, []) => json!({"role": role, "content": message.content}),
+        (Role::Tool, [call, ..]) => json!({"role": "tool", "tool_call_id": id(&call.id), "content": message.content}),
+        (role, calls) => {
+            let calls = calls.iter().map(|call| {
+                let function = json!({"name": call.name, "arguments": call.object().to_string()});
+                json!({"id": id(&call.id), "type": "function", "function": function})
+            });
+            json!({"role": role, "content": message.content, "tool_calls": Value::from_iter(calls)})
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::{Fault, FaultKind, Reply};
+use crate::{Fault, FaultKind};
 
 /// How long a replica with a wrong key or a missing model is left out before it is tried again.
 const UNUSABLE_REST: Duration = Duration::from_secs(30);
@@ -36,8 +36,8 @@ impl Mean {
 }
 
 /// A call's work in written tokens. Reading a token takes a fraction of the time of writing one.
-pub(super) fn size(reply: &Reply) -> f64 {
-    1.0 + reply.completion_tokens as f64 + reply.prompt_tokens as f64 / 8.0
+pub(super) fn size((read, written): (u64, u64)) -> f64 {
+    1.0 + written as f64 + read as f64 / 8.0
 }
 
 pub(super) struct Trouble {

@@ -6,6 +6,7 @@
 mod health;
 mod line;
 mod scheduler;
+mod work;
 
 use std::fmt;
 use std::sync::Arc;
@@ -16,6 +17,7 @@ use tokio::time::{Instant, sleep, timeout};
 use self::health::backoff;
 pub use self::line::Rank;
 use self::scheduler::{Lease, Scheduler};
+pub use self::work::Work;
 use crate::{Fault, FaultKind, Listener, Model, Progress, Reply, Request};
 
 /// One model on one host.
@@ -110,9 +112,9 @@ pub enum Notice<'a> {
 }
 
 /// A request with the terms on which it is made.
-pub struct Call<'a> {
+pub struct Call<'a, W: ?Sized = Request> {
     /// What to ask.
-    pub request: &'a Request,
+    pub request: &'a W,
     /// Its place in the queue.
     pub rank: Rank,
     /// Who asks.
@@ -128,9 +130,9 @@ pub struct Call<'a> {
 }
 
 /// A reply, and who gave it.
-pub struct Answer {
+pub struct Answer<T = Reply> {
     /// The reply.
-    pub reply: Reply,
+    pub reply: T,
     /// The position of the replica in the list that the queue was made from.
     pub replica: usize,
     /// How long the successful try took.
@@ -179,7 +181,7 @@ pub struct Queue {
 
 impl Queue {
     /// Makes a call on whichever replica can take it, and tries again as the faults allow.
-    pub async fn call(&self, call: Call<'_>) -> Result<Answer, CallError> {
+    pub async fn call<W: Work + ?Sized>(&self, call: Call<'_, W>) -> Result<Answer<W::Output>, CallError> {
         let mut started = false;
         let mut retries = 0;
         // The replicas that have failed this call since it last spent a retry.
@@ -196,7 +198,7 @@ impl Queue {
             started = true;
             let fault = match try_once(&lease, &call).await {
                 Ok((reply, time)) => {
-                    let replica = lease.succeed(&reply, time);
+                    let replica = lease.succeed(W::tokens(&reply), time);
                     return Ok(Answer { reply, replica, time, slot: Slot { _lease: lease } });
                 }
                 Err(fault) => HostFault { host: lease.replica().host.clone(), fault },
@@ -232,7 +234,11 @@ impl Queue {
     }
 
     /// Decides whether a call goes on when none of its replicas is left standing.
-    fn endure_outage(&self, call: &Call<'_>, waiting_since: &mut Option<Instant>) -> Result<(), CallError> {
+    fn endure_outage<W: ?Sized>(
+        &self,
+        call: &Call<'_, W>,
+        waiting_since: &mut Option<Instant>,
+    ) -> Result<(), CallError> {
         let Some(outage) = self.scheduler.outage(self.line, call.answered_since) else { return Ok(()) };
         if outage.worth_waiting {
             let since = (*waiting_since.get_or_insert_with(Instant::now)).max(outage.began);
@@ -247,19 +253,16 @@ impl Queue {
     }
 }
 
-async fn try_once(lease: &Lease, call: &Call<'_>) -> Result<(Reply, Duration), Fault> {
+async fn try_once<W: Work + ?Sized>(lease: &Lease, call: &Call<'_, W>) -> Result<(W::Output, Duration), Fault> {
     let Replica { host, model, .. } = lease.replica();
     let report = |progress: Progress<'_>| call.caller.notice(Notice::Progress(progress));
     let listener = Listener::new(&report, call.text_limit);
     call.caller.notice(Notice::Started(host));
     model.prepare(&listener).await?;
     let start = Instant::now();
-    let reply = timeout(call.time_limit, model.call(call.request, &listener)).await.map_err(|_| {
+    let reply = timeout(call.time_limit, call.request.perform(&**model, &listener)).await.map_err(|_| {
         Fault::new(FaultKind::Rejected, format!("the call ran past `Limits.CallTime` ({:?})", call.time_limit))
             .hint("set the layer's `MaxTokens`, or raise the limit")
     })??;
-    if reply.text.len() > call.text_limit {
-        return Err(crate::http::too_long(call.text_limit));
-    }
     Ok((reply, start.elapsed()))
 }

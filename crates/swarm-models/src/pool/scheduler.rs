@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep_until};
 use super::health::{self, Health, backoff};
 use super::line::{Line, Place, Rank, Waiter};
 use super::{HostFault, Replica};
-use crate::{Fault, FaultKind, Reply};
+use crate::{Fault, FaultKind};
 
 /// How many calls a machine starts on its loaded model while calls for another model wait.
 const TURN_LENGTH: usize = 64;
@@ -83,11 +83,11 @@ impl Lease {
     }
 
     /// Notes a reply, and gives the replica's position in its line.
-    pub fn succeed(&self, reply: &Reply, time: Duration) -> usize {
+    pub fn succeed(&self, tokens: (u64, u64), time: Duration) -> usize {
         let mut state = self.scheduler.0.lock();
-        state.members[self.member].health.succeed(health::size(reply), time);
+        state.members[self.member].health.succeed(health::size(tokens), time);
         let line = &mut state.lines[self.line];
-        line.size.add(health::size(reply));
+        line.size.add(health::size(tokens));
         line.replicas.iter().position(|&member| member == self.member).unwrap_or_default()
     }
 

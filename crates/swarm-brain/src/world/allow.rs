@@ -1,0 +1,218 @@
+//! `Allow`: the one place that rules on a path, an address or a recipient that no one trusted has chosen.
+
+use std::fmt;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use lettre::Address;
+use url::{Host, Url};
+
+use super::address::is_public;
+use super::{Located, Trust};
+use crate::Problem;
+use crate::text::excerpt;
+
+/// As in the kernel, a longer chain of links is taken for a loop.
+const MOST_LINKS: usize = 40;
+
+/// A brain's rules, with the flags' added. The paths are absolute.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Allow {
+    pub read: Vec<PathBuf>,
+    pub write: Vec<PathBuf>,
+    pub net: Vec<NetRule>,
+    /// Whole addresses, or `@domain`, in lower case.
+    pub mail: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum NetRule {
+    Public,
+    /// The public hosts with this ending, which starts with a dot.
+    Below(String),
+    /// This host, wherever it is, on this port or on all.
+    Named(String, Option<u16>),
+}
+
+impl NetRule {
+    pub const HINT: &str =
+        "write a host such as example.com or localhost:8080, or \"*.example.com\", or \"*\" for all public ones";
+
+    pub fn parse(text: &str) -> Option<Self> {
+        let text = text.trim();
+        if text == "*" {
+            return Some(Self::Public);
+        }
+        let bare = text.split_once("://").map_or(text, |(_, rest)| rest).trim_end_matches('/');
+        let (below, bare) = bare.strip_prefix("*.").map_or((false, bare), |rest| (true, rest));
+        let (host, port) = match bare.rsplit_once(':').filter(|_| !bare.ends_with(']')) {
+            Some((host, port)) => (host, Some(port.parse().ok()?)),
+            None => (bare, None),
+        };
+        let host = Host::parse(host.trim_end_matches('.')).ok().filter(|_| !host.contains('*'))?.to_string();
+        if below { port.is_none().then(|| Self::Below(format!(".{host}"))) } else { Some(Self::Named(host, port)) }
+    }
+}
+
+impl fmt::Display for NetRule {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Public => out.write_str("any public address"),
+            Self::Below(ending) => write!(out, "*{ending}"),
+            Self::Named(host, None) => out.write_str(host),
+            Self::Named(host, Some(port)) => write!(out, "{host}:{port}"),
+        }
+    }
+}
+
+/// How far a connection to a permitted host may lead.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Range {
+    Anywhere,
+    /// Its name must resolve to public addresses alone.
+    Public,
+}
+
+/// The rules that hold for one brain in one run.
+#[derive(Clone)]
+pub(crate) struct Guard {
+    pub allow: Arc<Allow>,
+    /// The real paths of the brains' own files, the `models.yaml` files and the state folder.
+    pub private: Arc<[PathBuf]>,
+    /// The task, if the user gave it in person.
+    pub given: Option<Arc<str>>,
+    /// `Limits.FileSize`.
+    pub largest: usize,
+}
+
+impl Guard {
+    pub(super) fn is_private(&self, real: &Path) -> bool {
+        self.private.iter().any(|private| real.starts_with(private))
+    }
+
+    pub(super) fn is_given(&self, text: &str) -> bool {
+        self.given.as_deref().is_some_and(|given| given.trim() == text.trim())
+    }
+
+    /// Rules on reading `path`, which is the target or lies within it. Gives its real path.
+    pub(super) fn read(&self, target: &Located, path: &Path) -> Result<PathBuf, Problem> {
+        let real = real(path);
+        let given = |given: &str| Located::new(Path::new(""), given, Trust::NONE).covers(&real);
+        let permitted = self.permits(target, &real, &self.allow.read) || self.given.as_deref().is_some_and(given);
+        self.rule(target, real, permitted, "Read")
+    }
+
+    /// Rules on writing the target. Gives its real path.
+    pub fn write(&self, target: &Located) -> Result<PathBuf, Problem> {
+        let real = real(&target.path());
+        let permitted = self.permits(target, &real, &self.allow.write);
+        self.rule(target, real, permitted, "Write")
+    }
+
+    fn permits(&self, target: &Located, real_path: &Path, roots: &[PathBuf]) -> bool {
+        roots.iter().cloned().chain(target.spelled_folder()).any(|root| real_path.starts_with(real(&root)))
+    }
+
+    fn rule(&self, target: &Located, real: PathBuf, permitted: bool, key: &str) -> Result<PathBuf, Problem> {
+        let (text, flag) = (excerpt(&target.text, 120), key.to_lowercase());
+        match target.trust {
+            Trust::Written => Ok(real),
+            _ if self.is_private(&real) => Err(Problem::new(
+                format!(
+                    "`{text}` leads to a brain's own files, its models or the state folder, which no task or script may {flag}"
+                ),
+                "no `Allow` rule opens those; use another folder",
+            )),
+            _ if permitted => Ok(real),
+            _ => {
+                let folder =
+                    excerpt(&if real.is_dir() { &real } else { real.parent().unwrap_or(&real) }.to_string_lossy(), 200);
+                let leads = excerpt(&real.to_string_lossy(), 200);
+                Err(Problem::new(
+                    format!("`{text}` leads to {leads}, which is outside `Allow.{key}`"),
+                    format!(
+                        "if that is wanted, add `Allow: {{{key}: [{folder}]}}` to the brain, or give `--allow-{flag} {folder}`"
+                    ),
+                ))
+            }
+        }
+    }
+
+    /// Rules on one request. `trusted` is the address that it began at, if the author or the user wrote that out.
+    pub(super) fn connect(&self, url: &Url, trusted: Option<&Url>) -> Result<Range, Problem> {
+        let (host, port) = (url.host_str().unwrap_or_default().trim_end_matches('.'), url.port_or_known_default());
+        // A default port counts as none here, so a site may move a visitor from http to https.
+        let same_site = trusted.is_some_and(|first| (first.host(), first.port()) == (url.host(), url.port()));
+        let names = |rule: &NetRule| matches!(rule, NetRule::Named(name, only) if name == host && only.is_none_or(|_| *only == port));
+        let covers = |rule: &NetRule| {
+            *rule == NetRule::Public || matches!(rule, NetRule::Below(ending) if host.ends_with(ending))
+        };
+        if same_site || self.allow.net.iter().any(names) {
+            return Ok(Range::Anywhere);
+        }
+        match (self.allow.net.iter().any(covers), url.host()) {
+            (false, _) => Err(refuse_host(url, "is outside `Allow.Net`")),
+            (_, Some(Host::Ipv4(address))) if !is_public(address.into()) => Err(not_public(url)),
+            (_, Some(Host::Ipv6(address))) if !is_public(address.into()) => Err(not_public(url)),
+            _ => Ok(Range::Public),
+        }
+    }
+
+    pub fn mail(&self, recipient: &Address, trust: &Trust) -> Result<(), Problem> {
+        let (whole, domain) = (recipient.to_string().to_lowercase(), format!("@{}", recipient.domain().to_lowercase()));
+        // `a%b@c`, `b!a@c` and `"a@b"@c` ask the server at c to pass the mail on to b.
+        let plain = !recipient.user().contains(['%', '!', '@']);
+        if *trust == Trust::Written || self.allow.mail.iter().any(|rule| *rule == whole || plain && *rule == domain) {
+            return Ok(());
+        }
+        Err(Problem::new(
+            format!("the recipient {recipient} is outside `Allow.Mail`"),
+            format!(
+                "if that is wanted, add `Allow: {{Mail: [\"{}\"]}}` to the brain",
+                if plain { domain } else { whole }
+            ),
+        ))
+    }
+}
+
+pub(super) fn not_public(url: &Url) -> Problem {
+    refuse_host(url, "is not a public address, so `Allow.Net` must name it")
+}
+
+fn refuse_host(url: &Url, why: &str) -> Problem {
+    let host = NetRule::Named(url.host_str().unwrap_or_default().into(), url.port());
+    Problem::new(
+        format!("{host} {why}"),
+        format!("if that is wanted, add `Allow: {{Net: [\"{host}\"]}}` to the brain, or give `--allow-net {host}`"),
+    )
+}
+
+/// Where a path leads, through its links and `..`, whether or not anything is there.
+pub(crate) fn real(path: &Path) -> PathBuf {
+    let path = std::path::absolute(Path::new(".").join(path)).unwrap_or_else(|_| path.into());
+    path.canonicalize().unwrap_or_else(|_| {
+        let mut real = PathBuf::new();
+        // A loop of links leads nowhere, which no rule permits.
+        follow(&path, &mut real, &mut 0).map_or_else(PathBuf::new, |()| real)
+    })
+}
+
+fn follow(path: &Path, real: &mut PathBuf, links: &mut usize) -> Option<()> {
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => drop(real.pop()),
+            component => {
+                real.push(component);
+                if let Ok(found) = real.canonicalize() {
+                    *real = found;
+                } else if let Ok(link) = real.read_link() {
+                    *links = Some(*links + 1).filter(|links| *links <= MOST_LINKS)?;
+                    real.pop();
+                    follow(&link, real, links)?;
+                }
+            }
+        }
+    }
+    Some(())
+}

@@ -1,0 +1,121 @@
+//! The text of a file or a page, be it plain text, HTML or PDF.
+
+use std::cell::Cell;
+use std::io::Read;
+use std::path::Path;
+use std::sync::{Once, mpsc};
+use std::time::Duration;
+
+use dom_smoothie::{Config, Readability, TextMode};
+use pdf_extract::{Document, PlainTextOutput};
+
+use crate::Problem;
+use crate::text::{self, size};
+
+const LONGEST_PARSE: Duration = Duration::from_secs(120);
+/// The parsers recurse as deeply as a document nests.
+const PARSER_STACK: usize = 256 << 20;
+
+/// Reads a file of at most `largest` bytes. It blocks, and its problems do not name the file.
+pub(crate) fn read(path: &Path, largest: usize) -> Result<String, Problem> {
+    let unreadable =
+        |error: std::io::Error| Problem::new(error.to_string(), "check the file, its name and its permissions");
+    let metadata = path.metadata().map_err(unreadable)?;
+    if !metadata.is_file() {
+        return Err(Problem::new("this is not a file", "name a file"));
+    }
+    if metadata.len() > largest as u64 {
+        return Err(too_large(largest));
+    }
+    let mut bytes = Vec::with_capacity(metadata.len() as usize);
+    text::open(path).and_then(|file| file.take(largest as u64 + 1).read_to_end(&mut bytes)).map_err(unreadable)?;
+    let ending = path.extension().unwrap_or_default().to_ascii_lowercase();
+    if bytes.len() > largest {
+        return Err(too_large(largest));
+    }
+    if ending == "pdf" || is_pdf(&bytes) {
+        return pdf(bytes, largest);
+    }
+    refuse_binary(&bytes)?;
+    let text = text::decode(bytes).map_err(|error| Problem::new(error.to_string(), "save it as UTF-8"))?;
+    if ["html", "htm", "xhtml"].iter().any(|known| ending == *known) {
+        html(text)
+    } else {
+        Ok(text.replace("\r\n", "\n"))
+    }
+}
+
+pub(super) fn too_large(largest: usize) -> Problem {
+    Problem::new(
+        format!("it is larger than `Limits.FileSize` ({})", size(largest)),
+        "raise the limit with `--limit filesize=SIZE`",
+    )
+}
+
+pub(super) fn is_pdf(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"%PDF-")
+}
+
+pub(super) fn refuse_binary(bytes: &[u8]) -> Result<(), Problem> {
+    if bytes.contains(&0) {
+        Err(Problem::new("it is binary, and not text, HTML or PDF", "save it in one of those forms"))
+    } else {
+        Ok(())
+    }
+}
+
+/// A page's title and main text.
+pub(super) fn html(source: String) -> Result<String, Problem> {
+    let parse = move || {
+        let config = Config { text_mode: TextMode::Formatted, ..Config::default() };
+        let article = Readability::new(source, None, Some(config)).and_then(|mut page| page.parse()).ok()?;
+        let (title, text) = (article.title.trim(), article.text_content.trim());
+        (!text.is_empty()).then(|| if text.starts_with(title) { text.into() } else { format!("{title}\n\n{text}") })
+    };
+    contained(parse).flatten().ok_or_else(|| {
+        Problem::new("no text can be read from its HTML", "if scripts fill the page in, save it from a browser")
+    })
+}
+
+pub(super) fn pdf(bytes: Vec<u8>, largest: usize) -> Result<String, Problem> {
+    let damaged = || {
+        Problem::new(
+            "the PDF is damaged, or of a kind that cannot be read",
+            "print it to a new PDF, or save it as text",
+        )
+    };
+    let parse = move || {
+        let mut document = Document::load_mem(&bytes).map_err(|_| damaged())?;
+        if document.is_encrypted() && document.decrypt("").is_err() {
+            return Err(Problem::new("the PDF is encrypted", "save a copy without its password"));
+        }
+        let mut text = String::new();
+        pdf_extract::output_doc(&document, &mut PlainTextOutput::new(&mut text)).map_err(|_| damaged())?;
+        Ok(text.replace('\0', ""))
+    };
+    match contained(parse).ok_or_else(damaged)??.trim() {
+        "" => Err(Problem::new("the PDF has no text; it may be a scan", "run it through OCR first")),
+        text if text.len() > largest => Err(too_large(largest)),
+        text => Ok(text.into()),
+    }
+}
+
+/// Runs a parser that may panic, or never end, on a thread of its own. Its panic prints nothing.
+fn contained<T: Send + 'static>(parse: impl FnOnce() -> T + Send + 'static) -> Option<T> {
+    thread_local!(static QUIET: Cell<bool> = const { Cell::new(false) });
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let usual = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            if !QUIET.get() {
+                usual(panic);
+            }
+        }));
+    });
+    let (sender, parsed) = mpsc::channel();
+    let thread = std::thread::Builder::new().stack_size(PARSER_STACK).spawn(move || {
+        QUIET.set(true);
+        drop(sender.send(parse()));
+    });
+    thread.ok().and_then(|_| parsed.recv_timeout(LONGEST_PARSE).ok())
+}

@@ -1,0 +1,180 @@
+//! Brings an index up to date with its files.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use text_splitter::{ChunkConfig, TextSplitter};
+
+use super::index::{Passage, Scanned};
+use super::{Corpus, Embed, Knowledge, LONGEST_QUERY, Learned};
+use crate::world::{Guard, document, off_thread};
+use crate::{Problem, Table, home};
+
+/// In characters. It fits the window of the small embedding models, and four of them a small model's prompt.
+const PASSAGE: usize = 1000;
+const OVERLAP: usize = 150;
+/// What one core reads before it is committed, and so what a stop can lose.
+const FILES_AT_ONCE: usize = 250;
+const BYTES_AT_ONCE: u64 = 16 << 20;
+const TEXTS_A_CALL: usize = 32;
+
+struct Source {
+    name: String,
+    path: PathBuf,
+    stamp: String,
+    size: u64,
+}
+
+pub(super) async fn refresh(knowledge: &Arc<Knowledge>, guard: &Guard, embed: &dyn Embed) -> Result<Learned, Problem> {
+    let (this, rules) = (knowledge.clone(), guard.clone());
+    let (_lock, (sources, mut passed_over)) =
+        off_thread(move || Ok::<_, Problem>((lock(&this)?, list(&this.corpus, &rules)?))).await?;
+    let mut known = knowledge.with_index(|index| index.stamps()).await?;
+    let files = sources.len();
+    let stale: Vec<_> =
+        sources.into_iter().filter(|source| known.remove(&source.name).as_ref() != Some(&source.stamp)).collect();
+    let (read, removed) = (stale.len(), known.len());
+
+    if removed > 0 {
+        knowledge.with_index(|index| index.update(&known.into_keys().collect::<Vec<_>>(), &[])).await?;
+    }
+    let (mut groups, mut done) = (grouped(stale).into_iter().peekable(), 0);
+    while groups.peek().is_some() {
+        let scans = groups.by_ref().take(std::thread::available_parallelism().map_or(1, usize::from)).map(|group| {
+            let (this, largest) = (knowledge.clone(), guard.largest);
+            off_thread(move || {
+                group.into_iter().map(|source| scan(&this.corpus, source, largest)).collect::<Result<Vec<_>, _>>()
+            })
+        });
+        for scanned in join_all(scans).await {
+            let scanned = scanned?;
+            done += scanned.len();
+            knowledge.with_index(move |index| index.update(&[], &scanned)).await?;
+            embed.progress(&format!("reading the files of `{}`", knowledge.name), done, read);
+        }
+    }
+
+    let embedded = if knowledge.model.is_some() { embed_missing(knowledge, embed).await? } else { 0 };
+    if knowledge.model.is_some() && read + removed > 0 {
+        knowledge.with_index(|index| index.drop_unused_vectors()).await?;
+    }
+    let (passages, troubles) = knowledge.with_index(|index| index.summary()).await?;
+    passed_over.extend(troubles);
+    if passages == 0 {
+        let first = passed_over.first().map(|first| format!("; {first}")).unwrap_or_default();
+        return Err(Problem::new(format!("none of its files has any text{first}"), "give it text, HTML or PDF files"));
+    }
+    Ok(Learned { name: knowledge.name.clone(), files, passages, read, removed, embedded, passed_over })
+}
+
+/// Two runs that find the index stale must not both pay to embed it.
+fn lock(knowledge: &Knowledge) -> Result<File, Problem> {
+    let folder = home::create_private(knowledge.file.parent().unwrap_or(&knowledge.file));
+    let file = folder.and_then(|()| home::open_private(&knowledge.file.with_extension("lock")));
+    file.and_then(|file| file.lock().map(|()| file)).map_err(|error| knowledge.unusable(&error))
+}
+
+fn list(corpus: &Corpus, guard: &Guard) -> Result<(Vec<Source>, Vec<String>), Problem> {
+    let targets = match corpus {
+        Corpus::Documents(targets) => targets,
+        Corpus::Examples { file, .. } => std::slice::from_ref(file),
+    };
+    let (mut sources, mut passed_over) = (BTreeMap::new(), Vec::new());
+    for target in targets {
+        let (found, trouble) = guard.find(target)?;
+        passed_over.extend(trouble);
+        for file in found {
+            let (size, changed) = file.path.metadata().map_or((0, None), |file| (file.len(), file.modified().ok()));
+            let time = changed.and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok()).unwrap_or_default();
+            let stamp = format!("{size} {}", time.as_nanos());
+            sources.insert(file.name.clone(), Source { name: file.name, path: file.path, stamp, size });
+        }
+    }
+    Ok((sources.into_values().collect(), passed_over))
+}
+
+fn grouped(sources: Vec<Source>) -> Vec<Vec<Source>> {
+    let (mut groups, mut bytes) = (Vec::<Vec<_>>::new(), 0);
+    for source in sources {
+        bytes += source.size;
+        match groups.last_mut().filter(|group| group.len() < FILES_AT_ONCE && bytes <= BYTES_AT_ONCE) {
+            Some(group) => group.push(source),
+            None => {
+                bytes = source.size;
+                groups.push(vec![source]);
+            }
+        }
+    }
+    groups
+}
+
+/// A document that cannot be read is only noted. A table of examples that cannot be read is an error.
+fn scan(corpus: &Corpus, Source { name, path, mut stamp, size }: Source, largest: usize) -> Result<Scanned, Problem> {
+    let (passages, trouble) = match corpus {
+        Corpus::Examples { task, result, .. } => examples(&path, task, result)?,
+        Corpus::Documents(_) => match document::read(&path, largest) {
+            Ok(text) => (passages(&text), None),
+            Err(problem) => {
+                // A higher limit or a new permission cures these without changing the file.
+                if size > largest as u64 || File::open(&path).is_err() {
+                    stamp.clear();
+                }
+                (Vec::new(), Some(problem.to_string()))
+            }
+        },
+    };
+    Ok(Scanned { trouble: trouble.map(|why| format!("{name}: {why}")), name, stamp, passages })
+}
+
+fn passages(text: &str) -> Vec<Passage> {
+    let config = ChunkConfig::new(PASSAGE).with_overlap(OVERLAP).unwrap_or_else(|_| ChunkConfig::new(PASSAGE));
+    TextSplitter::new(config).chunks(text).map(|passage| (passage.into(), None)).collect()
+}
+
+fn examples(path: &Path, task: &str, result: &str) -> Result<(Vec<Passage>, Option<String>), Problem> {
+    let advise = |mut problem: Problem| {
+        if problem.hint().is_some_and(|hint| hint.contains("--task")) {
+            problem.hint = Some("name the columns with `Task` and `Result`, beside `Examples`".into());
+        }
+        problem
+    };
+    let table = Table::open(path, Some(task)).map_err(advise)?;
+    let (task, result) = (table.task_index(), table.column(result).map_err(advise)?);
+    let (mut examples, mut unlabelled) = (Vec::new(), Vec::new());
+    table.read(|row| {
+        match [task, result].map(|column| row.cells[column].trim()) {
+            ["", _] | [_, ""] => unlabelled.push(row.number),
+            [task, result] => examples.push((task.into(), Some(result.into()))),
+        }
+        true
+    })?;
+    let trouble = unlabelled
+        .first()
+        .map(|first| format!("rows with no task or no result: {}, the first being row {first}", unlabelled.len()));
+    Ok((examples, trouble))
+}
+
+async fn embed_missing(knowledge: &Arc<Knowledge>, embed: &dyn Embed) -> Result<usize, Problem> {
+    let missing = knowledge.with_index(|index| index.unembedded()).await?;
+    let groups: Vec<Vec<i64>> = missing.chunks(TEXTS_A_CALL).map(Vec::from).collect();
+    let calls = stream::iter(groups).map(|passages| embed_group(knowledge, passages, embed));
+    let (mut calls, mut done) = (calls.buffer_unordered(embed.slots()), 0);
+    while let Some(count) = calls.try_next().await? {
+        done += count;
+        embed.progress(&format!("embedding the passages of `{}`", knowledge.name), done, missing.len());
+    }
+    Ok(done)
+}
+
+async fn embed_group(knowledge: &Arc<Knowledge>, passages: Vec<i64>, embed: &dyn Embed) -> Result<usize, Problem> {
+    let ids = passages.clone();
+    let mut texts: Vec<String> =
+        knowledge.with_index(move |index| ids.iter().map(|id| Ok(index.piece(*id)?.text)).collect()).await?;
+    texts.iter_mut().for_each(|text| text.truncate(text.floor_char_boundary(LONGEST_QUERY)));
+    let vectors = embed.embed(texts).await?;
+    knowledge.with_index(move |index| index.store_vectors(&passages, &vectors).map(|()| passages.len())).await
+}

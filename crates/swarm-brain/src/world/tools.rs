@@ -1,0 +1,196 @@
+//! MCP servers, over stdio or HTTP. One is started when it is first needed, and again if it has died.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::Duration;
+
+use reqwest::header::{HeaderName, HeaderValue};
+use rmcp::model::CallToolRequestParams;
+use rmcp::service::{RunningService, ServiceError};
+use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
+use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
+use rmcp::{RoleClient, ServiceExt};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use swarm_models::{Secret, Tool, root_cause};
+use tokio::io::AsyncReadExt;
+use tokio::process::ChildStderr;
+use tokio::sync::Mutex;
+use tokio::time::timeout;
+use url::Url;
+
+use super::Mishap;
+use crate::Problem;
+use crate::text::excerpt;
+
+/// How much of the end of a server's standard error is kept, to explain its death.
+const LAST_WORDS: usize = 2000;
+/// A shorter credential may be an ordinary word.
+const SHORTEST_SECRET: usize = 8;
+
+type Client = RunningService<RoleClient, ()>;
+
+pub(crate) enum Transport {
+    Command { words: Vec<String>, folder: PathBuf, variables: Vec<(String, Secret)> },
+    Http { url: Url, headers: HashMap<HeaderName, HeaderValue> },
+}
+
+pub(crate) struct Server {
+    pub name: String,
+    /// Its command or its host, with no variable expanded.
+    pub shown: String,
+    transport: Transport,
+    timeout: Duration,
+    /// They are starred out of all that it sends.
+    secrets: Vec<Secret>,
+    client: Mutex<Option<Arc<Client>>>,
+    last_words: Arc<parking_lot::Mutex<Vec<u8>>>,
+}
+
+/// A tool that a server lists. This is stored.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Offered {
+    pub tool: Tool,
+    /// The server says that calling it twice does no harm.
+    pub repeatable: bool,
+}
+
+impl Server {
+    pub fn new(name: &str, shown: String, transport: Transport, timeout: Duration, secrets: Vec<Secret>) -> Self {
+        Self {
+            name: name.into(),
+            shown,
+            transport,
+            timeout,
+            secrets,
+            client: Mutex::default(),
+            last_words: Arc::default(),
+        }
+    }
+
+    /// `hidden` are the variables that a program must not inherit.
+    pub async fn tools(&self, hidden: &[OsString]) -> Result<Vec<Offered>, Problem> {
+        let client = self.client(hidden).await?;
+        let tools = match timeout(self.timeout, client.list_all_tools()).await {
+            Ok(Ok(tools)) => tools,
+            Ok(Err(error)) => return Err(self.lose(&client, &format!("lists no tools: {}", root_cause(&error))).await),
+            Err(_) => return Err(self.lose(&client, &self.silence()).await),
+        };
+        let offered = |tool: rmcp::model::Tool| Offered {
+            repeatable: tool
+                .annotations
+                .is_some_and(|hints| hints.read_only_hint == Some(true) || hints.idempotent_hint == Some(true)),
+            tool: Tool::new(
+                tool.name,
+                self.redact(&tool.description.unwrap_or_default()),
+                Map::clone(&tool.input_schema).into(),
+            ),
+        };
+        Ok(tools.into_iter().map(offered).collect())
+    }
+
+    /// What the model is told. A tool's own error is an answer too, since the model may do better next time.
+    pub async fn call(&self, tool: &str, arguments: Map<String, Value>, hidden: &[OsString]) -> Result<String, Mishap> {
+        let client = self.client(hidden).await?;
+        let request = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
+        let why = match timeout(self.timeout, client.call_tool(request)).await {
+            Ok(Ok(result)) => return Ok(self.redact(&text_of(&serde_json::to_value(result).unwrap_or_default()))),
+            Ok(Err(ServiceError::McpError(error))) => return Ok(self.redact(&format!("Error: {}", error.message))),
+            Ok(Err(error)) => format!("went away during `{tool}`: {}", root_cause(&error)),
+            Err(_) => format!("{} to `{tool}`", self.silence()),
+        };
+        Err(Mishap::Unknown(self.lose(&client, &why).await))
+    }
+
+    async fn client(&self, hidden: &[OsString]) -> Result<Arc<Client>, Problem> {
+        let mut current = self.client.lock().await;
+        if let Some(client) = current.as_ref().filter(|client| !client.is_transport_closed()) {
+            return Ok(client.clone());
+        }
+        let why = match timeout(self.timeout, self.connect(hidden)).await {
+            Ok(Ok(client)) => return Ok(current.insert(Arc::new(client)).clone()),
+            Ok(Err(error)) => format!("cannot be started or reached: {}", root_cause(&*error)),
+            Err(_) => self.silence(),
+        };
+        Err(self.problem(&why).await)
+    }
+
+    async fn connect(&self, hidden: &[OsString]) -> Result<Client, Box<dyn std::error::Error + Send + Sync>> {
+        match &self.transport {
+            Transport::Command { words, folder, variables } => {
+                let mut command = crate::engine::program(words, folder, hidden)?;
+                command.envs(variables.iter().map(|(name, value)| (name, value.expose())));
+                let (process, stderr) = TokioChildProcess::builder(command).stderr(Stdio::piped()).spawn()?;
+                self.last_words.lock().clear();
+                tokio::spawn(keep_end(stderr, self.last_words.clone()));
+                Ok(().serve(process).await?)
+            }
+            Transport::Http { url, headers } => {
+                // A redirect would carry the headers to another host.
+                let mut builder = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
+                if super::web::is_loopback(url) {
+                    builder = builder.no_proxy();
+                }
+                let config =
+                    StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(headers.clone());
+                Ok(().serve(StreamableHttpClientTransport::with_client(builder.build()?, config)).await?)
+            }
+        }
+    }
+
+    fn silence(&self) -> String {
+        format!("gave no answer within {}", humantime::format_duration(self.timeout))
+    }
+
+    /// Gives the server up. It is stopped once no other call waits for it.
+    async fn lose(&self, client: &Arc<Client>, why: &str) -> Problem {
+        self.client.lock().await.take_if(|current| Arc::ptr_eq(current, client));
+        self.problem(why).await
+    }
+
+    async fn problem(&self, why: &str) -> Problem {
+        // A dying program's last words may come after its output has closed.
+        tokio::time::sleep(Duration::from_millis(50)).await;
+        let words = self.redact(&String::from_utf8_lossy(&self.last_words.lock()));
+        let last = words
+            .lines()
+            .rfind(|line| !line.trim().is_empty())
+            .map(|line| format!("; it last said: {}", excerpt(line, 300)));
+        let message =
+            format!("the tool server `{}` {}{}", self.name, excerpt(&self.redact(why), 400), last.unwrap_or_default());
+        Problem::new(message, format!("check that `{}` works, or raise its `Timeout` under `Tools`", self.shown))
+    }
+
+    fn redact(&self, text: &str) -> String {
+        let secrets = self.secrets.iter().map(Secret::expose).filter(|secret| secret.len() >= SHORTEST_SECRET);
+        secrets.fold(text.into(), |text, secret| text.replace(secret, "***"))
+    }
+}
+
+async fn keep_end(stream: Option<ChildStderr>, kept: Arc<parking_lot::Mutex<Vec<u8>>>) {
+    let (Some(mut stream), mut buffer) = (stream, [0; LAST_WORDS]) else { return };
+    while let Ok(count @ 1..) = stream.read(&mut buffer).await {
+        let mut kept = kept.lock();
+        kept.extend_from_slice(&buffer[..count]);
+        let excess = kept.len().saturating_sub(LAST_WORDS);
+        kept.drain(..excess);
+    }
+}
+
+fn text_of(result: &Value) -> String {
+    let block =
+        |block: &Value| match block["text"].as_str().or(block["resource"]["text"].as_str()).or(block["uri"].as_str()) {
+            Some(text) => text.to_owned(),
+            None => format!("({} left out: only text can be shown)", block["type"].as_str().unwrap_or("something")),
+        };
+    let text = result["content"].as_array().into_iter().flatten().map(block).collect::<Vec<_>>().join("\n");
+    match result.get("structuredContent").filter(|data| !data.is_null()) {
+        _ if result["isError"] == true => format!("Error: {text}"),
+        _ if !text.trim().is_empty() => text,
+        Some(data) => data.to_string(),
+        None => "(no output)".into(),
+    }
+}

@@ -1,0 +1,121 @@
+//! `Research` and `Knowledge`, as a model sees them.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use swarm_brain::{BoxFuture, Fault, Listener, Model, Reply, Request, Vectors};
+
+use crate::support::*;
+
+/// Knows that a feline is a cat, and keeps what it was given.
+#[derive(Default)]
+struct Embedder(Mutex<Vec<String>>);
+
+impl Model for Embedder {
+    fn call<'a>(&'a self, _: &'a Request, _: &'a Listener<'a>) -> BoxFuture<'a, Result<Reply, Fault>> {
+        Box::pin(async { Err(refusal()) })
+    }
+
+    fn embed<'a>(&'a self, texts: &'a [String]) -> BoxFuture<'a, Result<Vectors, Fault>> {
+        self.0.lock().extend_from_slice(texts);
+        let vector = |text: &String| vec![f32::from(text.contains("cat") || text.contains("feline")) * 7.0, 1.0];
+        Box::pin(async move { Ok(Vectors::new(texts.iter().map(vector).collect())) })
+    }
+}
+
+async fn learn(lab: &Lab) -> (usize, usize, usize, usize) {
+    let learned = lab.run().learn().await.unwrap().remove(0);
+    (learned.files, learned.read, learned.removed, learned.embedded)
+}
+
+#[tokio::test]
+async fn research_goes_before_the_prompt_or_where_it_is_named() {
+    let yaml = "
+Lua: |
+  function extra(task) return {{source = 'mine', text = task:upper()}, 'bare'} end
+  function sources(result, signal) return #signal.research .. signal.research[1].source end
+Layers:
+  - {Research: [{File: 'docs/*.md'}, {Fn: extra}], Prompt: Ask, ChangeResultFns: sources}
+  - {Research: {File: docs/b.md}, Persona: 'Know: %%RESEARCH%%'}
+  - {Research: {File: docs/page.html}}";
+    let page =
+        "<html><title>Tides</title><script>hidden()</script><body><p>High at six &amp; low at noon.</p></body></html>";
+    let lab = Lab::new(yaml, Sim::echo())
+        .file("docs/a.md", "\u{feff}one %%TASK%%\r\n")
+        .file("docs/b.md", "two")
+        .file("docs/page.html", page);
+    assert_eq!(lab.results("x").await, ["Tides\n\nHigh at six & low at noon."]);
+    assert_eq!(
+        lab.m().conversation(0),
+        "Source: docs/a.md\none %%TASK%%\n\nSource: docs/b.md\ntwo\n\nSource: mine\nX\n\nSource: extra\nbare\n\nAsk x"
+    );
+    assert_eq!(lab.m().conversation(1), "Know: Source: docs/b.md\ntwo|4docs/a.md");
+}
+
+#[tokio::test]
+async fn a_resumed_run_sees_what_the_first_one_saw() {
+    let lab = Lab::new("Layers: [{Research: {File: a.md}, Prompt: p}]", Sim::echo()).file("a.md", "before");
+    let first = done(lab.stored().think("x").await);
+    let lab = lab.file("a.md", "after");
+    assert_eq!((done(lab.resumed().think("x").await), lab.m().count()), (first, 1));
+}
+
+#[tokio::test]
+async fn a_refresh_handles_only_what_changed_and_vectors_find_what_words_cannot() {
+    let embedder = Arc::new(Embedder::default());
+    let yaml = "Knowledge: {pets: {Paths: docs, Embed: e}}\nLayers: [{Research: {Knowledge: pets, Top: 1}}]";
+    let mut lab = Lab::new(yaml, Sim::echo())
+        .file("docs/a.md", "a cat sleeps")
+        .file("docs/b.md", "a dog barks")
+        .file("docs/c.md", "E4711 means fish");
+    lab.loader = lab.loader.model("e", embedder.clone());
+    assert_eq!([learn(&lab).await, learn(&lab).await], [(3, 3, 0, 3), (3, 0, 0, 0)]);
+    assert_eq!([lab.results("feline").await, lab.results("e4711").await], [["a cat sleeps"], ["E4711 means fish"]]);
+
+    std::fs::rename(lab.path("docs/b.md"), lab.path("docs/moved.md")).unwrap();
+    let lab = lab.file("docs/a.md", "a cat purrs loudly");
+    assert_eq!(learn(&lab).await, (3, 2, 1, 1));
+    let lab = lab.file("docs/new.md", "parrots talk");
+    embedder.0.lock().clear();
+    assert_eq!(lab.results("parrot").await, ["parrots talk"]);
+    assert_eq!(*embedder.0.lock(), ["parrots talk", "parrot"]);
+}
+
+#[tokio::test]
+async fn any_text_is_only_words_in_a_query() {
+    let yaml = "Knowledge: {k: {Paths: docs}}\nLayers: [{Research: {Knowledge: k, Top: 1}}]";
+    let lab = Lab::new(yaml, Sim::echo()).file("docs/a.md", "the Café opens").file("docs/b.md", "other things");
+    let (mut rng, marks) = (
+        fastrand::Rng::with_seed(1),
+        [
+            "\"", "'", "*", "(", ")", " NOT ", " AND ", " NEAR(", "text:", "-", "^", "{", "\0", ";", "日本", "½",
+            "\u{345}",
+        ],
+    );
+    for _ in 0..40 {
+        let mut noise = || (0..4).map(|_| marks[rng.usize(..marks.len())]).collect::<String>();
+        let query = format!("{} cafes {}", noise(), noise());
+        assert_eq!(lab.results(&query).await, ["the Café opens"], "{query:?}");
+    }
+    assert_eq!(lab.results("?!").await, ["?!"]);
+    assert_has(lab.warnings.lock().concat(), &["found nothing"]);
+}
+
+#[tokio::test]
+async fn the_nearest_examples_become_earlier_turns() {
+    let yaml = "Knowledge: {k: {Examples: rows.csv, Task: text, Result: label}}
+Layers: [{Research: {Knowledge: k, Top: 2}, Persona: Label, Prompt: 'T: %%TASK%%'}]";
+    let rows = "Our tickets\n\nText;Label\ncard lost today;lost\nslow app;bug\nnew card;order\nunlabelled card;\nfee too high;fees\nwrong rate;fees\n";
+    let lab = Lab::new(yaml, Sim::echo()).file("rows.csv", rows);
+    lab.results("I lost my card").await;
+    assert_eq!(lab.m().conversation(0), "Label|T: new card|order|T: card lost today|lost|T: I lost my card");
+    assert_has(lab.warnings.lock().concat(), &["no result", "row 4"]);
+    assert_has(lab.file("rows.csv", "text,kind\na,b\n").error("x").await, &["rows.csv", "no column `label`", "`kind`"]);
+}
+
+#[tokio::test]
+async fn a_walk_leaves_out_the_brains_own_files() {
+    let yaml = "Knowledge: {k: {Paths: .}}\nLayers: [{Research: {Knowledge: k}}]";
+    let lab = Lab::new(yaml, Sim::echo()).file("a.md", "a key ring").file(".env", "key").file("models.yaml", "# key\n");
+    assert_eq!(lab.results("key Knowledge").await, ["a key ring"]);
+}

@@ -1,0 +1,154 @@
+//! What a task, a reply or a script may choose to touch.
+
+use std::os::unix::fs::symlink;
+
+use swarm_standin::{Act, Standin};
+
+use crate::support::*;
+
+fn desk(yaml: &str) -> Desk {
+    let desk = Desk::new()
+        .file("b/brain.yaml", yaml)
+        .file("b/models.yaml", "")
+        .file("open/a.txt", "open")
+        .file("open2/secret.txt", "secret");
+    symlink("../open2", desk.path("open/link")).unwrap();
+    symlink("../open2/new.txt", desk.path("open/dangling")).unwrap();
+    desk
+}
+
+#[test]
+fn reading_stays_within_allow() {
+    for layers in [
+        "{Research: {File: '%%TASK%%'}}",
+        "{ChangeTaskFns: read}",
+        "{ChangeTaskFns: own}",
+        "{ResultToTasksFns: files}, {ChangeTaskFns: read}",
+    ] {
+        let desk = desk(&format!(
+            "Allow: {{Read: ../open}}\nLua: 'function own(path) return swarm.read(path) end'\nLayers: [{layers}]"
+        ));
+        assert_eq!(desk.pipe(&["run", "b"], "open/a.txt").ok(), "open\n");
+        for path in [
+            "open2/secret.txt",
+            "open/../open2/secret.txt",
+            "open/link/secret.txt",
+            "open/no/../link/secret.txt",
+            "open/**",
+            "open*/*",
+        ] {
+            let ran = desk.pipe(&["run", "b"], path).ends(1, &["outside `Allow.Read`", "--allow-read"]);
+            assert_eq!(ran.out, "", "{path}");
+        }
+        desk.pipe(&["run", "b"], "open/link/secret.txt").ends(1, &[]);
+        assert_eq!(desk.swarm(&["resume", "last", "--allow-read", "open2"]).ok(), "secret\n");
+        for own in ["b/models.yaml", "b/brain.yaml", "home/history.db"] {
+            desk.swarm(&["run", "b", own, "--allow-read", "."]).ends(1, &["no task or script may read"]);
+        }
+    }
+}
+
+#[test]
+fn the_path_on_the_command_line_and_a_spelled_folder_need_no_rule() {
+    let desk = desk("Layers: [{ResultToTasksFns: files}, {ChangeTaskFns: read}]")
+        .file("spelled.yaml", "Layers: [{Research: {File: 'open/%%TASK%%'}}]")
+        .file("column.yaml", "Vars: {file: open/a.txt}\nLayers: [{Research: {File: '%%file%%'}}]")
+        .file("rows.csv", "task,file\nx,open2/secret.txt\ny,\n");
+    for task in ["open2", "open2/*.txt", "open2/secret.txt"] {
+        assert_eq!(desk.swarm(&["run", "b", task]).ok(), "secret\n");
+        desk.pipe(&["run", "b"], task).ends(1, &["Allow.Read"]);
+    }
+    assert_eq!(desk.pipe(&["run", "spelled.yaml"], "a.txt").ok(), "open\n");
+    desk.pipe(&["run", "spelled.yaml"], "../open2/secret.txt").ends(1, &["Allow.Read"]);
+    assert_eq!(desk.swarm(&["run", "column.yaml", "x", "--var", "file=open2/secret.txt"]).ok(), "secret\n");
+    let rows = desk.swarm(&["batch", "column.yaml", "rows.csv"]).ends(1, &["Allow.Read"]).json_lines();
+    assert!(rows[0]["status"] == "failed" && rows[1]["results"][0] == "open", "{rows:?}");
+}
+
+#[test]
+fn writing_stays_below_the_spelled_folder() {
+    let desk = desk("Layers: [{Publish: {File: 'open/%%TASK%%'}}]")
+        .file("bare.yaml", "Layers: [{Publish: {File: './%%TASK%%'}}]");
+    desk.swarm(&["run", "b", "deep/er.md"]).ends(0, &["published open/deep/er.md"]);
+    assert_eq!(desk.read("open/deep/er.md"), "deep/er.md");
+    for task in ["../open2/new.txt", "link/new.txt", "dangling", "no/../link/new.txt"] {
+        desk.swarm(&["run", "b", task]).ends(1, &["outside `Allow.Write`", "Allow: {Write: [", "--allow-write"]);
+    }
+    assert!(!desk.path("open2/new.txt").exists());
+    desk.swarm(&["run", "bare.yaml", "new.txt"]).ends(1, &["Allow.Write"]);
+    desk.swarm(&["resume", "last", "--allow-write", "."]).ok();
+    for own in ["../b/lua/trim.lua", "../b/models.yml", "../home/models.yaml"] {
+        desk.swarm(&["run", "b", own, "--allow-write", "."]).ends(1, &["no task or script may write"]);
+    }
+}
+
+#[test]
+fn a_private_address_must_be_named_however_it_is_reached() {
+    let inner = Standin::start(|_| Act::page("text/plain", "inner"));
+    let target = inner.url();
+    let outer = Standin::start(move |_| Act::redirect(307, &target));
+    let desk = desk("Lua: 'function get(url) return swarm.fetch(url) end'\nLayers: [{ChangeTaskFns: get}]");
+    let fetch = |url: &str, rule: &str| desk.pipe(&["run", "b", "--allow-net", rule], url);
+    let spelled = |host| inner.url().replace("127.0.0.1", host);
+    for url in ["127.0.0.1", "localhost", "0x7f.1", "[::ffff:127.0.0.1]"].map(spelled) {
+        fetch(&url, "*").ends(1, &["not a public address", "--allow-net"]);
+    }
+    fetch(&inner.url(), "example.com").ends(1, &["outside `Allow.Net`"]);
+    fetch(&outer.url(), &outer.url()).ends(1, &["redirects", "outside `Allow.Net`"]);
+    desk.swarm(&["run", "b", &outer.url()]).ends(1, &["redirects", "outside `Allow.Net`"]);
+    assert_eq!(inner.count(), 0);
+    assert_eq!(fetch(&outer.url(), "127.0.0.1").ok(), "inner\n");
+    fetch("x", "a/b").ends(2, &["--allow-net", "no rule"]);
+}
+
+#[test]
+fn a_recipient_from_a_task_must_be_allowed_and_adds_no_header() {
+    let yaml = "Allow: {Mail: '@Example.com'}\nLayers: [{Publish: {Email: {To: '%%TASK%%', Subject: \"a\\r\\nBcc: x@y.org\"}}}]";
+    let desk = desk(yaml);
+    for to in ["a@other.com", "a@notexample.com", "a@example.com.other.com", "a%other.com@example.com"] {
+        desk.swarm(&["run", "b", to]).ends(1, &["outside `Allow.Mail`", "Allow: {Mail:"]);
+    }
+    for to in ["a@example.com\nBcc: x@y.org", "a@example.com, x@y.org"] {
+        desk.swarm(&["run", "b", to]).ends(1, &["not one mail address"]);
+    }
+    desk.swarm(&["run", "b", "Team <a@example.COM>"]).ends(0, &[".eml"]);
+    let drafts: Vec<_> = desk
+        .path("out")
+        .read_dir()
+        .unwrap()
+        .map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap())
+        .collect();
+    assert!(
+        drafts.len() == 1 && drafts[0].contains("\r\nTo: Team <a@example.COM>") && !drafts[0].contains("\nBcc"),
+        "{drafts:?}"
+    );
+}
+
+#[test]
+fn check_lists_what_a_brain_may_touch_without_its_credentials() {
+    let yaml = "
+Allow: {Net: '*.example.org'}
+Tools: {files: {Command: [server, '${TOKEN}']}}
+Mail: {Host: mail.example.com, From: a@example.com, User: a, Password: '${TOKEN}'}
+Layers:
+  - Research: [{File: 'docs/*.md'}]
+    NeuronModels: ollama/m
+    Tools: files.read
+    Publish: [{File: out/a.md}, {Webhook: 'https://example.com/${TOKEN}'}, {Email: {To: b@example.com}}]";
+    let desk = desk(yaml).env("TOKEN", "hush-hush-hush");
+    let out = desk.swarm(&["check", "b"]).ok();
+    assert_has(
+        &out,
+        &[
+            "read     docs/*.md",
+            "write    out/a.md",
+            "https://example.com (a webhook)",
+            "*.example.org",
+            "mail     b@example.com",
+            "server ${TOKEN} (read)",
+        ],
+    );
+    assert!(!out.contains("hush"));
+    #[cfg(feature = "local")]
+    desk.swarm(&["check", "b", "--model", "local"]).ends(2, &["brain.yaml:8", "calls no tools"]);
+}

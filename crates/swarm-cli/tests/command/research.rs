@@ -1,0 +1,198 @@
+//! Files, pages, searches and embeddings, through the command.
+
+use serde_json::json;
+use swarm_standin::{Act, Standin};
+
+use crate::support::*;
+
+const PASS_ON: &str = "Layers: [{Name: same}]";
+
+#[test]
+fn a_task_comes_from_a_pdf_and_each_bad_file_gets_its_own_error() {
+    let desk = Desk::new().file("b.yaml", PASS_ON).file("h.PDF", pdf("harbour"));
+    assert_has(&desk.swarm(&["run", "b.yaml", "--file", "h.PDF"]).ok(), &["gate is 7391", "café"]);
+    desk.swarm(&["run", "b.yaml", "--file", "h.PDF", "--limit", "filesize=100"]).ends(2, &["h.PDF", "FileSize"]);
+    desk.swarm(&["run", "b.yaml", "--file", "absent.txt"]).ends(2, &["absent.txt"]);
+    let cases = [
+        (pdf("scanned"), "no text"),
+        (pdf("locked"), "encrypted"),
+        (pdf("panics"), "damaged"),
+        (pdf("harbour")[..700].into(), "damaged"),
+        (b"PK\x03\x04\0\0".into(), "binary"),
+        (b"one\ncaf\xe9".into(), "line 2 is not UTF-8"),
+    ];
+    for (bytes, cause) in cases {
+        let ran = Desk::new()
+            .file("b.yaml", PASS_ON)
+            .file("bad", bytes)
+            .swarm(&["run", "b.yaml", "--file", "bad"])
+            .ends(2, &["bad: ", cause]);
+        assert!(!ran.err.contains("panicked"), "{}", ran.err);
+    }
+}
+
+#[test]
+fn learn_reports_a_bad_file_and_goes_on() {
+    let yaml = "Vars: {docs: none}\nKnowledge: {manual: {Paths: '%%docs%%'}}\nLayers: [{Research: {Knowledge: manual, Top: 1}}]";
+    let desk = Desk::new()
+        .file("b/brain.yaml", yaml)
+        .file("mine/a.pdf", pdf("panics"))
+        .file("mine/deep/h.pdf", pdf("harbour"))
+        .file("mine/z.md", "other");
+    for work in ["3 files read", "up to date"] {
+        assert_has(
+            &desk.swarm(&["learn", "b", "--var", "docs=mine"]).ends(0, &["mine/a.pdf", "damaged"]).out,
+            &["manual", work],
+        );
+    }
+    assert_has(&desk.swarm(&["run", "b", "gate code?", "--var", "docs=mine"]).ok(), &["7391"]);
+    desk.swarm(&["learn", "b"]).ends(1, &["manual", "no file `none`"]);
+    desk.swarm(&["learn", "b", "--var", "docs=mine/*.txt"]).ends(1, &["no file matches `mine/*.txt`"]);
+}
+
+#[test]
+fn a_batch_takes_the_files_of_a_folder() {
+    let desk = Desk::new()
+        .file("b.yaml", PASS_ON)
+        .file("in/b.txt", "second\n")
+        .file("in/a.html", "<p>first</p>")
+        .file("in/c.pdf", pdf("scanned"))
+        .file("in/.hidden", "x");
+    desk.swarm(&["batch", "b.yaml", "in", "-o", "out.csv"]).ends(1, &["1 of 3 rows failed", "in/c.pdf"]);
+    assert_has(
+        &desk.read("out.csv"),
+        &["file,result,status", "in/a.html,first,done,,,\nin/b.txt,second,done,,,\nin/c.pdf,,failed"],
+    );
+    desk.swarm(&["batch", "b.yaml", "in", "-o", "in/out.csv"]).ends(2, &["in the folder of tasks"]);
+    desk.file("in/b.txt", "changed").swarm(&["resume", "last"]).ends(2, &["has changed"]);
+}
+
+#[test]
+fn research_is_trimmed_to_the_window_and_the_task_is_not() {
+    let host = Standin::echo();
+    let desk = Desk::with_brain("Layers: [{Research: {File: long.txt}, Prompt: Ask}]", &host, "ContextSize: 200")
+        .file("b/long.txt", "é".repeat(5000));
+    let out = desk.swarm(&["run", "b", "the task"]).ends(0, &["research was trimmed"]).out;
+    assert!(out.ends_with("é\n\nAsk the task>\n") && (300..600).contains(&out.len()), "{out}");
+}
+
+fn site() -> Standin {
+    Standin::start(|asked| match asked.path.as_str() {
+        "/moved" => Act::redirect(301, "/page"),
+        "/loop" => Act::redirect(302, "/loop"),
+        "/file" => Act::redirect(302, "file:///notes.txt"),
+        "/page" => Act::page(
+            "text/html; charset=iso-8859-1",
+            b"<nav><a href=/>Menu</a></nav><article><p>Caf\xe9 au lait</p></article>",
+        ),
+        "/paper" => Act::page("application/pdf", pdf("harbour")),
+        "/image" => Act::page("image/png", b"\x89PNG\0\0"),
+        "/endless" => Act::Stall("x".repeat(5000)),
+        path if path.starts_with("/wiki/") => Act::page("text/plain", path),
+        _ => Act::status(404, ""),
+    })
+}
+
+#[test]
+fn pages_are_read_through_redirects_and_bad_ones_are_named() {
+    let (site, desk) =
+        (site(), Desk::new().file("b.yaml", "Limits: {FileSize: 4KiB}\nLayers: [{Research: {URL: '%%TASK%%'}}]"));
+    let read = |path: &str| desk.swarm(&["run", "b.yaml", &(site.url() + path)]);
+    assert_has(&read("/moved").ok(), &["Café au lait"]);
+    assert_has(&read("/paper").ok(), &["7391"]);
+    for (path, cause) in [
+        ("/gone", "404"),
+        ("/loop", "more than 10"),
+        ("/file", "not a web address"),
+        ("/image", "binary"),
+        ("/endless", "FileSize"),
+    ] {
+        read(path).ends(1, &[path, cause]);
+    }
+    site.kill();
+    read("/page").ends(1, &["/page", "refused"]);
+    site.revive();
+    assert_has(&desk.swarm(&["resume", "last"]).ok(), &["Café"]);
+}
+
+#[test]
+fn a_task_stays_text_within_an_address() {
+    let site = site();
+    let desk = Desk::new().file(
+        "b.yaml",
+        format!("Allow: {{Net: 127.0.0.1}}\nLayers: [{{Research: {{URL: '{}/wiki/%%TASK%%'}}}}]", site.url()),
+    );
+    assert_eq!(desk.swarm(&["run", "b.yaml", "../a b?c#d"]).ok(), "/wiki/..%2Fa%20b%3Fc%23d\n");
+}
+
+#[test]
+fn a_search_reads_its_pages_and_skips_dead_and_forbidden_links() {
+    let (site, other) = (site(), site());
+    let links = [
+        site.url() + "/gone",
+        other.url() + "/page",
+        site.url() + "/moved",
+        site.url() + "/wiki/b",
+        site.url() + "/wiki/c",
+    ];
+    let engine = Standin::start(move |_| {
+        Act::page("application/json", json!({"results": links.clone().map(|url| json!({"url": url}))}).to_string())
+    });
+    let yaml = format!(
+        "Allow: {{Net: ['*', '{}']}}\nLayers: [{{Research: {{Search: '%%TASK%%', Engine: '{}', Top: 2}}}}]",
+        site.url(),
+        engine.url()
+    );
+    let desk = Desk::new().file("b.yaml", yaml);
+    let out = desk.swarm(&["run", "b.yaml", "!!g \"a\" & b=c"]).ends(0, &["404", "not a public address"]).out;
+    assert_has(&out, &["/moved\n", "Café", "/wiki/b"]);
+    assert_eq!(
+        (&*engine.asked()[0].path, other.count(), out.contains("/wiki/c")),
+        ("/search?q=g+%22a%22+%26+b%3Dc&format=json", 0, false)
+    );
+}
+
+#[test]
+fn embeddings_come_from_each_provider_that_has_them() {
+    let vector = |text: &serde_json::Value| {
+        if text.to_string().contains("cat") || text == "feline" { json!([0, 3]) } else { json!([1, 0]) }
+    };
+    let host = Standin::start(move |asked| {
+        let inputs = asked.body.get("input").unwrap_or(&asked.body["requests"]).as_array().unwrap().iter();
+        Act::status(
+            200,
+            match asked.path.as_str() {
+                "/api/embed" => json!({"embeddings": Vec::from_iter(inputs.map(vector)), "prompt_eval_count": 7}),
+                "/v1/embeddings" => {
+                    let data = inputs
+                        .enumerate()
+                        .rev()
+                        .map(|(index, text)| json!({"index": index, "embedding": vector(text)}));
+                    json!({"data": Vec::from_iter(data), "usage": {"prompt_tokens": 7}})
+                }
+                "/v1beta/models/m:batchEmbedContents" => {
+                    json!({"embeddings": Vec::from_iter(inputs.map(|one| json!({"values": vector(&one["content"]["parts"][0]["text"])})))})
+                }
+                path => panic!("{path}"),
+            },
+        )
+    });
+    let yaml = "Knowledge: {k: {Paths: docs, Embed: m}}\nLayers: [{Research: {Knowledge: k, Top: 1}}]";
+    let desk = |api| {
+        Desk::new()
+            .file("b/brain.yaml", yaml)
+            .file("b/models.yaml", entry(api, &host, ""))
+            .file("b/docs/a", "dog")
+            .file("b/docs/b", "cat")
+    };
+    for (api, tokens) in [("OpenAI", 14), ("Mistral", 14), ("Ollama", 14), ("Gemini", 0)] {
+        let record = desk(api).swarm(&["run", "b", "feline", "--json"]).json();
+        assert_eq!(
+            (&record["results"], &record["usage"]["prompt_tokens"]),
+            (&json!(["cat"]), &json!(tokens)),
+            "{api}: {record}"
+        );
+    }
+    desk("OpenAI").swarm(&["check", "b", "--probe"]).ok();
+    desk("Anthropic").swarm(&["check", "b"]).ends(2, &["brain.yaml:1", "no embeddings"]);
+}

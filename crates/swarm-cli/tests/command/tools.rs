@@ -1,0 +1,148 @@
+//! The tool loop, with a stand-in MCP server and with real ones.
+
+use serde_json::{Value, json};
+use swarm_standin::{Act, Asked, Standin};
+
+use crate::servers::*;
+use crate::support::*;
+
+/// An MCP server over HTTP, with the tools `add` and `hang`.
+fn tool_server() -> Standin {
+    Standin::start(|asked| {
+        let (body, arguments) = (&asked.body, &asked.body["params"]["arguments"]);
+        let tool = |name| json!({"name": name, "description": "A tool.", "inputSchema": {"type": "object"}});
+        let result = match body["method"].as_str() {
+            None => return Act::status(405, ""),
+            Some("initialize") => {
+                json!({"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "s", "version": "1"}})
+            }
+            Some("tools/list") => json!({"tools": [tool("add"), tool("hang")]}),
+            Some("tools/call") if body["params"]["name"] == "hang" => return Act::status(200, "").after(600_000),
+            Some("tools/call") => {
+                let sum = arguments["a"].as_i64().unwrap() + arguments["b"].as_i64().unwrap();
+                json!({"content": [{"type": "text", "text": format!("{sum}{}", asked.header("x-token"))}]})
+            }
+            Some(_) => return Act::status(202, ""),
+        };
+        Act::page("application/json", json!({"jsonrpc": "2.0", "id": body["id"], "result": result}).to_string())
+    })
+}
+
+fn tool_calls(server: &Standin) -> usize {
+    server.asked().iter().filter(|asked| asked.body["method"] == "tools/call").count()
+}
+
+/// Makes these calls, and then says what came of them.
+fn caller(calls: Value) -> Standin {
+    let calls: Vec<(String, Value)> = serde_json::from_value(calls).unwrap();
+    Standin::start(move |asked: &Asked| match &asked.tool_answers()[..] {
+        [] => Act::Call(calls.clone()),
+        answers => Act::say(answers.join("|")),
+    })
+}
+
+fn brain(server: &str, layer: &str) -> String {
+    format!("Tools: {{s: {{{server}}}}}\nLayers: [{{Prompt: Go, {layer}}}]")
+}
+
+#[test]
+fn the_tool_loop_runs_on_all_five_providers() {
+    let parts = [
+        ("OpenAI", r#""tool_call_id":"call_1""#),
+        ("Mistral", r#""tool_call_id":"0000call1""#),
+        ("Ollama", r#""tool_name":"add""#),
+        (
+            "Anthropic",
+            r#"[{"type":"thinking","thinking":"hmm","signature":"signed"},{"type":"tool_use","id":"call_0","name":"add","input":{"a":1,"b":2}}"#,
+        ),
+        ("Gemini", r#""args":{"a":1,"b":2}},"thoughtSignature":"signed""#),
+    ];
+    for (api, part) in parts {
+        let (server, host) = (tool_server(), caller(json!([["add", {"a": 1, "b": 2}], ["add", {"a": 3, "b": 4}]])));
+        let desk = Desk::new()
+            .file("b/brain.yaml", brain(&format!("URL: '{}'", server.url()), "Tools: s"))
+            .file("b/models.yaml", entry(api, &host, ""));
+        assert_eq!([desk.swarm(&["run", "b", "x"]).ok(), desk.swarm(&["resume", "last"]).ok()], ["3|7\n"; 2], "{api}");
+        assert_eq!((host.count(), tool_calls(&server)), (2, 2));
+        assert_has(&host.asked()[1].body.to_string(), &[part, r#""description":"A tool.""#]);
+    }
+}
+
+#[test]
+fn a_model_reaches_only_the_tools_it_is_offered_and_hears_of_its_mistakes() {
+    let (server, host) = (tool_server(), caller(json!([["hang", {}], ["add", "{\"a\": "], ["add", {"a": 1, "b": 1}]])));
+    let yaml = brain(&format!("URL: '{}', Headers: {{X-Token: hush-hush-hush}}", server.url()), "Tools: s.add");
+    let desk = Desk::with_brain(&yaml, &host, "");
+    assert_eq!(
+        desk.swarm(&["run", "b", "x"]).ok(),
+        "Error: there is no such tool. There are `add`.|Error: the arguments must be one JSON object.|2***\n"
+    );
+    desk.swarm(&["run", "b", "x", "--limit", "toolrounds=0"]).ends(1, &["ToolRounds"]);
+    assert_eq!(tool_calls(&server), 1);
+    desk.file("b/brain.yaml", yaml.replace("s.add", "s.ad"))
+        .swarm(&["run", "b", "x"])
+        .ends(1, &["no tool `ad`", "`add`"]);
+}
+
+#[test]
+fn a_refused_answer_does_not_repeat_its_tool_calls() {
+    let server = tool_server();
+    let host = Standin::start(|asked| match (&asked.tool_answers()[..], asked.prompt().contains("not accepted")) {
+        ([], _) => Act::call("add", json!({"a": 1, "b": 2})),
+        (answers, corrected) => Act::say(if corrected { answers[0] } else { "about three" }),
+    });
+    let desk = Desk::with_brain(&brain(&format!("URL: '{}'", server.url()), "Tools: s, Choices: [2, 3]"), &host, "");
+    assert_eq!((desk.swarm(&["run", "b", "x"]).ok(), tool_calls(&server)), ("3\n".into(), 1));
+    assert_eq!(
+        (host.asked()[0].prompt(), host.asked()[0].body.get("response_format")),
+        ("Go x\n\nReply with exactly one of: 2, 3", None)
+    );
+}
+
+#[test]
+fn a_server_that_hangs_or_dies_is_named_and_a_call_in_doubt_is_not_repeated() {
+    let (server, host) = (tool_server(), caller(json!([["hang", {}]])));
+    let desk = Desk::with_brain(&brain(&format!("URL: '{}', Timeout: 2s", server.url()), "Tools: s"), &host, "");
+    desk.swarm(&["run", "b", "x"]).ends(1, &["tool server `s`", "no answer within 2s to `hang`"]);
+    desk.swarm(&["resume", "last"]).ends(3, &["not known whether the call of the tool `hang`"]);
+    assert_has(&desk.swarm(&["resume", "last", "--reject"]).ok(), &["Do not repeat it"]);
+    assert_eq!(tool_calls(&server), 1);
+
+    let cases = [
+        ("[no-such-program]", "No such file"),
+        ("[sh, -c, 'echo \"key: $MY_KEY.\" >&2']", "last said: key: ."),
+        ("[sleep, 9], Timeout: 0.2", "no answer"),
+    ];
+    for (command, cause) in cases {
+        let desk = Desk::with_brain(&brain(&format!("Command: {command}"), "Tools: s"), &host, "").env("MY_KEY", "k");
+        desk.swarm(&["run", "b", "x"]).ends(1, &["tool server `s`", cause]);
+    }
+}
+
+#[test]
+#[ignore = "needs the real filesystem server from npm"]
+fn the_filesystem_server_reads_and_writes_over_stdio() {
+    let host = caller(
+        json!([["read_text_file", {"path": "a.txt"}], ["write_file", {"path": "b.txt", "content": "made"}], ["read_text_file", {"path": "../brain.yaml"}]]),
+    );
+    let desk =
+        Desk::with_brain(&brain("Command: ['${SERVER}', docs]", "Tools: s"), &host, "").file("b/docs/a.txt", "héllo");
+    let desk = desk.env("SERVER", &peer("SWARM_TEST_FILES_SERVER"));
+    assert_has(&desk.swarm(&["run", "b", "x"]).ok(), &["héllo|", "|Error: Access denied"]);
+    assert_eq!(desk.read("b/docs/b.txt"), "made");
+}
+
+#[test]
+#[ignore = "needs the real Python MCP SDK"]
+fn a_server_of_the_python_sdk_answers_over_http_and_its_death_is_named() {
+    let (address, python, script) = (free_address(), peer("SWARM_TEST_PYTHON"), peer_script("tool_server"));
+    let server = Server::start(Desk::new().program(&python).current_dir("/").args([&script, port(&address)]), &address);
+    for at in [format!("URL: '{}/mcp', Timeout: 20", server.url), format!("Command: ['{python}', '{script}']")] {
+        let run = |calls| {
+            let host = caller(calls);
+            Desk::with_brain(&brain(&at, "Tools: s"), &host, "").swarm(&["run", "b", "x"])
+        };
+        assert_has(&run(json!([["add", {"a": 20, "b": 22}], ["fail", {}]])).ok(), &["42|Error: ", "no luck"]);
+        run(json!([["die", {}]])).ends(1, &["tool server `s`", "`die`"]);
+    }
+}

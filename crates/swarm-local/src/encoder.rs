@@ -1,0 +1,214 @@
+//! Sentence embeddings from a BERT model, as sentence-transformers computes them.
+
+use std::path::Path;
+
+use candle_core::{Device, Tensor};
+use serde::Deserialize;
+use serde_json::Value;
+use swarm_models::{Fault, FaultKind, Vectors};
+use tokenizers::{Tokenizer, TruncationParams};
+
+use crate::error::{AtPath, read_json, unusable};
+use crate::kernel::{self, Matrix, Queries};
+use crate::kv::Kv;
+use crate::weights::Weights;
+
+/// Beside the configuration and the weights. They say how long a text may be, and how its tokens are pooled.
+pub(crate) const OPTIONAL_FILES: [&str; 2] = ["sentence_bert_config.json", "1_Pooling/config.json"];
+/// The tokens that go through the network together, which keeps their values in the processor's cache.
+const TOKENS_AT_ONCE: usize = 1024;
+
+#[derive(Deserialize)]
+struct Shape {
+    hidden_size: usize,
+    intermediate_size: usize,
+    num_hidden_layers: usize,
+    num_attention_heads: usize,
+    vocab_size: usize,
+    type_vocab_size: usize,
+    max_position_embeddings: usize,
+    layer_norm_eps: f32,
+    hidden_act: String,
+}
+
+struct Linear(Matrix, Vec<f32>);
+
+/// A layer norm's weights and biases.
+struct Norm(Vec<f32>, Vec<f32>);
+
+struct Block {
+    projections: [Linear; 3],
+    attention_output: Linear,
+    attention_norm: Norm,
+    up: Linear,
+    down: Linear,
+    feed_norm: Norm,
+}
+
+pub(crate) struct Encoder {
+    shape: Shape,
+    tokenizer: Tokenizer,
+    /// Of words, of positions and of segments.
+    embeddings: [Matrix; 3],
+    norm: Norm,
+    blocks: Vec<Block>,
+    /// Whether a text's vector is that of its first token, and not the mean of all.
+    takes_first: bool,
+}
+
+pub(crate) fn is_encoder(folder: &Path) -> bool {
+    read_json::<Value>(&folder.join("config.json")).is_ok_and(|config| config["model_type"] == "bert")
+}
+
+impl Encoder {
+    pub fn load(folder: &Path, weights: &Weights) -> Result<Self, Fault> {
+        let shape: Shape = read_json(&folder.join("config.json"))?;
+        let (hidden, inner) = (shape.hidden_size, shape.intermediate_size);
+        if shape.hidden_act != "gelu"
+            || hidden == 0
+            || !hidden.is_multiple_of(shape.num_attention_heads * kernel::LANES)
+        {
+            return Err(unusable(
+                "the embedded engine cannot run this kind of BERT model",
+                "serve it with Ollama instead",
+            ));
+        }
+        let [length, pooling] = OPTIONAL_FILES.map(|file| read_json::<Value>(&folder.join(file)).unwrap_or_default());
+        let most = length["max_seq_length"].as_u64().map_or(usize::MAX, |most| most as usize);
+        let truncation = TruncationParams { max_length: most.min(shape.max_position_embeddings), ..Default::default() };
+        let path = folder.join("tokenizer.json");
+        let mut tokenizer = Tokenizer::from_file(&path).reading(&path)?;
+        tokenizer.with_padding(None).with_truncation(Some(truncation)).reading(&path)?;
+
+        let vector = |name: &str, part: &str, length| weights.vector(&format!("{name}.{part}"), length);
+        let matrix = |name: &str, rows, width| weights.matrix(&format!("{name}.weight"), rows, width);
+        let norm = |name: &str| Ok::<_, Fault>(Norm(vector(name, "weight", hidden)?, vector(name, "bias", hidden)?));
+        let block = |layer| {
+            let name = |part: &str| format!("encoder.layer.{layer}.{part}");
+            let linear = |part, rows, width| {
+                Ok::<_, Fault>(Linear(matrix(&name(part), rows, width)?, vector(&name(part), "bias", rows)?))
+            };
+            let square = |part| linear(part, hidden, hidden);
+            Ok(Block {
+                projections: [
+                    square("attention.self.query")?,
+                    square("attention.self.key")?,
+                    square("attention.self.value")?,
+                ],
+                attention_output: square("attention.output.dense")?,
+                attention_norm: norm(&name("attention.output.LayerNorm"))?,
+                up: linear("intermediate.dense", inner, hidden)?,
+                down: linear("output.dense", hidden, inner)?,
+                feed_norm: norm(&name("output.LayerNorm"))?,
+            })
+        };
+        Ok(Self {
+            embeddings: [
+                matrix("embeddings.word_embeddings", shape.vocab_size, hidden)?,
+                matrix("embeddings.position_embeddings", shape.max_position_embeddings, hidden)?,
+                matrix("embeddings.token_type_embeddings", shape.type_vocab_size, hidden)?,
+            ],
+            norm: norm("embeddings.LayerNorm")?,
+            blocks: (0..shape.num_hidden_layers).map(block).collect::<Result<_, Fault>>()?,
+            takes_first: pooling["pooling_mode_cls_token"] == true,
+            tokenizer,
+            shape,
+        })
+    }
+
+    /// The vectors have no fixed length. A text is cut at the model's longest.
+    pub fn embed(&self, texts: &[String]) -> Result<Vectors, Fault> {
+        let failed = |why: String| Fault::new(FaultKind::Rejected, format!("the embedded model failed: {why}"));
+        let (mut embedded, mut group) = (Vectors::default(), Vec::<Vec<u32>>::new());
+        for (index, text) in texts.iter().enumerate() {
+            group.push(
+                self.tokenizer
+                    .encode_fast(text.as_str(), true)
+                    .map_err(|error| failed(error.to_string()))?
+                    .get_ids()
+                    .into(),
+            );
+            let tokens: usize = group.iter().map(Vec::len).sum();
+            if tokens >= TOKENS_AT_ONCE || index + 1 == texts.len() {
+                embedded
+                    .vectors
+                    .extend(self.forward(&std::mem::take(&mut group)).map_err(|error| failed(error.to_string()))?);
+                embedded.tokens += tokens as u64;
+            }
+        }
+        Ok(embedded)
+    }
+
+    /// The texts lie end to end, with no padding.
+    fn forward(&self, texts: &[Vec<u32>]) -> candle_core::Result<Vec<Vec<f32>>> {
+        let (tokens, hidden) = (texts.concat(), self.shape.hidden_size);
+        let positions: Vec<u32> = texts.iter().flat_map(|text| 0..text.len() as u32).collect();
+        let (count, [words, places, segments]) = (tokens.len(), &self.embeddings);
+        let mut state = words.rows(&tokens)?;
+        kernel::add(&mut state, &places.rows(&positions)?);
+        self.add_and_normalise(&mut state, &segments.rows(&vec![0; count])?, &self.norm);
+        for block in &self.blocks {
+            let [queries, keys, values] =
+                block.projections.each_ref().map(|projection| projection.apply(&state, count));
+            let attended = self.attend(texts, &queries?, &keys?, &values?);
+            self.add_and_normalise(&mut state, &block.attention_output.apply(&attended, count)?, &block.attention_norm);
+            let inner = block.up.apply(&state, count)?;
+            let inner = Tensor::new(inner, &Device::Cpu)?.gelu_erf()?.to_vec1()?;
+            self.add_and_normalise(&mut state, &block.down.apply(&inner, count)?, &block.feed_norm);
+        }
+        let mut rows = state.chunks_exact(hidden);
+        let pool = |text: &Vec<u32>| {
+            let mut sum = vec![0.0; hidden];
+            let own = rows.by_ref().take(text.len()).enumerate();
+            own.filter(|(position, _)| *position == 0 || !self.takes_first)
+                .for_each(|(_, row)| kernel::add(&mut sum, row));
+            sum
+        };
+        Ok(texts.iter().map(pool).collect())
+    }
+
+    /// Each token sees its whole text.
+    fn attend(&self, texts: &[Vec<u32>], queries: &[f32], keys: &[f32], values: &[f32]) -> Vec<f32> {
+        let (hidden, heads) = (self.shape.hidden_size, self.shape.num_attention_heads);
+        let mut rows = keys.chunks_exact(hidden).zip(values.chunks_exact(hidden));
+        let cache = |text: &Vec<u32>| {
+            let mut kv = Kv::with_shape(1, heads, hidden / heads);
+            kv.extend(text);
+            rows.by_ref()
+                .take(text.len())
+                .enumerate()
+                .for_each(|(position, (keys, values))| kv.write(0, position, keys, values));
+            kv
+        };
+        let caches: Vec<_> = texts.iter().map(cache).collect();
+        let (mut output, mut jobs) = (vec![0.0; queries.len()], Vec::new());
+        let mut rows = queries.chunks_exact(hidden / heads).zip(output.chunks_exact_mut(hidden / heads));
+        for kv in &caches {
+            let (first, length) = (jobs.len(), kv.tokens().len());
+            jobs.extend((0..heads).map(|head| Queries { rows: Vec::new(), pages: kv.head(0, head) }));
+            for (index, (query, result)) in rows.by_ref().take(length * heads).enumerate() {
+                jobs[first + index % heads].rows.push((query, length, result));
+            }
+        }
+        kernel::in_parallel(jobs.into_iter(), kernel::attend);
+        output
+    }
+
+    fn add_and_normalise(&self, state: &mut [f32], change: &[f32], Norm(weights, biases): &Norm) {
+        kernel::add(state, change);
+        for row in state.chunks_exact_mut(weights.len()) {
+            let mean = row.iter().sum::<f32>() / row.len() as f32;
+            row.iter_mut().for_each(|value| *value -= mean);
+            kernel::normalise(row, weights, self.shape.layer_norm_eps);
+            kernel::add(row, biases);
+        }
+    }
+}
+
+impl Linear {
+    fn apply(&self, input: &[f32], count: usize) -> candle_core::Result<Vec<f32>> {
+        let mut output = self.0.apply(input, count)?;
+        output.chunks_exact_mut(self.1.len()).for_each(|row| kernel::add(row, &self.1));
+        Ok(output)
+    }
+}

@@ -1,0 +1,59 @@
+//! The kinds of work that a pool hands to its models.
+
+use crate::{BoxFuture, Fault, FaultKind, Listener, Model, Reply, Request, Vectors};
+
+/// A conversation to continue, or texts to embed.
+pub trait Work: Sync {
+    /// What comes of it.
+    type Output;
+
+    /// Makes one try.
+    fn perform<'a>(
+        &'a self,
+        model: &'a dyn Model,
+        listener: &'a Listener<'a>,
+    ) -> BoxFuture<'a, Result<Self::Output, Fault>>;
+
+    /// The tokens that were read and written for it, from which a host's speed is learnt.
+    fn tokens(output: &Self::Output) -> (u64, u64);
+}
+
+impl Work for Request {
+    type Output = Reply;
+
+    fn perform<'a>(&'a self, model: &'a dyn Model, listener: &'a Listener<'a>) -> BoxFuture<'a, Result<Reply, Fault>> {
+        Box::pin(async {
+            let reply = model.call(self, listener).await?;
+            if reply.text.len() > listener.text_limit {
+                Err(crate::http::too_long(listener.text_limit))
+            } else {
+                Ok(reply)
+            }
+        })
+    }
+
+    fn tokens(reply: &Reply) -> (u64, u64) {
+        (reply.prompt_tokens, reply.completion_tokens)
+    }
+}
+
+impl Work for [String] {
+    type Output = Vectors;
+
+    fn perform<'a>(&'a self, model: &'a dyn Model, _: &'a Listener<'a>) -> BoxFuture<'a, Result<Vectors, Fault>> {
+        Box::pin(async {
+            let embedded = model.embed(self).await?;
+            let length = embedded.vectors.first().map_or(0, Vec::len);
+            let is_sound = |vector: &Vec<f32>| vector.len() == length && vector.iter().all(|value| value.is_finite());
+            if length == 0 || embedded.vectors.len() != self.len() || !embedded.vectors.iter().all(is_sound) {
+                return Err(Fault::new(FaultKind::Rejected, "the reply does not hold one vector for each text")
+                    .hint("check that `Embed` names an embedding model"));
+            }
+            Ok(embedded)
+        })
+    }
+
+    fn tokens(embedded: &Vectors) -> (u64, u64) {
+        (embedded.tokens, 0)
+    }
+}
