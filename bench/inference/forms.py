@@ -1,0 +1,88 @@
+"""Finds the form of a workload that suits a server best.
+
+Each manner of sending it is tried on the server's defaults, and then the best manner on its other
+setups. Every form gets a new server and the same prompts.
+"""
+
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from enum import StrEnum
+from statistics import median
+
+from inference import SLOTS
+from inference.servers import Server
+from inference.workloads import Outcome, Reply, Workload
+
+# A form whose first run is below this share of the best is not repeated.
+_HOPELESS = 0.7
+
+
+class Manner(StrEnum):
+    SAMPLES = "one request for all samples"
+    PRIMED = "the shared text first, then parallel requests"
+    PARALLEL = "parallel requests"
+    SERIAL = "one request at a time"
+
+
+@dataclass(frozen=True, order=True)
+class Form:
+    speed: float
+    manner: Manner
+    setup: str
+
+    def __str__(self) -> str:
+        return f"{self.manner}; {self.setup}"
+
+
+def _manners(server: Server, workload: Workload) -> list[Manner]:
+    if workload.samples > 1:
+        return [manner for manner in Manner if manner != Manner.SAMPLES or server.TAKES_SAMPLES]
+    if workload.shared_tokens:
+        return [Manner.PRIMED, Manner.PARALLEL, Manner.SERIAL]
+    return [Manner.PARALLEL if workload.prompts > 1 else Manner.SERIAL]
+
+
+def _send(server: Server, workload: Workload, manner: Manner, seed: str) -> Outcome:
+    prompts = workload.write_prompts(seed)
+    samples = workload.samples if manner == Manner.SAMPLES else 1
+    requests = prompts * (workload.samples // samples)
+
+    def ask(prompt: str) -> list[Reply]:
+        return server.ask(prompt, workload.reply_tokens, samples)
+
+    replies = []
+    started = time.perf_counter()
+    if manner == Manner.PRIMED and workload.samples > 1:
+        server.ask(prompts[0], 1)  # Cheaper than waiting for a whole sample.
+    elif manner == Manner.PRIMED:
+        replies += ask(requests.pop(0))
+    pool = ThreadPoolExecutor(1 if manner == Manner.SERIAL else SLOTS)
+    try:
+        replies += [reply for answer in pool.map(ask, requests) for reply in answer]
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+    return Outcome(replies, time.perf_counter() - started)
+
+
+def best_form(server: Server, workload: Workload, seeds: list[str]) -> Form:
+    """The form with the highest median speed, over one run for each seed."""
+    tried: list[Form] = []
+
+    def attempt(manner: Manner, setup: str) -> None:
+        speeds = []
+        with server.running(setup):
+            for seed in seeds:
+                speeds.append(workload.speed(_send(server, workload, manner, seed)))
+                if tried and speeds[0] < _HOPELESS * max(tried).speed:
+                    break
+        tried.append(Form(median(speeds), manner, setup))
+        print(f"  {tried[-1]}:", *(f"{speed:.1f}" for speed in speeds), file=sys.stderr)
+
+    default, *others = server.SETUPS
+    for manner in _manners(server, workload):
+        attempt(manner, default)
+    for setup in others:
+        attempt(max(tried).manner, setup)
+    return max(tried)
