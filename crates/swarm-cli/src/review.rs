@@ -16,7 +16,15 @@ use crate::print::{aside, tame};
 static TURN: Mutex<()> = Mutex::const_new(());
 
 pub fn describe(question: &Question) -> String {
-    let place = style(format!("checkpoint in `{}` at {}:", question.layer, question.path)).for_stderr().yellow().bold();
+    let place = style(format!(
+        "{} in `{}` at {}:",
+        if question.can_edit { "checkpoint" } else { "question" },
+        question.layer,
+        question.path
+    ))
+    .for_stderr()
+    .yellow()
+    .bold();
     let result: String = tame(&question.result).lines().map(|line| format!("\n  │ {line}")).collect();
     format!("{place} {}{result}", tame(&question.message))
 }

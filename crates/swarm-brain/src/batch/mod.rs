@@ -16,7 +16,7 @@ use tokio::task::JoinSet;
 pub use self::table::{Table, TableRow};
 use crate::engine::{Row, Session};
 use crate::text::same_name;
-use crate::world::off_thread;
+use crate::world::{off_thread, real};
 use crate::{Problem, Run, Status, Thought};
 
 /// Finished rows that may wait for a slow one before them. Past that, no further row starts.
@@ -50,31 +50,31 @@ impl Run {
             loop {
                 let room = more && running.len() < window && finished.len() < MOST_WAITING && !session.is_stopping();
                 tokio::select! {
-                                   biased;
-                                   Some(ended) = running.join_next() => {
-                                       let (row, thought): (TableRow, Thought) = match ended {
-                                           Ok(ended) => ended,
-                                           Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
-                                           Err(_) => break,
-                                       };
-                                       finished.insert(row.number, (row, thought));
-                                       while let Some((row, thought)) = finished.remove(&next) {
-                                           next += 1;
-                                           session.next_row.send_replace(next);
+                       biased;
+                       Some(ended) = running.join_next() => {
+                           let (row, thought): (TableRow, Thought) = match ended {
+                               Ok(ended) => ended,
+                               Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
+                               Err(_) => break,
+                           };
+                           finished.insert(row.number, (row, thought));
+                           while let Some((row, thought)) = finished.remove(&next) {
+                               next += 1;
+                               session.end_row(row.number, thought.status);
                 summary.add(&thought);
-                                           if let Err(error) = sink(&row, &thought) {
-                                               session.abandon(Problem::new(format!("the output cannot be written: {error}"), "make room for it"));
-                                               next = 0;
-                                           }
-                                       }
-                                   }
-                                   row = rows.recv(), if room => match row {
-                                       Some(Ok(row)) => drop(running.spawn(think(session.clone(), row, table, &vars))),
-                                       Some(Err(problem)) => session.abandon(problem),
-                                       None => more = false,
-                                   },
-                                   else => break,
+                               if let Err(error) = sink(&row, &thought) {
+                                   session.abandon(Problem::new(format!("the output cannot be written: {error}"), "make room for it"));
+                                   next = 0;
                                }
+                           }
+                       }
+                       row = rows.recv(), if room => match row {
+                           Some(Ok(row)) => drop(running.spawn(think(session.clone(), row, table, &vars))),
+                           Some(Err(problem)) => session.abandon(problem),
+                           None => more = false,
+                       },
+                       else => break,
+                   }
             }
         };
         session.watch(work).await;
@@ -94,8 +94,7 @@ fn think(
     let vars = vars.iter().filter_map(filled).collect();
     let (cell, is_file) = (row.cells[table.task_index()].clone(), table.is_folder());
     async move {
-        let brain = session.brain().clone();
-        let task = if is_file { off_thread(move || brain.read_file(cell)).await } else { Ok(cell) };
+        let task = if is_file { read(&session, cell).await } else { Ok(cell) };
         let empty = || {
             Problem::new(format!("row {} has no task", row.number), "fill it in, and start a new batch with `--cache`")
         };
@@ -107,6 +106,18 @@ fn think(
         };
         (row, thought)
     }
+}
+
+async fn read(session: &Session, path: String) -> Result<String, Problem> {
+    let (brain, guard) = (session.brain().clone(), session.guard(session.brain()));
+    off_thread(move || match guard.is_private(&real(path.as_ref())) {
+        true => Err(Problem::new(
+            format!("{path} belongs to the brain or its state, and is no task"),
+            "move it out of the folder",
+        )),
+        false => brain.read_file(path),
+    })
+    .await
 }
 
 /// The worst status among the rows, how many have it, and the first one's problem.

@@ -24,7 +24,13 @@ fn aim(item: Item<'_>, extra: Option<Slot>, scope: &mut Scope<'_>) -> Option<Aim
 fn address(item: Item<'_>, extra: Option<Slot>, scope: &mut Scope<'_>) -> Option<Aim> {
     let mut aim = aim(item, extra, scope)?;
     if let Some(literal) = aim.template.literal() {
-        aim.shown = crate::world::shown(&item.accept(address_of(literal))?);
+        item.accept(address_of(literal))?;
+    }
+    if let Some((scheme, rest)) = aim.shown.split_once("://") {
+        let (host, path) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
+        // A webhook's path is often its key.
+        let path = if item.name == "Webhook" { "" } else { path };
+        aim.shown = format!("{scheme}://{}{path}", host.rsplit('@').next().unwrap_or(host));
     }
     Some(aim)
 }
@@ -115,10 +121,8 @@ pub(super) fn publication(item: Item<'_>, scope: &mut Scope<'_>) -> Option<Publi
             Publication::File { path: aim(kind, Some(Slot::Result), scope)?, content, append }
         }
         "Webhook" => {
-            let mut url = address(kind.expanding(), Some(Slot::Result), scope)?;
-            // Its path is often its key.
-            url.shown = address_of(&url.shown).map_or(url.shown, |url| url.origin().ascii_serialization());
-            Publication::Webhook { url, content }
+            scope.files.secrets.borrow_mut().extend(kind.secrets());
+            Publication::Webhook { url: address(kind.expanding(), Some(Slot::Result), scope)?, content }
         }
         _ => {
             let fields = kind.fields(keys::EMAIL);

@@ -19,6 +19,8 @@ pub(super) struct Files<'a> {
     pub edition: RefCell<blake3::Hasher>,
     /// The files that make up the brain, which no task may read or replace.
     pub own: RefCell<Vec<PathBuf>>,
+    /// What `${VAR}` gave in `Tools`, `Mail` and `Webhook`, which no other program may inherit.
+    pub secrets: RefCell<Vec<swarm_models::Secret>>,
 }
 
 impl Files<'_> {

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use saphyr_parser::ScalarStyle;
 use serde_json::Value as Json;
+use swarm_models::Secret;
 
 use super::keys::{Key, Shape};
 use super::mistake::{Mistakes, Place};
@@ -153,6 +154,14 @@ impl<'a> Item<'a> {
             rest = after;
         }
         Some(text + rest)
+    }
+
+    /// The values of the variables that it names, at any depth. A path is no secret, and nor is a short word.
+    pub fn secrets(self) -> Vec<Secret> {
+        let written = Item { expands: false, mistakes: &Mistakes::default(), ..self }.json().to_string();
+        let values = written.split("${").skip(1).filter_map(|rest| std::env::var(rest.split([':', '}']).next()?).ok());
+        let is_path = |value: &String| std::env::split_paths(value).any(|path| path.is_absolute() && path.exists());
+        values.filter(|value| value.len() >= 8 && !is_path(value)).map(|value| Secret::new(&value)).collect()
     }
 
     pub fn list(self) -> Vec<Self> {

@@ -26,6 +26,10 @@ type Vars<'a> = (&'a BTreeMap<String, Text>, &'a [String]);
 
 pub(super) fn read(fields: &Fields<'_>, files: &Files<'_>, roster: &Roster, vars: Vars<'_>) -> World {
     let named = |key| fields.get(key).map(Item::pairs).unwrap_or_default().into_iter();
+    files
+        .secrets
+        .borrow_mut()
+        .extend(["Tools", "Mail"].iter().filter_map(|key| fields.get(key)).flat_map(Item::secrets));
     World {
         allow: Arc::new(allow(fields, files, roster)),
         web: roster.loader.shared.web.clone(),
@@ -107,7 +111,8 @@ fn server(item: Item<'_>, files: &Files<'_>) -> Option<Server> {
         fields.get(key).map(Item::pairs).unwrap_or_default().into_iter().filter_map(|pair| Some((pair, pair.text()?)))
     };
     let inherited = std::env::vars_os().filter(|(name, _)| is_secret_name(&name.to_string_lossy()));
-    let mut secrets: Vec<_> = inherited.map(|(_, value)| Secret::new(&value.to_string_lossy())).collect();
+    let mut secrets: Vec<_> =
+        inherited.map(|(_, value)| Secret::new(&value.to_string_lossy())).chain(item.secrets()).collect();
     let (shown, transport) = if kind.name == "Command" {
         let words = command_words(kind, files)?;
         files.scripts_in(&words);
@@ -117,6 +122,9 @@ fn server(item: Item<'_>, files: &Files<'_>) -> Option<Server> {
         (shown, Transport::Command { words, folder: absolute(&files.folder, ""), variables })
     } else {
         let url = kind.accept(address_of(&kind.text()?))?;
+        // A server may echo any part of its address, and a key may stand in any.
+        let parts = url[url::Position::BeforePath..].split(['/', '?', '&', '=']).filter(|part| part.len() >= 12);
+        secrets.extend(parts.chain(url.password()).map(Secret::new));
         let header = |(pair, text): (Item<'_>, String)| {
             secrets.extend(text.split_whitespace().next_back().map(Secret::new));
             match (HeaderName::try_from(pair.name), HeaderValue::try_from(text.trim())) {

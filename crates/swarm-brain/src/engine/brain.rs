@@ -29,6 +29,8 @@ pub(crate) struct Definition {
     pub given_vars: Vec<String>,
     /// The real paths that no task or script may touch.
     pub private: Vec<PathBuf>,
+    /// The credentials that it has taken from variables, other than its models'.
+    pub secrets: Vec<swarm_models::Secret>,
     pub world: World,
     pub limits: Limits,
     pub scripts: Scripts,

@@ -130,11 +130,9 @@ pub(super) fn secret_variables(brain: &Brain) -> Vec<OsString> {
     let family = brain.family();
     let is_secret = |(name, value): &(OsString, OsString)| {
         let value = value.to_string_lossy();
-        let is_password = |brain: &Brain| {
-            brain.0.world.post.iter().flat_map(|post| &post.login).any(|(_, password)| password.expose() == value)
-        };
+        let is_own = |brain: &Brain| brain.0.secrets.iter().any(|secret| secret.expose() == value.trim());
         is_secret_name(&name.to_string_lossy())
-            || family.iter().any(|brain| brain.0.roster.is_secret(&value) || is_password(brain))
+            || family.iter().any(|brain| brain.0.roster.is_secret(&value) || is_own(brain))
     };
     std::env::vars_os().filter(is_secret).map(|(name, _)| name).collect()
 }

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::outcome::{Cause, Stepped};
+use super::outcome::{Break, Cause, Stepped};
 use super::transmitter::{At, Transmitter};
 use crate::journal::{Digest, Entry, EntryId, Key, Lookup, Standing, to_json};
 use crate::report::Spending;
@@ -194,8 +194,12 @@ impl Transmitter<'_> {
             Ok(attempted) => attempted,
             Err(ticket) => {
                 let (result, spending) = self.frame.row.unless_halted(read).await?;
-                let attempted = result.into();
+                let attempted = Attempted::from(result);
                 self.write(ticket, request, Some(&attempted), spending).await?;
+                // A limit or an absent host may be what stopped it, and `OnError` has no say in those.
+                if attempted.is_fault() && self.frame.session().is_stopping() {
+                    return Err(Break::Suspend);
+                }
                 attempted
             }
         };
@@ -209,7 +213,7 @@ impl Transmitter<'_> {
         [replies, ledger.close_round()].concat()
     }
 
-    fn key(&self, ticket: &Ticket) -> Key {
+    pub fn key(&self, ticket: &Ticket) -> Key {
         Key { row: self.frame.row.number, path: self.signal.path.clone(), digest: ticket.digest }
     }
 

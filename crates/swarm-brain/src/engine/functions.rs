@@ -39,6 +39,8 @@ impl Transmitter<'_> {
                 Err(fresh) => ticket = Some(fresh),
             }
         }
+        // Only a text as short as a path is kept.
+        let given = input.as_str().filter(|text| text.len() <= 4096).unwrap_or_default().to_owned();
         let arguments =
             [input].into_iter().chain(function.takes_signal().then(|| self.describe(function, at))).collect();
         let (row, mut call) = (&self.frame.row, Call::new(&self.frame.brain.0.scripts, function));
@@ -63,9 +65,13 @@ impl Transmitter<'_> {
                 Step::Dropped => return Err(Break::Drop),
                 Step::Finished(text) => return Err(Break::Finish(self.within_size(text.into(), "the final result")?)),
                 Step::Failed(why) => {
-                    return Err(Break::fail(Cause::Brain, why, "correct the function; finished calls are kept"));
+                    return Err(Break::fail(
+                        Cause::Brain,
+                        why,
+                        "correct that, or the function; finished calls are kept",
+                    ));
                 }
-                Step::Needs(need) => match Box::pin(self.supply(need, at)).await {
+                Step::Needs(need) => match Box::pin(self.supply(need, &given, at)).await {
                     Ok(value) => Ok(value),
                     Err(Break::Fail(failure)) if function.is_lua() => Err(match failure.problem {
                         Problem { message, hint: Some(hint) } if failure.cause == Cause::Brain && !hint.is_empty() => {
@@ -80,11 +86,11 @@ impl Transmitter<'_> {
         }
     }
 
-    async fn supply(&self, need: Need, at: At<'_>) -> Stepped<Value> {
+    async fn supply(&self, need: Need, given: &str, at: At<'_>) -> Stepped<Value> {
         match need {
             Need::Ask { model, prompt } => Ok(Value::from(&*self.ask(&model, prompt, at).await?)),
-            Need::Read(path) => self.read_for_script(&path, at).await,
-            Need::Files(path) => self.list_for_script(&path, at).await,
+            Need::Read(path) => self.read_for_script(&path, given, at).await,
+            Need::Files(path) => self.list_for_script(&path, given, at).await,
             Need::Fetch(address) => self.fetch_for_script(&address, at).await,
         }
     }

@@ -74,6 +74,12 @@ impl Embedder<'_> {
         else {
             return Err(Problem::new("its model makes no embeddings", "name an embedding model, or `local`"));
         };
+        let suspend = |problem: Problem| {
+            self.session.suspend(problem.clone());
+            problem
+        };
+        let unwritten = self.spent.lock().usage;
+        self.session.budget.reached_after(unwritten).map_or(Ok(()), |limit| Err(suspend(limit)))?;
         let limits = self.session.limits();
         let call = Call {
             request: &texts[..],
@@ -85,10 +91,13 @@ impl Embedder<'_> {
             answered_since: self.session.hosts_known_since,
         };
         let answer = queue.call(call).await.map_err(|error| {
+            let away = matches!(error, CallError::HostsAway(_));
             let faults =
                 if let CallError::Failed(faults) | CallError::HostsAway(faults) = error { faults } else { Vec::new() };
             let hint = faults.iter().find_map(|failed| failed.fault.hint.clone());
-            Problem { message: format!("`{name}` gave no embeddings: {}", super::call::listed(&faults)), hint }
+            let problem =
+                Problem { message: format!("`{name}` gave no embeddings: {}", super::call::listed(&faults)), hint };
+            if away { suspend(problem) } else { problem }
         })?;
         let mut spent = self.spent.lock();
         spent.usage.prompt_tokens += answer.reply.tokens;

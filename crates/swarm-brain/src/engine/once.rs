@@ -66,7 +66,7 @@ impl Transmitter<'_> {
         let attempted = Attempted::from(match acted {
             Ok(done) => Ok(Some(done)),
             Err(Mishap::Undone(problem)) => {
-                session.mark(intent.into_iter().collect(), Standing::Void).await?;
+                self.retire(intent).await?;
                 Err(problem)
             }
             Err(Mishap::Unknown(Problem { message, hint })) => {
@@ -74,7 +74,13 @@ impl Transmitter<'_> {
             }
         });
         self.write(ticket, deed.request, Some(&attempted), Spending::default()).await?;
-        attempted.into()
+        self.retire(intent.filter(|_| !attempted.is_fault())).await.and(attempted.into())
+    }
+
+    /// Voids an intent whose outcome is known. After an edit another signal may claim that outcome, and this
+    /// one must then act, with no doubt.
+    pub async fn retire(&self, intent: Option<EntryId>) -> Stepped<()> {
+        self.frame.session().mark(intent.into_iter().collect(), Standing::Void).await
     }
 
     pub async fn intend(&self, ticket: Ticket, start: u64, name: &str) -> Stepped<Option<EntryId>> {

@@ -72,31 +72,40 @@ impl Transmitter<'_> {
             Ok(attempted) => return attempted.into(),
             Err(ticket) => ticket,
         };
+        let (session, mut intent) = (self.frame.session(), None);
         let written = match self.writable(target) {
             Ok(path) if append => {
                 let begun = match self.recall::<u64>(Kind::Intent, at, &ticket.digest).await? {
                     Ok(start) => Some(start),
-                    Err(intent) => self.intend(intent, write::length(&path), &target.text).await.map(|_| None)?,
+                    Err(ticket) => self.intend(ticket, write::length(&path), &target.text).await.map(|_| None)?,
                 };
+                intent = self.ledger.lock().effects.last().copied();
                 off_thread(move || write::append(&path, &content, begun)).await
             }
             Ok(path) => {
-                let mark = mix(&(&self.frame.session().id, &self.signal.path, ticket.digest));
+                // What an earlier edition of the brain wrote there is gone now, should the edit be undone.
+                if let Some(journal) = &session.run.journal {
+                    session.stored(journal.supersede(self.key(&ticket), "file", target.text.clone()).await)?;
+                }
+                let mark = mix(&(&session.id, &self.signal.path, ticket.digest));
                 off_thread(move || write::replace(&path, &content, mark)).await
             }
             Err(problem) => Err(problem),
         };
         if written.is_ok() {
-            self.frame.session().tell(Event::Published(&target.text));
+            session.tell(Event::Published(&target.text));
         }
         let attempted = Attempted::from(written);
         self.write(ticket, request, Some(&attempted), Spending::default()).await?;
-        attempted.into()
+        self.retire(intent).await.and(attempted.into())
     }
 
     fn writable(&self, target: &Located) -> Result<PathBuf, Problem> {
         if target.text.contains(char::is_control) {
-            let message = format!("the path `{}` holds a line break", crate::text::excerpt(&target.text, 80));
+            let message = format!(
+                "the path `{}` holds a line break or another control character",
+                crate::text::excerpt(&target.text, 80)
+            );
             return Err(Problem::new(message, "name the file after %%PATH%%, or after a short text"));
         }
         self.guard().write(target)
@@ -130,7 +139,7 @@ impl Transmitter<'_> {
         let request =
             json!({"webhook": url.origin().ascii_serialization(), "address": mix(&url.as_str()), "content": content});
         // Slack and Mattermost show `text`.
-        let body = json!({"result": content, "text": content, "run": session.id, "path": self.signal.path, "layer": self.layer.name, "input": self.frame.input});
+        let body = json!({"result": content, "text": content, "run": session.id, "path": self.signal.path, "layer": self.layer.name});
         let key = format!("{}-{:016x}", session.id, mix(&(&self.signal.path, &request)));
         let post = async {
             self.frame.brain.0.world.web.post(&guard, (&url, &aimed.trust), &body, &key).await.map_err(|mishap| {
@@ -166,8 +175,11 @@ impl Transmitter<'_> {
             baton.receive().await.ok_or(Break::Suspend)?;
         }
         let mut next_row = row.session.next_row.subscribe();
-        row.unless_halted(async { drop(next_row.wait_for(|next| *next >= row.number).await) }).await?;
-        // An earlier row may have ended only because the batch is stopping.
-        if row.session.batch && row.session.is_stopping() { Err(Break::Suspend) } else { Ok(()) }
+        let turn = async { next_row.wait_for(|(next, _)| *next >= row.number).await.is_ok_and(|next| !next.1) };
+        if row.unless_halted(turn).await? {
+            return Ok(());
+        }
+        row.log.lock().queued = true;
+        Err(Break::Suspend)
     }
 }

@@ -168,19 +168,18 @@ impl Transmitter<'_> {
         self.look(Kind::Research, at, &json!({"url": shown.as_deref().unwrap_or(address)}), free(page)).await
     }
 
-    /// A path that a script spells out is relative to the brain's folder, and any other to the current one.
-    fn located_by_script(&self, path: &str) -> Located {
-        let brain = &self.frame.brain.0;
-        let start = path.trim().split_inclusive('/').next().unwrap_or_default();
-        let spelled =
-            ['"', '\''].iter().any(|quote| brain.scripts.mentions(&format!("{quote}{}", start.trim_end_matches('/'))));
-        let own = spelled && brain.folder.join(start).exists();
-        Located::new(if own { &brain.folder } else { Path::new("") }, path, Trust::NONE)
+    /// The task, or the text that a function was given, is relative to the current folder. So is any other path,
+    /// unless it starts with a name in the brain's folder.
+    fn located_by_script(&self, path: &str, given: [&str; 2]) -> Located {
+        let folder = &self.frame.brain.0.folder;
+        let start = path.trim().split('/').next().unwrap_or_default();
+        let own = !given.iter().any(|given| given.trim() == path.trim()) && folder.join(start).exists();
+        Located::new(if own { folder } else { Path::new("") }, path, Trust::NONE)
     }
 
     /// `swarm.read`, and the built-in `read`.
-    pub async fn read_for_script(&self, path: &str, at: At<'_>) -> Stepped<Value> {
-        Ok(self.text_for_script(self.read(self.located_by_script(path), at).await?))
+    pub async fn read_for_script(&self, path: &str, given: &str, at: At<'_>) -> Stepped<Value> {
+        Ok(self.text_for_script(self.read(self.located_by_script(path, [given, at.task]), at).await?))
     }
 
     /// `swarm.fetch`.
@@ -194,11 +193,11 @@ impl Transmitter<'_> {
     }
 
     /// The built-in `files`.
-    pub async fn list_for_script(&self, path: &str, at: At<'_>) -> Stepped<Value> {
-        let (target, guard) = (self.located_by_script(path), self.guard());
+    pub async fn list_for_script(&self, path: &str, given: &str, at: At<'_>) -> Stepped<Value> {
+        let (target, guard) = (self.located_by_script(path, [given, at.task]), self.guard());
         let list = off_thread(move || {
             let (found, passed_over) = guard.find(&target)?;
-            Ok((found.into_iter().map(|file| file.name).collect::<Vec<_>>(), passed_over))
+            Ok((found.into_iter().map(|file| target.with_base(&file.name)).collect::<Vec<_>>(), passed_over))
         });
         let (names, passed_over): (Vec<String>, Vec<String>) =
             self.look(Kind::Research, at, &json!({"files": path}), free(list)).await?;

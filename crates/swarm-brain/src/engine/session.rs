@@ -47,8 +47,8 @@ pub(crate) struct Session {
     pub(super) call_numbers: AtomicU64,
     /// The mails, webhooks and tool calls that may be under way.
     pub(super) deeds: Semaphore,
-    /// The first row that has not ended.
-    pub(crate) next_row: watch::Sender<u32>,
+    /// The first row that has not ended, and whether one before it is still to be finished by a later pass.
+    pub(super) next_row: watch::Sender<(u32, bool)>,
     /// How the refresh of each body of knowledge went, by its address.
     pub(super) learned: Mutex<HashMap<usize, Arc<Refresh>>>,
     private: OnceLock<Arc<[PathBuf]>>,
@@ -75,7 +75,7 @@ impl Session {
             room: Arc::new(Semaphore::new(Self::branches(&run.brain))),
             call_numbers: AtomicU64::new(0),
             deeds: Semaphore::new(DEEDS_AT_ONCE),
-            next_row: watch::Sender::new(1),
+            next_row: watch::Sender::new((1, false)),
             learned: Mutex::default(),
             private: OnceLock::new(),
             halt: run.interrupt.0.child_token(),
@@ -181,12 +181,18 @@ impl Session {
         }
     }
 
+    /// Rows end in their order.
+    pub(crate) fn end_row(&self, number: u32, status: Status) {
+        self.next_row
+            .send_modify(|next| *next = (number + 1, next.1 || !matches!(status, Status::Done | Status::Failed)));
+    }
+
     pub(crate) fn brain(&self) -> &Brain {
         &self.run.brain
     }
 
     /// The rules for one of the session's brains.
-    pub(super) fn guard(&self, brain: &Brain) -> Guard {
+    pub(crate) fn guard(&self, brain: &Brain) -> Guard {
         let private = self
             .private
             .get_or_init(|| self.brain().family().iter().flat_map(|brain| brain.0.private.clone()).collect());
@@ -216,6 +222,8 @@ pub(super) struct RowLog {
     pub spent: Spending,
     pub skipped: Vec<(Path, Skipped)>,
     pub waiting: Vec<(Path, Question)>,
+    /// Whether it waits for an earlier row to append.
+    pub queued: bool,
     pub signals: Vec<(Path, Signal)>,
     stop: Option<(Status, Problem)>,
 }
@@ -254,7 +262,7 @@ impl Row {
         let log = std::mem::take(&mut *row.log.lock());
         let mut thought = Thought {
             run: session.id.clone(),
-            status: if log.waiting.is_empty() { Status::Done } else { Status::Waiting },
+            status: if log.waiting.is_empty() && !log.queued { Status::Done } else { Status::Waiting },
             skipped: in_order(log.skipped),
             waiting: in_order(log.waiting),
             signals: in_order(log.signals),

@@ -35,6 +35,12 @@ impl Definition {
         if self.scripts.has_word("ask") {
             all.push(("model", "any that a script names in `swarm.ask`".into()));
         }
+        if self.scripts.has_word("read") || self.scripts.has_word("files") {
+            all.push(("read", "the path that is given as the task".into()));
+        }
+        if self.scripts.has_word("fetch") {
+            all.push(("net", "the address that is given as the task".into()));
+        }
         all.extend(world.knowledge.iter().flat_map(|body| body.paths()).map(|path| ("read", path.into())));
         for layer in &self.layers {
             all.extend(layer.research.iter().filter_map(|research| match research {
@@ -62,6 +68,12 @@ impl Definition {
                     }
                 }
             }
+        }
+        for (_, target) in all.iter_mut().filter(|(kind, _)| *kind != "net") {
+            *target = self
+                .vars
+                .iter()
+                .fold(target.clone(), |target, (name, value)| target.replace(&format!("%%{name}%%"), value));
         }
         let allowed = |target: &dyn std::fmt::Display| format!("{target}, as tasks, replies or scripts choose");
         all.extend(world.allow.read.iter().map(|path| ("read", allowed(&crate::world::real(path).display()))));

@@ -144,6 +144,20 @@ impl Journal {
             .await
     }
 
+    /// Voids what earlier editions of the brain did at this place with this value in their request's field.
+    pub(crate) async fn supersede(&self, place: Key, field: &'static str, value: String) -> Result<(), HistoryError> {
+        if !self.resumed {
+            return Ok(());
+        }
+        let (run, epoch) = (self.number, self.epoch);
+        let update = "UPDATE effects SET standing = 1
+            WHERE run = ? AND row = ? AND path = ? AND epoch < ? AND kind = 'publication' AND request ->> ? = ?";
+        let work = move |db: &Connection| {
+            db.prepare_cached(update)?.execute(params![run, place.row, place.path, epoch, field, value])
+        };
+        self.store.soon(work).await.map(drop)
+    }
+
     /// Notes how a signal ended. No replay needs it, so it need not be on disk before the run goes on.
     pub(crate) async fn write_signal(
         &self,

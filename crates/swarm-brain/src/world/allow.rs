@@ -86,7 +86,7 @@ pub(crate) struct Guard {
 }
 
 impl Guard {
-    pub(super) fn is_private(&self, real: &Path) -> bool {
+    pub fn is_private(&self, real: &Path) -> bool {
         self.private.iter().any(|private| real.starts_with(private))
     }
 
@@ -98,7 +98,8 @@ impl Guard {
     pub(super) fn read(&self, target: &Located, path: &Path) -> Result<PathBuf, Problem> {
         let real = real(path);
         let given = |given: &str| Located::new(Path::new(""), given, Trust::NONE).covers(&real);
-        let permitted = self.permits(target, &real, &self.allow.read) || self.given.as_deref().is_some_and(given);
+        let permitted = self.permits(target, &real, &self.allow.read)
+            || target.trust == Trust::NONE && self.given.as_deref().is_some_and(given);
         self.rule(target, real, permitted, "Read")
     }
 
@@ -125,13 +126,11 @@ impl Guard {
             )),
             _ if permitted => Ok(real),
             _ => {
-                let folder =
-                    excerpt(&if real.is_dir() { &real } else { real.parent().unwrap_or(&real) }.to_string_lossy(), 200);
                 let leads = excerpt(&real.to_string_lossy(), 200);
                 Err(Problem::new(
                     format!("`{text}` leads to {leads}, which is outside `Allow.{key}`"),
                     format!(
-                        "if that is wanted, add `Allow: {{{key}: [{folder}]}}` to the brain, or give `--allow-{flag} {folder}`"
+                        "if that is wanted, add it or its folder to the brain, as in `Allow: {{{key}: [{leads}]}}`, or give `--allow-{flag}`"
                     ),
                 ))
             }
@@ -142,7 +141,8 @@ impl Guard {
     pub(super) fn connect(&self, url: &Url, trusted: Option<&Url>) -> Result<Range, Problem> {
         let (host, port) = (url.host_str().unwrap_or_default().trim_end_matches('.'), url.port_or_known_default());
         // A default port counts as none here, so a site may move a visitor from http to https.
-        let same_site = trusted.is_some_and(|first| (first.host(), first.port()) == (url.host(), url.port()));
+        let site = |url: &Url| (url.host_str().unwrap_or_default().trim_start_matches("www.").to_owned(), url.port());
+        let same_site = trusted.is_some_and(|first| site(first) == site(url));
         let names = |rule: &NetRule| matches!(rule, NetRule::Named(name, only) if name == host && only.is_none_or(|_| *only == port));
         let covers = |rule: &NetRule| {
             *rule == NetRule::Public || matches!(rule, NetRule::Below(ending) if host.ends_with(ending))

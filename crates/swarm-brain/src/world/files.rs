@@ -35,6 +35,11 @@ impl Located {
         self.base.join(&self.text)
     }
 
+    /// One of its files, as a path that holds in the current folder.
+    pub fn with_base(&self, name: &str) -> String {
+        self.base.join(name).display().to_string()
+    }
+
     /// The subfolder that the author spelled out before the first placeholder.
     pub(super) fn spelled_folder(&self) -> Option<PathBuf> {
         let Trust::After(start) = &self.trust else { return None };
@@ -76,16 +81,24 @@ pub(crate) fn walk(folder: &Path, depth: usize, skip: impl Fn(&Path) -> bool) ->
     let (mut files, mut trouble) = (Vec::new(), Vec::new());
     let mut entries =
         WalkDir::new(folder).follow_links(true).min_depth(1).max_depth(depth).sort_by_file_name().into_iter();
+    // The depth of the outermost link above the entry. Only below one does a path need resolving.
+    let mut link = None;
     while let Some(entry) = entries.next() {
-        match entry {
-            Err(error) => trouble.push(error.to_string()),
-            Ok(entry) if entry.file_name().as_encoded_bytes().starts_with(b".") || skip(entry.path()) => {
-                if entry.file_type().is_dir() {
-                    entries.skip_current_dir();
-                }
+        let entry = match entry {
+            Ok(entry) => entry,
+            Err(error) => {
+                let place = error.path().unwrap_or(folder).display();
+                trouble.push(format!("{place}: it cannot be listed, or is a link that leads nowhere or in a circle"));
+                continue;
             }
-            Ok(entry) if entry.file_type().is_file() => files.push(entry.into_path()),
-            Ok(_) => {}
+        };
+        link = link.filter(|depth| *depth < entry.depth()).or(entry.path_is_symlink().then_some(entry.depth()));
+        let skipped = if link.is_some() { skip(&real(entry.path())) } else { skip(entry.path()) };
+        let wanted = !skipped && !entry.file_name().as_encoded_bytes().starts_with(b".");
+        if entry.file_type().is_dir() && !wanted {
+            entries.skip_current_dir();
+        } else if entry.file_type().is_file() && wanted {
+            files.push(entry.into_path());
         }
     }
     (files, trouble)
@@ -112,9 +125,7 @@ impl Guard {
 
         // A brain's own files are no documents, unless the author points right at them.
         let inside = self.is_private(&root);
-        let is_private =
-            |path: &Path| !inside && (self.is_private(path) || path.is_symlink() && self.is_private(&real(path)));
-        let (paths, trouble) = walk(&root, depth, is_private);
+        let (paths, trouble) = walk(&root, depth, |path| self.is_private(path) && !(inside && path.starts_with(&root)));
         let mut found = Vec::new();
         for path in paths {
             let rest = path.strip_prefix(&root).unwrap_or(&path);

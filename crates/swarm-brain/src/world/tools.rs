@@ -76,7 +76,7 @@ impl Server {
         let client = self.client(hidden).await?;
         let tools = match timeout(self.timeout, client.list_all_tools()).await {
             Ok(Ok(tools)) => tools,
-            Ok(Err(error)) => return Err(self.lose(&client, &format!("lists no tools: {}", root_cause(&error))).await),
+            Ok(Err(error)) => return Err(self.lose(&client, &format!("lists no tools: {}", cause(&error))).await),
             Err(_) => return Err(self.lose(&client, &self.silence()).await),
         };
         let offered = |tool: rmcp::model::Tool| Offered {
@@ -99,7 +99,7 @@ impl Server {
         let why = match timeout(self.timeout, client.call_tool(request)).await {
             Ok(Ok(result)) => return Ok(self.redact(&text_of(&serde_json::to_value(result).unwrap_or_default()))),
             Ok(Err(ServiceError::McpError(error))) => return Ok(self.redact(&format!("Error: {}", error.message))),
-            Ok(Err(error)) => format!("went away during `{tool}`: {}", root_cause(&error)),
+            Ok(Err(error)) => format!("went away during `{tool}`: {}", cause(&error)),
             Err(_) => format!("{} to `{tool}`", self.silence()),
         };
         Err(Mishap::Unknown(self.lose(&client, &why).await))
@@ -112,7 +112,7 @@ impl Server {
         }
         let why = match timeout(self.timeout, self.connect(hidden)).await {
             Ok(Ok(client)) => return Ok(current.insert(Arc::new(client)).clone()),
-            Ok(Err(error)) => format!("cannot be started or reached: {}", root_cause(&*error)),
+            Ok(Err(error)) => format!("cannot be started or reached: {}", cause(&*error)),
             Err(_) => self.silence(),
         };
         Err(self.problem(&why).await)
@@ -168,6 +168,12 @@ impl Server {
         let secrets = self.secrets.iter().map(Secret::expose).filter(|secret| secret.len() >= SHORTEST_SECRET);
         secrets.fold(text.into(), |text, secret| text.replace(secret, "***"))
     }
+}
+
+/// The library puts the Rust name of its transport before what went wrong.
+fn cause(error: &dyn std::error::Error) -> String {
+    let cause = root_cause(error);
+    cause.rsplit_once("] error: ").map_or(&*cause, |(_, rest)| rest).into()
 }
 
 async fn keep_end(stream: Option<ChildStderr>, kept: Arc<parking_lot::Mutex<Vec<u8>>>) {

@@ -87,7 +87,10 @@ fn broke(error: &reqwest::Error) -> Problem {
 }
 
 fn refused(status: StatusCode) -> Problem {
-    Problem::new(format!("it answered HTTP {status}"), "check the address")
+    Problem::new(
+        format!("it answered HTTP {status}"),
+        if status.is_server_error() { "try again later" } else { "check the address" },
+    )
 }
 
 impl Web {

@@ -152,3 +152,32 @@ Layers:
     #[cfg(feature = "local")]
     desk.swarm(&["check", "b", "--model", "local"]).ends(2, &["brain.yaml:8", "calls no tools"]);
 }
+
+#[test]
+fn a_linked_folder_does_not_lead_to_the_brains_own_files() {
+    let desk = desk("Layers: [{Research: {File: ../docs}}]").file("docs/a.md", "plain").file("b/notes.md", "noted");
+    symlink("../b", desk.path("docs/project")).unwrap();
+    assert_eq!(
+        desk.swarm(&["run", "b", "x"]).ok(),
+        "Source: ../docs/a.md\nplain\n\nSource: ../docs/project/notes.md\nnoted\n"
+    );
+    desk.swarm(&["batch", "b", "docs"]).ends(1, &["docs/project/brain.yaml belongs to the brain"]);
+}
+
+#[test]
+fn a_scripts_own_path_is_in_the_brain_and_a_tasks_is_here() {
+    let desk = desk(
+        "Allow: {Read: ..}\nLua: \"function both(path) return swarm.read(path) .. swarm.read('open/b.txt') end\"\nLayers: [{ChangeTaskFns: both}]",
+    );
+    assert_eq!(
+        desk.file("b/open/a.txt", "wrong").file("b/open/b.txt", " own").pipe(&["run", "b"], "open/a.txt").ok(),
+        "open own\n"
+    );
+}
+
+#[test]
+fn a_webhooks_variable_is_kept_from_a_checker() {
+    let hook = Standin::start(|_| Act::status(200, ""));
+    let desk = desk("Layers: [{QA: {Command: [sh, -c, 'test -z \"$HOOK\"']}, Publish: {Webhook: '${HOOK}'}}]");
+    assert_eq!(desk.env("HOOK", &hook.url()).swarm(&["run", "b", "x"]).ok(), "x\n");
+}

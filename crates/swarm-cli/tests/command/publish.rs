@@ -128,3 +128,37 @@ Layers: [{{Publish: {{Email: {{To: [a@example.com, b@example.com], Subject: 'Gr√
     );
     assert_eq!(mail["body"].as_str().unwrap().replace("\r\n", "\n").trim_end(), task);
 }
+
+#[test]
+fn an_edit_neither_loses_a_twins_publication_nor_leaves_a_stale_file() {
+    let hook = Standin::start(|_| Act::status(200, ""));
+    let yaml =
+        format!("Layers: [{{ResultToTasksFns: lines}}, {{Checkpoint: ok?, Publish: {{Webhook: '{}'}}}}]", hook.url());
+    let desk = Desk::new().file("b.yaml", &yaml);
+    desk.swarm(&["run", "b.yaml", "same\nsame"]).ends(3, &[]);
+    desk.swarm(&["resume", "last", "--approve", "--at", "1.2"]).ends(3, &[]);
+    let mut desk = desk.file("b.yaml", yaml + " # edited");
+    desk.swarm(&["resume", "last", "--approve"]).ok();
+    assert_eq!(hook.count(), 2);
+
+    for (text, command) in [("A", &["run", "b.yaml", "x"][..]), ("B", &["resume", "last"]), ("A", &["resume", "last"])]
+    {
+        desk = desk.file("b.yaml", format!("Layers: [{{Task: {text}, Publish: {{File: f}}}}]"));
+        assert_eq!((desk.swarm(command).ok().trim(), &*desk.read("f")), (text, text));
+    }
+}
+
+#[test]
+fn a_row_that_waits_keeps_its_place_in_an_appended_file() {
+    let yaml = "Lua: \"function first(text) return text == '1' end\"\nLayers: [{Checkpoint: {WhenFn: first}, Publish: {File: log, Append: true}}]";
+    let desk = Desk::new().file("b.yaml", yaml).file("rows.txt", numbers(3));
+    assert!(
+        desk.swarm(&["batch", "b.yaml", "rows.txt"])
+            .ends(3, &[])
+            .json_lines()
+            .iter()
+            .all(|row| row["status"] == "waiting")
+    );
+    desk.swarm(&["resume", "last", "--approve"]).ok();
+    assert_eq!(desk.read("log"), numbers(3));
+}

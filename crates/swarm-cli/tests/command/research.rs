@@ -193,6 +193,9 @@ fn embeddings_come_from_each_provider_that_has_them() {
             "{api}: {record}"
         );
     }
+    let limited = desk("OpenAI").file("b/brain.yaml", yaml.replace("Research", "OnError: skip, Research"));
+    limited.swarm(&["run", "b", "feline", "--limit", "tokens=5"]).ends(4, &["Tokens"]);
+    assert_eq!(limited.swarm(&["resume", "last", "--limit", "tokens=50"]).ends(0, &["14 tokens in"]).out, "cat\n");
     desk("OpenAI").swarm(&["check", "b", "--probe"]).ok();
     desk("Anthropic").swarm(&["check", "b"]).ends(2, &["brain.yaml:1", "no embeddings"]);
 }

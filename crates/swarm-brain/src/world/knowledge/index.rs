@@ -11,6 +11,7 @@ use crate::world::Piece;
 const SCHEMA: &str = "
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = NORMAL;
+    PRAGMA secure_delete = ON;
     -- `stamp` is the size and the time of change. `trouble` says what was left out.
     CREATE TABLE IF NOT EXISTS files (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, stamp TEXT NOT NULL, trouble TEXT) STRICT;
     CREATE TABLE IF NOT EXISTS passages (
