@@ -20,6 +20,8 @@ mod home;
 mod journal;
 mod report;
 mod script;
+#[cfg(feature = "local")]
+mod shelf;
 mod text;
 mod world;
 
@@ -38,6 +40,8 @@ pub use self::report::{
     Usage,
 };
 
+#[cfg(feature = "local")]
+pub use self::shelf::KeptModel;
 pub use self::world::Learned;
 
 #[cfg(doctest)]

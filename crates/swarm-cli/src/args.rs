@@ -113,10 +113,45 @@ pub enum Command {
         #[arg(long, value_name = "PATH")]
         at: Option<String>,
     },
+    /// List, fetch or remove the embedded engine's models
+    #[cfg(feature = "local")]
+    #[command(args_conflicts_with_subcommands = true)]
+    Models {
+        #[command(subcommand)]
+        action: Option<Models>,
+        /// Print the list as JSON
+        #[arg(long)]
+        json: bool,
+    },
     /// Print completions for a shell
     Completions {
         /// The shell
         shell: Shell,
+    },
+}
+
+#[cfg(feature = "local")]
+#[derive(Subcommand)]
+pub enum Models {
+    /// List those that are kept, with their sizes (the default)
+    List {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Download models and make them ready to run
+    #[command(visible_alias = "pull")]
+    Fetch {
+        /// OWNER/MODEL or OWNER/MODEL/FILE.gguf on the hub, or `local` for the default
+        #[arg(default_value = "local")]
+        names: Vec<String>,
+    },
+    /// Delete models
+    #[command(visible_alias = "rm")]
+    Remove {
+        /// As they are listed
+        #[arg(required = true)]
+        names: Vec<String>,
     },
 }
 

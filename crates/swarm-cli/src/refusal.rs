@@ -38,6 +38,11 @@ impl Refusal {
         Self { code: FAILED, ..Self::usage(message, hint) }
     }
 
+    /// A problem that is not the user's mistake.
+    pub fn failed(problem: Problem) -> Self {
+        Self { code: FAILED, ..problem.into() }
+    }
+
     pub fn report(&self) -> u8 {
         for (message, hint) in &self.errors {
             print::error(message, hint);

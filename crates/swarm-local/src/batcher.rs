@@ -9,6 +9,7 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use swarm_models::{Fault, FaultKind, Finish};
 use tokio::sync::mpsc::UnboundedSender;
 
+use crate::grammar::Constraint;
 use crate::kv::{Kv, common_length};
 use crate::network::{Network, Piece};
 use crate::sampler::Sampler;
@@ -21,12 +22,16 @@ const REMEMBERED_SEQUENCES: usize = 32;
 /// A sequence waits for another to read their common start only if that spares this many tokens.
 const WORTH_WAITING: usize = 8;
 
+/// The reply that memory is set aside for when a sequence joins, if its cap is not lower.
+const EXPECTED_REPLY: usize = 512;
+
 pub(crate) struct Job {
     /// The prompt, and then the reply so far.
     pub tokens: Vec<u32>,
     /// The length at which the reply is cut.
     pub limit: usize,
     pub sampler: Sampler,
+    pub constraint: Option<Constraint>,
     /// Dropping the other end cancels the job.
     pub output: UnboundedSender<Output>,
 }
@@ -47,15 +52,43 @@ impl Sequence {
         self.job.tokens.len() - self.kv.tokens().len()
     }
 
+    /// Picks its next token, and says if the reply ends with that.
+    fn advance(&mut self, logits: &mut [f32], endings: &[u32]) -> Result<Option<Finish>, Fault> {
+        let job = &mut self.job;
+        job.constraint.iter_mut().try_for_each(|constraint| constraint.mask(logits, endings))?;
+        let token =
+            job.sampler.pick(logits).ok_or_else(|| broken("its output is not a number; its files may be damaged"))?;
+        if endings.contains(&token) {
+            return Ok(Some(Finish::Stop));
+        }
+        job.tokens.push(token);
+        drop(job.output.send(Output::Token(token)));
+        let whole = job.constraint.as_mut().map_or(Ok(false), |constraint| constraint.advance(token))?;
+        Ok(whole.then_some(Finish::Stop).or((job.tokens.len() >= job.limit).then_some(Finish::Length)))
+    }
+
     fn end(&mut self, ending: Result<Finish, Fault>) {
         self.ended = true;
         drop(self.job.output.send(Output::End(ending)));
     }
 }
 
+impl Job {
+    fn expected_tokens(&self) -> usize {
+        self.limit.min(self.tokens.len() + EXPECTED_REPLY)
+    }
+}
+
+fn broken(reason: impl std::fmt::Display) -> Fault {
+    Fault::new(FaultKind::Rejected, format!("the embedded model failed: {reason}"))
+}
+
 struct Batcher {
     network: Network,
     endings: Vec<u32>,
+    /// The tokens that there is memory for. Jobs wait rather than go past it, unless they are alone.
+    room: usize,
+    waiting: VecDeque<Job>,
     running: Vec<Sequence>,
     /// The latest is at the front.
     remembered: VecDeque<Kv>,
@@ -64,7 +97,10 @@ struct Batcher {
 /// Starts the thread, which ends when the sender is dropped.
 pub(crate) fn start(network: Network, endings: Vec<u32>) -> std::io::Result<Sender<Job>> {
     let (sender, jobs) = channel();
-    let batcher = Batcher { network, endings, running: Vec::new(), remembered: VecDeque::new() };
+    let room = crate::memory::available()
+        .map_or(usize::MAX, |free| (free / 4 * 3) as usize / Kv::new(&network.config).bytes_a_token());
+    let batcher =
+        Batcher { network, endings, room, waiting: VecDeque::new(), running: Vec::new(), remembered: VecDeque::new() };
     std::thread::Builder::new().name("swarm-local".into()).spawn(move || batcher.run(&jobs))?;
     Ok(sender)
 }
@@ -72,20 +108,32 @@ pub(crate) fn start(network: Network, endings: Vec<u32>) -> std::io::Result<Send
 impl Batcher {
     fn run(mut self, jobs: &Receiver<Job>) {
         loop {
-            let first = if self.running.is_empty() { jobs.recv().ok() } else { None };
-            for job in first.into_iter().chain(jobs.try_iter()) {
-                self.running.push(Sequence { job, kv: Kv::new(&self.network.config), ended: false });
+            if self.running.is_empty() && self.waiting.is_empty() {
+                let Ok(job) = jobs.recv() else { return };
+                self.waiting.push_back(job);
             }
-            if self.running.is_empty() {
-                return;
-            }
+            self.waiting.extend(jobs.try_iter());
+            self.admit();
             self.step();
             let over: Vec<_> = self.running.extract_if(.., |s| s.ended || s.job.output.is_closed()).collect();
             over.into_iter().for_each(|sequence| self.remember(sequence.kv));
         }
     }
 
+    fn admit(&mut self) {
+        self.waiting.retain(|job| !job.output.is_closed());
+        let mut taken: usize = self.running.iter().map(|sequence| sequence.job.expected_tokens()).sum();
+        while let Some(job) = self.waiting.pop_front_if(|job| taken == 0 || taken + job.expected_tokens() <= self.room)
+        {
+            taken += job.expected_tokens();
+            self.running.push(Sequence { job, kv: Kv::new(&self.network.config), ended: false });
+        }
+    }
+
     fn step(&mut self) {
+        if self.running.is_empty() {
+            return;
+        }
         let shares = self.plan();
         let mut pieces = Vec::new();
         for (sequence, &share) in self.running.iter_mut().zip(&shares).filter(|(_, share)| **share > 0) {
@@ -93,24 +141,15 @@ impl Batcher {
             let tokens = &sequence.job.tokens[sequence.kv.tokens().len()..][..share];
             pieces.push(Piece { kv: &mut sequence.kv, tokens, outputs });
         }
-        let broken = |reason: String| Fault::new(FaultKind::Rejected, format!("the embedded model failed: {reason}"));
-        let logits = match self.network.step(&mut pieces) {
+        let mut logits = match self.network.step(&mut pieces) {
             Ok(logits) => logits,
             // Their caches are half written, so nothing of them is remembered.
-            Err(error) => return self.running.drain(..).for_each(|mut s| s.end(Err(broken(error.to_string())))),
+            Err(error) => return self.running.drain(..).for_each(|mut sequence| sequence.end(Err(broken(&error)))),
         };
         let ready = self.running.iter_mut().filter(|sequence| sequence.unread() == 0);
-        for (sequence, logits) in ready.zip(logits.chunks_exact(self.network.config.vocab_size)) {
-            match sequence.job.sampler.pick(logits) {
-                None => sequence.end(Err(broken("its output is not a number; its files may be damaged".into()))),
-                Some(token) if self.endings.contains(&token) => sequence.end(Ok(Finish::Stop)),
-                Some(token) => {
-                    sequence.job.tokens.push(token);
-                    drop(sequence.job.output.send(Output::Token(token)));
-                    if sequence.job.tokens.len() >= sequence.job.limit {
-                        sequence.end(Ok(Finish::Length));
-                    }
-                }
+        for (sequence, logits) in ready.zip(logits.chunks_exact_mut(self.network.config.vocab_size)) {
+            if let Some(ending) = sequence.advance(logits, &self.endings).transpose() {
+                sequence.end(ending);
             }
         }
     }

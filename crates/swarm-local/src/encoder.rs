@@ -9,7 +9,7 @@ use swarm_models::{Fault, FaultKind, Vectors};
 use tokenizers::{Tokenizer, TruncationParams};
 
 use crate::error::{AtPath, read_json, unusable};
-use crate::kernel::{self, Matrix, Queries};
+use crate::kernel::{self, Linear, Matrix, Queries};
 use crate::kv::Kv;
 use crate::weights::Weights;
 
@@ -30,8 +30,6 @@ struct Shape {
     layer_norm_eps: f32,
     hidden_act: String,
 }
-
-struct Linear(Matrix, Vec<f32>);
 
 /// A layer norm's weights and biases.
 struct Norm(Vec<f32>, Vec<f32>);
@@ -86,7 +84,7 @@ impl Encoder {
         let block = |layer| {
             let name = |part: &str| format!("encoder.layer.{layer}.{part}");
             let linear = |part, rows, width| {
-                Ok::<_, Fault>(Linear(matrix(&name(part), rows, width)?, vector(&name(part), "bias", rows)?))
+                Ok::<_, Fault>(Linear(matrix(&name(part), rows, width)?, Some(vector(&name(part), "bias", rows)?)))
             };
             let square = |part| linear(part, hidden, hidden);
             Ok(Block {
@@ -187,7 +185,7 @@ impl Encoder {
             let (first, length) = (jobs.len(), kv.tokens().len());
             jobs.extend((0..heads).map(|head| Queries { rows: Vec::new(), pages: kv.head(0, head) }));
             for (index, (query, result)) in rows.by_ref().take(length * heads).enumerate() {
-                jobs[first + index % heads].rows.push((query, length, result));
+                jobs[first + index % heads].rows.push((query, 0..length, result));
             }
         }
         kernel::in_parallel(jobs.into_iter(), kernel::attend);
@@ -202,13 +200,5 @@ impl Encoder {
             kernel::normalise(row, weights, self.shape.layer_norm_eps);
             kernel::add(row, biases);
         }
-    }
-}
-
-impl Linear {
-    fn apply(&self, input: &[f32], count: usize) -> candle_core::Result<Vec<f32>> {
-        let mut output = self.0.apply(input, count)?;
-        output.chunks_exact_mut(self.1.len()).for_each(|row| kernel::add(row, &self.1));
-        Ok(output)
     }
 }

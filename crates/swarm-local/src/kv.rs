@@ -47,6 +47,10 @@ impl Kv {
         self.layers * self.heads * 2 * PAGE * self.head_size
     }
 
+    pub fn bytes_a_token(&self) -> usize {
+        self.page_length() / PAGE * size_of::<f32>()
+    }
+
     /// The address and size in bytes of each page, by which shared ones can be counted once.
     pub fn footprint(&self) -> impl Iterator<Item = (usize, usize)> {
         self.pages.iter().map(|page| (Arc::as_ptr(page).addr(), size_of_val(page.as_slice())))

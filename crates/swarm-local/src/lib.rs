@@ -11,16 +11,20 @@ mod chat;
 mod config;
 mod encoder;
 mod error;
+mod gguf;
+mod grammar;
 mod hub;
 mod kernel;
 mod kv;
+mod memory;
 mod model;
 mod network;
 #[cfg(test)]
 mod reference_tests;
 mod sampler;
 mod store;
+mod vocabulary;
 mod weights;
 
 pub use model::{LocalModel, Options};
-pub use store::Store;
+pub use store::{Kept, Store};

@@ -1,10 +1,10 @@
 //! The embedded model as a [`Model`]: loads on first use, and turns tokens back into a reply.
 
-use std::sync::Arc;
 use std::sync::mpsc::Sender;
+use std::sync::{Arc, OnceLock};
 
 use serde::Deserialize;
-use swarm_models::{BoxFuture, Fault, FaultKind, Finish, Listener, Model, Progress, Reply, Request, Vectors};
+use swarm_models::{BoxFuture, Fault, FaultKind, Finish, Form, Listener, Model, Progress, Reply, Request, Vectors};
 use tokio::sync::{Mutex, OnceCell, mpsc};
 
 use crate::batcher::{self, Job, Output};
@@ -12,7 +12,8 @@ use crate::chat::Chat;
 use crate::config::Config;
 use crate::encoder::{Encoder, is_encoder};
 use crate::error::{AtPath, off_thread, unusable};
-use crate::network::Network;
+use crate::grammar::{Constraint, Grammars};
+use crate::memory;
 use crate::sampler::Sampler;
 use crate::store::{Files, Store};
 
@@ -48,13 +49,31 @@ pub struct LocalModel {
 }
 
 enum Loaded {
-    Chat {
-        chat: Arc<Chat>,
-        config: Box<Config>,
-        jobs: Sender<Job>,
-    },
+    Chat(Arc<Talker>),
     /// One call at a time, since each uses all cores.
     Encoder(Arc<Mutex<Encoder>>),
+}
+
+struct Talker {
+    chat: Chat,
+    config: Config,
+    jobs: Sender<Job>,
+    /// Made at the first call that has a form.
+    grammars: OnceLock<Result<Grammars, Fault>>,
+}
+
+impl Talker {
+    fn start(files: &Files) -> Result<Self, Fault> {
+        let (chat, network) = files.load_chat()?;
+        let config = network.config.clone();
+        let jobs = batcher::start(network, chat.endings.clone()).reading(&files.place)?;
+        Ok(Self { chat, config, jobs, grammars: OnceLock::new() })
+    }
+
+    fn constrain(&self, form: &Form) -> Result<Constraint, Fault> {
+        let grammars = self.grammars.get_or_init(|| Grammars::new(&self.chat, self.config.vocab_size));
+        grammars.as_ref().map_err(Fault::clone)?.constrain(form)
+    }
 }
 
 impl LocalModel {
@@ -72,34 +91,25 @@ impl LocalModel {
 
     async fn loaded(&self, listener: &Listener<'_>) -> Result<&Loaded, Fault> {
         let load = async || {
-            let Files { folder, weights } = self.store.open(&self.name, self.options.quantize, listener).await?;
-            if is_encoder(&folder) {
-                let encoder = off_thread(move || Encoder::load(&folder, &weights)).await?;
-                return Ok(Loaded::Encoder(Arc::new(Mutex::new(encoder))));
-            }
-            let config = Config::load(&folder)?;
-            let chat = off_thread({
-                let (folder, config) = (folder.clone(), config.clone());
-                move || Chat::load(&folder, &config)
-            });
-            let network = off_thread({
-                let config = config.clone();
-                move || Network::load(config, &weights)
-            });
-            let (chat, network) = tokio::try_join!(chat, network)?;
-            let jobs = batcher::start(network, chat.endings.clone()).reading(&folder)?;
-            Ok(Loaded::Chat { chat: Arc::new(chat), config: Box::new(config), jobs })
+            let files = self.store.open(&self.name, self.options.quantize, listener).await?;
+            memory::admit(&self.name, files.weights.bytes())?;
+            off_thread(move || match is_encoder(&files.place) {
+                true => Ok(Loaded::Encoder(Arc::new(Mutex::new(Encoder::load(&files.place, &files.weights)?)))),
+                false => Ok(Loaded::Chat(Arc::new(Talker::start(&files)?))),
+            })
+            .await
         };
         self.loaded.get_or_try_init(load).await
     }
 
     async fn generate(&self, request: &Request, listener: &Listener<'_>) -> Result<Reply, Fault> {
-        let Loaded::Chat { chat, config, jobs } = self.loaded(listener).await? else {
+        let Loaded::Chat(talker) = self.loaded(listener).await? else {
             return Err(unusable(
                 format!("`{}` makes embeddings, and cannot chat", self.name),
                 "name it under `Embed`",
             ));
         };
+        let Talker { chat, config, jobs, .. } = &**talker;
         let window =
             config.max_position_embeddings.min(self.options.context_size.map_or(usize::MAX, |size| size as usize));
         let too_long = |size: String| {
@@ -113,8 +123,10 @@ impl LocalModel {
         if bytes / LONGEST_TOKEN > window {
             return Err(too_long(format!("{bytes} bytes")));
         }
-        let (encoder, owned) = (chat.clone(), request.clone());
-        let tokens = off_thread(move || encoder.encode(&owned)).await?;
+        let (own, asked) = (talker.clone(), request.clone());
+        let prepare =
+            move || Ok((own.chat.encode(&asked)?, asked.form.as_ref().map(|form| own.constrain(form)).transpose()?));
+        let (tokens, constraint) = off_thread(prepare).await?;
         if tokens.len() >= window {
             return Err(too_long(format!("{} tokens", tokens.len())));
         }
@@ -128,7 +140,7 @@ impl LocalModel {
         reply.prompt_tokens = tokens.len() as u64;
         let limit = window.min(tokens.len() + settings.max_tokens.unwrap_or(self.options.max_tokens) as usize);
         let (output, mut outputs) = mpsc::unbounded_channel();
-        jobs.send(Job { tokens, limit, sampler: Sampler::new(settings), output })
+        jobs.send(Job { tokens, limit, sampler: Sampler::new(settings), constraint, output })
             .map_err(|_| stopped("its thread ended"))?;
 
         let mut decoder = chat.tokenizer.decode_stream(true);

@@ -1,9 +1,9 @@
-//! The forward pass of a Llama-style transformer, over a batch of sequences at any positions.
+//! The forward pass of a Llama, Mistral or Qwen transformer, over a batch of sequences at any positions.
 
 use swarm_models::Fault;
 
 use crate::config::Config;
-use crate::kernel::{self, Matrix, Queries};
+use crate::kernel::{self, Linear, Matrix, Queries};
 use crate::kv::Kv;
 use crate::weights::Weights;
 
@@ -22,14 +22,16 @@ pub(crate) struct Network {
 
 struct Block {
     attention_norm: Vec<f32>,
-    query: Matrix,
-    key: Matrix,
-    value: Matrix,
-    attention_output: Matrix,
+    query: Linear,
+    key: Linear,
+    value: Linear,
+    /// Qwen 3 normalises each head of the queries and of the keys.
+    head_norms: [Option<Vec<f32>>; 2],
+    attention_output: Linear,
     feed_norm: Vec<f32>,
-    gate: Matrix,
-    up: Matrix,
-    down: Matrix,
+    gate: Linear,
+    up: Linear,
+    down: Linear,
 }
 
 /// One sequence's share of a step.
@@ -45,27 +47,50 @@ impl Network {
     pub fn load(config: Config, weights: &Weights) -> Result<Self, Fault> {
         let (hidden, inner, vocabulary) = (config.hidden_size, config.intermediate_size, config.vocab_size);
         let (queries, keys) = (config.num_attention_heads * config.head_size(), config.kv_heads() * config.head_size());
-        let block = |layer| {
-            let name = |part| format!("model.layers.{layer}.{part}.weight");
+        let block = |layer: usize| {
+            let name = |part: &str, kind: &str| format!("model.layers.{layer}.{part}.{kind}");
+            let linear = |part, rows, width| {
+                Ok::<_, Fault>(Linear(
+                    weights.matrix(&name(part, "weight"), rows, width)?,
+                    weights.optional(&name(part, "bias"), rows)?,
+                ))
+            };
+            let head_norm = |part| weights.optional(&name(part, "weight"), config.head_size());
             Ok(Block {
-                attention_norm: weights.vector(&name("input_layernorm"), hidden)?,
-                query: weights.matrix(&name("self_attn.q_proj"), queries, hidden)?,
-                key: weights.matrix(&name("self_attn.k_proj"), keys, hidden)?,
-                value: weights.matrix(&name("self_attn.v_proj"), keys, hidden)?,
-                attention_output: weights.matrix(&name("self_attn.o_proj"), hidden, queries)?,
-                feed_norm: weights.vector(&name("post_attention_layernorm"), hidden)?,
-                gate: weights.matrix(&name("mlp.gate_proj"), inner, hidden)?,
-                up: weights.matrix(&name("mlp.up_proj"), inner, hidden)?,
-                down: weights.matrix(&name("mlp.down_proj"), hidden, inner)?,
+                attention_norm: weights.vector(&name("input_layernorm", "weight"), hidden)?,
+                query: linear("self_attn.q_proj", queries, hidden)?,
+                key: linear("self_attn.k_proj", keys, hidden)?,
+                value: linear("self_attn.v_proj", keys, hidden)?,
+                head_norms: [head_norm("self_attn.q_norm")?, head_norm("self_attn.k_norm")?],
+                attention_output: linear("self_attn.o_proj", hidden, queries)?,
+                feed_norm: weights.vector(&name("post_attention_layernorm", "weight"), hidden)?,
+                gate: linear("mlp.gate_proj", inner, hidden)?,
+                up: linear("mlp.up_proj", inner, hidden)?,
+                down: linear("mlp.down_proj", hidden, inner)?,
             })
         };
+        // On threads of their own, since candle's pool cannot be entered from within itself.
+        let layers: Vec<_> = (0..config.num_hidden_layers).collect();
+        let share = layers.len().div_ceil(std::thread::available_parallelism().map_or(1, usize::from));
+        let blocks = std::thread::scope(|scope| {
+            let load = |layers: &[usize]| layers.iter().copied().map(block).collect::<Result<Vec<_>, Fault>>();
+            let threads: Vec<_> = layers.chunks(share).map(|layers| scope.spawn(move || load(layers))).collect();
+            let joined = threads
+                .into_iter()
+                .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            joined.collect::<Result<Vec<_>, _>>()
+        })?;
+        let mut frequencies = config.frequencies();
+        // A GGUF file holds Llama 3's scaling as a divisor for each frequency.
+        let divisors = weights.optional("rope_freqs.weight", frequencies.len())?.unwrap_or_default();
+        frequencies.iter_mut().zip(divisors).for_each(|(frequency, divisor)| *frequency /= divisor);
         let output = weights.has("lm_head.weight").then(|| weights.matrix("lm_head.weight", vocabulary, hidden));
         Ok(Self {
             embedding: weights.matrix("model.embed_tokens.weight", vocabulary, hidden)?,
-            blocks: (0..config.num_hidden_layers).map(block).collect::<Result<_, Fault>>()?,
+            blocks: blocks.into_iter().flatten().collect(),
             norm: weights.vector("model.norm.weight", hidden)?,
             output: output.transpose()?,
-            frequencies: config.frequencies(),
+            frequencies,
             config,
         })
     }
@@ -92,8 +117,10 @@ impl Network {
             let input = self.normalised(&state, &block.attention_norm);
             let (mut queries, mut keys) = (block.query.apply(&input, count)?, block.key.apply(&input, count)?);
             let values = block.value.apply(&input, count)?;
-            self.rotate(&mut queries, &turns);
-            self.rotate(&mut keys, &turns);
+            for (heads, norm) in [&mut queries, &mut keys].into_iter().zip(&block.head_norms) {
+                norm.iter().for_each(|norm| kernel::normalise(heads, norm, self.config.rms_norm_eps));
+                self.rotate(heads, &turns);
+            }
             let width = keys.len() / count;
             for ((&(piece, position), keys), values) in places.iter().zip(keys.chunks(width)).zip(values.chunks(width))
             {
@@ -124,13 +151,22 @@ impl Network {
 
     /// Rotary position embedding: turns each pair of a head's values by its token's angle.
     fn rotate(&self, heads: &mut [f32], turns: &[(f32, f32)]) {
+        let turn = |first: &mut f32, second: &mut f32, (sin, cos): &(f32, f32)| {
+            (*first, *second) = (*first * cos - *second * sin, *second * cos + *first * sin);
+        };
         let pairs = self.frequencies.len();
         let width = heads.len() / (turns.len() / pairs);
         for (token, turns) in heads.chunks_exact_mut(width).zip(turns.chunks_exact(pairs)) {
             for head in token.chunks_exact_mut(2 * pairs) {
-                let (firsts, seconds) = head.split_at_mut(pairs);
-                for ((first, second), (sin, cos)) in firsts.iter_mut().zip(seconds).zip(turns) {
-                    (*first, *second) = (*first * cos - *second * sin, *second * cos + *first * sin);
+                if self.config.turns_neighbours {
+                    head.as_chunks_mut()
+                        .0
+                        .iter_mut()
+                        .zip(turns)
+                        .for_each(|([first, second], by)| turn(first, second, by));
+                } else {
+                    let (firsts, seconds) = head.split_at_mut(pairs);
+                    firsts.iter_mut().zip(seconds).zip(turns).for_each(|((first, second), by)| turn(first, second, by));
                 }
             }
         }
@@ -139,7 +175,7 @@ impl Network {
     fn attend(&self, layer: usize, pieces: &[Piece<'_>], places: &[(usize, usize)], queries: &[f32]) -> Vec<f32> {
         let (size, heads, kv_heads) =
             (self.config.head_size(), self.config.num_attention_heads, self.config.kv_heads());
-        let mut output = vec![0.0; queries.len()];
+        let (mut output, sight) = (vec![0.0; queries.len()], self.config.sight());
         let mut rows = queries.chunks_exact(size).zip(output.chunks_exact_mut(size));
         // Jobs are ordered by head, so that pages which sequences share are still in the processor's cache.
         let mut jobs: Vec<Vec<Queries<'_>>> = (0..kv_heads).map(|_| Vec::new()).collect();
@@ -149,7 +185,11 @@ impl Network {
                 (0..kv_heads).map(|head| Queries { rows: Vec::new(), pages: kv.head(layer, head) }).collect();
             for &(_, position) in tokens {
                 for (head, (query, result)) in rows.by_ref().take(heads).enumerate() {
-                    batch[head / (heads / kv_heads)].rows.push((query, position + 1, result));
+                    batch[head / (heads / kv_heads)].rows.push((
+                        query,
+                        (position + 1).saturating_sub(sight)..position + 1,
+                        result,
+                    ));
                 }
             }
             jobs.iter_mut().zip(batch).for_each(|(jobs, job)| jobs.push(job));

@@ -7,7 +7,6 @@ use swarm_models::{Listener, Message, Model, Request, Role};
 
 use crate::Store;
 use crate::chat::Chat;
-use crate::config::Config;
 use crate::kv::Kv;
 use crate::network::{Network, Piece};
 
@@ -40,9 +39,8 @@ fn store() -> Store {
 async fn load(quantised: bool) -> (Vec<Conversation>, Chat, Network) {
     let reference: Reference = serde_json::from_str(include_str!("../tests/fixtures/smollm2-135m.json")).unwrap();
     let files = store().open(&reference.model, quantised, &Listener::new(&|_| (), 0)).await.unwrap();
-    let config = Config::load(&files.folder).unwrap();
-    let chat = Chat::load(&files.folder, &config).unwrap();
-    (reference.conversations, chat, Network::load(config, &files.weights).unwrap())
+    let (chat, network) = files.load_chat().unwrap();
+    (reference.conversations, chat, network)
 }
 
 #[tokio::test]
@@ -115,5 +113,46 @@ async fn embeddings_match_those_of_sentence_transformers() {
     for (ours, theirs) in vectors.iter().zip(&reference.vectors) {
         let cosine = dot(ours, theirs) / (dot(ours, ours) * dot(theirs, theirs)).sqrt();
         assert!(cosine > 0.9999, "{cosine}");
+    }
+}
+
+#[tokio::test]
+async fn each_family_matches_transformers_from_safetensors_and_from_gguf() {
+    #[derive(Deserialize)]
+    struct Family {
+        messages: Vec<Message>,
+        ids: Vec<u32>,
+        logits: Vec<f32>,
+        gguf_logits: Vec<f32>,
+    }
+    let families: std::collections::BTreeMap<String, Family> =
+        serde_json::from_str(include_str!("../tests/fixtures/families/reference.json")).unwrap();
+    assert_eq!(families.len(), 4);
+    let scratch = tempfile::tempdir().unwrap();
+    for (name, family) in families {
+        let forms = [
+            ("", false, &family.logits, 0.001),
+            (".gguf", false, &family.gguf_logits, 0.001),
+            ("", true, &family.logits, 0.25),
+        ];
+        for (ending, quantised, wanted, tolerance) in forms {
+            let path = format!("{}/tests/fixtures/families/{name}{ending}", env!("CARGO_MANIFEST_DIR"));
+            let files =
+                Store::new(scratch.path().into()).open(&path, quantised, &Listener::new(&|_| (), 0)).await.unwrap();
+            let (chat, network) = files.load_chat().unwrap();
+            assert_eq!(chat.encode(&Request::new(family.messages.clone())).unwrap(), family.ids, "{path}");
+            let mut kv = Kv::new(&network.config);
+            let pieces = family
+                .ids
+                .chunks(37)
+                .map(|tokens| network.step(&mut [Piece { kv: &mut kv, tokens, outputs: 1 }]).unwrap());
+            let logits = pieces.collect::<Vec<_>>().pop().unwrap();
+            let worst =
+                logits.iter().zip(wanted).map(|(ours, theirs)| (ours - theirs).abs()).max_by(f32::total_cmp).unwrap();
+            assert!(
+                logits.len() == wanted.len() && worst < tolerance,
+                "{path}, quantised {quantised}: a logit is off by {worst}"
+            );
+        }
     }
 }

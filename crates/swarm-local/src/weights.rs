@@ -1,16 +1,17 @@
-//! Reads tensors from safetensors or from our quantised copy, and makes that copy.
+//! Reads tensors from safetensors or GGUF, and makes a quantised copy of the former.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
-use std::io::{BufReader, BufWriter, Read, Seek, SeekFrom};
+use std::io::{BufWriter, Read};
 use std::path::{Path, PathBuf};
 
-use candle_core::quantized::{GgmlDType, QMatMul, QTensor, gguf_file};
+use candle_core::quantized::{GgmlDType, QMatMul, QTensor, ggml_file, gguf_file};
 use candle_core::safetensors::MmapedSafetensors;
 use candle_core::{DType, Device, Tensor};
 use swarm_models::Fault;
 
 use crate::error::{AtPath, read_json};
+use crate::gguf::{self, Gguf};
 use crate::kernel::Matrix;
 
 pub(crate) const SINGLE_FILE: &str = "model.safetensors";
@@ -23,7 +24,7 @@ pub(crate) struct Weights {
 
 enum Source {
     Safetensors(MmapedSafetensors),
-    Gguf(gguf_file::Content, File),
+    Gguf(Gguf),
 }
 
 /// The names of a model's safetensors files.
@@ -78,46 +79,78 @@ impl Weights {
     }
 
     pub fn gguf(path: &Path) -> Result<Self, Fault> {
-        let file = File::open(path).reading(path)?;
-        let content = gguf_file::Content::read(&mut BufReader::new(&file)).reading(path)?;
-        Ok(Self { path: path.into(), source: Source::Gguf(content, file) })
+        Ok(Self { path: path.into(), source: Source::Gguf(Gguf::open(path)?) })
+    }
+
+    pub fn file(&self) -> Option<&Gguf> {
+        if let Source::Gguf(file) = &self.source { Some(file) } else { None }
+    }
+
+    /// The memory that they take once loaded. Whatever is not quantised becomes f32.
+    pub fn bytes(&self) -> f64 {
+        match &self.source {
+            Source::Safetensors(file) => {
+                file.tensors().iter().map(|(_, view)| 4.0 * view.shape().iter().product::<usize>() as f64).sum()
+            }
+            Source::Gguf(file) => {
+                let sizes = file.tensors().map(|tensor| match tensor.ggml_dtype.block_size() {
+                    1 => 4.0 * tensor.shape.elem_count() as f64,
+                    _ => gguf::bytes(tensor).unwrap_or(0) as f64,
+                });
+                sizes.sum()
+            }
+        }
     }
 
     pub fn has(&self, name: &str) -> bool {
         match &self.source {
             Source::Safetensors(file) => file.get(name).is_ok(),
-            Source::Gguf(content, _) => content.tensor_infos.contains_key(name),
+            Source::Gguf(file) => file.tensor(name).is_some(),
         }
     }
 
     pub fn vector(&self, name: &str, length: usize) -> Result<Vec<f32>, Fault> {
-        self.tensor(name, &[length]).and_then(|tensor| tensor.to_vec1()).reading(&self.path)
+        let tensor = match &self.source {
+            Source::Safetensors(file) => plain(file, name, &[length]),
+            Source::Gguf(file) => quantised(file, name, &[length]).and_then(|tensor| tensor.dequantize(&Device::Cpu)),
+        };
+        tensor.and_then(|tensor| tensor.to_vec1()).reading(&self.path)
+    }
+
+    /// A vector that only some models have.
+    pub fn optional(&self, name: &str, length: usize) -> Result<Option<Vec<f32>>, Fault> {
+        self.has(name).then(|| self.vector(name, length)).transpose()
     }
 
     pub fn matrix(&self, name: &str, rows: usize, width: usize) -> Result<Matrix, Fault> {
-        let matrix = match &self.source {
-            Source::Gguf(content, file)
-                if content.tensor_infos.get(name).is_some_and(|t| t.ggml_dtype == GgmlDType::Q8_0) =>
-            {
-                let info = &content.tensor_infos[name];
-                check_shape(name, info.shape.dims(), &[rows, width]).and_then(|()| {
-                    let mut file = file;
-                    file.seek(SeekFrom::Start(content.tensor_data_offset.saturating_add(info.offset)))?;
-                    Matrix::q8(rows, width, |buffer| file.read_exact(buffer))
-                })
-            }
-            _ => self.tensor(name, &[rows, width]).map(|tensor| Matrix::Candle(QMatMul::Tensor(tensor))),
+        let load = || match &self.source {
+            Source::Safetensors(file) => Ok(Matrix::Candle(QMatMul::Tensor(plain(file, name, &[rows, width])?))),
+            Source::Gguf(file) => match file.tensor(name) {
+                Some(tensor)
+                    if tensor.ggml_dtype == GgmlDType::Q8_0 && width.is_multiple_of(GgmlDType::Q8_0.block_size()) =>
+                {
+                    check_shape(name, tensor.shape.dims(), &[rows, width])?;
+                    let mut reader = file.reader(tensor)?;
+                    Matrix::q8(rows, width, |buffer| reader.read_exact(buffer))
+                }
+                _ => QMatMul::from_qtensor(quantised(file, name, &[rows, width])?).map(Matrix::Candle),
+            },
         };
-        matrix.reading(&self.path)
+        load().reading(&self.path)
     }
+}
 
-    fn tensor(&self, name: &str, shape: &[usize]) -> candle_core::Result<Tensor> {
-        let tensor = match &self.source {
-            Source::Safetensors(file) => file.load(name, &Device::Cpu)?.to_dtype(DType::F32)?,
-            Source::Gguf(content, file) => content.tensor(&mut &*file, name, &Device::Cpu)?.dequantize(&Device::Cpu)?,
-        };
-        check_shape(name, tensor.dims(), shape).map(|()| tensor)
-    }
+fn plain(file: &MmapedSafetensors, name: &str, shape: &[usize]) -> candle_core::Result<Tensor> {
+    check_shape(name, file.get(name)?.shape(), shape)?;
+    file.load(name, &Device::Cpu)?.to_dtype(DType::F32)
+}
+
+fn quantised(file: &Gguf, name: &str, shape: &[usize]) -> candle_core::Result<QTensor> {
+    let Some(tensor) = file.tensor(name) else { candle_core::bail!("it has no tensor `{name}`") };
+    check_shape(name, tensor.shape.dims(), shape)?;
+    let mut bytes = Vec::new();
+    file.reader(tensor)?.read_to_end(&mut bytes)?;
+    ggml_file::qtensor_from_ggml(tensor.ggml_dtype, &bytes, shape.into(), &Device::Cpu)
 }
 
 fn check_shape(name: &str, found: &[usize], expected: &[usize]) -> candle_core::Result<()> {

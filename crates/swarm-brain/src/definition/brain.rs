@@ -44,7 +44,13 @@ pub(super) fn nested(outer: &Roster, path: &Path, named_at: &Place, mistakes: &M
 
 fn read(loader: &Loader, outer: Option<&Roster>, path: &Path, named_at: &Place, mistakes: &Mistakes) -> Option<Brain> {
     let folder = if path.is_dir() { path } else { path.parent().unwrap_or(Path::new("")) };
-    let files = Files { folder: folder.into(), mistakes, edition: Default::default(), own: Default::default(), secrets: Default::default() };
+    let files = Files {
+        folder: folder.into(),
+        mistakes,
+        edition: Default::default(),
+        own: Default::default(),
+        secrets: Default::default(),
+    };
     let file = if path.is_dir() { files.find_yaml(path, "brain") } else { path.exists().then(|| path.into()) };
     let file = mistakes.keep(file.ok_or_else(|| {
         let hint = "give a folder that holds a brain.yaml, or a YAML file; `swarm new DIR` starts one";

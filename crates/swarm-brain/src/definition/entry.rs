@@ -194,7 +194,7 @@ impl Entry {
     }
 }
 
-fn default_local_model() -> String {
+pub(crate) fn default_local_model() -> String {
     std::env::var("SWARM_LOCAL_MODEL")
         .ok()
         .filter(|name| !name.is_empty())

@@ -28,6 +28,8 @@ use parking_lot::Mutex;
 use swarm_models::{Model, Pool};
 
 use self::entry::Entry;
+#[cfg(feature = "local")]
+pub(crate) use self::entry::default_local_model;
 pub use self::json_schema::json_schemas;
 pub(crate) use self::limits::Limits;
 pub use self::mistake::{LoadError, Mistake};
@@ -131,11 +133,11 @@ impl Loader {
 
     #[cfg(feature = "local")]
     fn local_model(&self, name: &str, entry: &Entry) -> Result<Arc<dyn Model>, Mistake> {
-        use swarm_local::{LocalModel, Options, Store};
+        use swarm_local::{LocalModel, Options};
         let mut options: Options = serde_json::from_value(entry.options.clone().into())
             .map_err(|error| entry.place.mistake(format!("`Options`: {error}"), "correct or remove it"))?;
         options.context_size = entry.context_size;
-        let store = Store::new(self.home.state().join("models"));
+        let store = self.home.store();
         let mut models = self.shared.local_models.lock();
         let first = models.entry(name.into()).or_insert_with(|| LocalModel::new(store, name, options.clone()));
         Ok(Arc::new(first.with_options(options)))

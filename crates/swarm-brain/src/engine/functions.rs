@@ -130,17 +130,17 @@ impl Transmitter<'_> {
             None => (source.model.as_ref(), source.agreement),
         };
         json!({
-                   "input": self.frame.input,
-                   "task": at.task,
-                   "layer": self.layer.name,
-                   "path": self.signal.path,
-                   "attempt": at.attempt + 1,
-                   "model": model,
-                   "agreement": agreement,
-                   "vars": self.frame.vars,
-                   "args": function.args,
-                   "results": results,
-        "research": &self.material.pieces,
-               })
+            "input": self.frame.input,
+            "task": at.task,
+            "layer": self.layer.name,
+            "path": self.signal.path,
+            "attempt": at.attempt + 1,
+            "model": model,
+            "agreement": agreement,
+            "vars": self.frame.vars,
+            "args": function.args,
+            "results": results,
+            "research": &self.material.pieces,
+        })
     }
 }

@@ -17,8 +17,7 @@ pub fn learn(args: &BrainArgs) -> Exit {
     let watcher = live.clone();
     let learned = driver.runtime.block_on(Run::new(&brain).on_event(move |event| watcher.hear(event)).learn());
     live.stop();
-    let learned =
-        learned.map_err(|problem| Refusal::failure(problem.to_string(), problem.hint().unwrap_or_default()))?;
+    let learned = learned.map_err(Refusal::failed)?;
     if learned.is_empty() {
         return Err(Refusal::usage(
             "this brain has no `Knowledge`",

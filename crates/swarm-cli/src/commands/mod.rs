@@ -4,6 +4,8 @@ mod batch;
 mod chat;
 mod check;
 mod learn;
+#[cfg(feature = "local")]
+mod models;
 mod new;
 mod resume;
 mod run;
@@ -32,6 +34,8 @@ pub fn execute(command: Command) -> Exit {
         Command::Runs { json, last, delete } if delete.is_empty() => runs::list(json, last),
         Command::Runs { delete, .. } => runs::delete(&delete),
         Command::Show { run, json, full, at } => show::show(&run, json, full, at.as_deref()),
+        #[cfg(feature = "local")]
+        Command::Models { action, json } => models::models(action.unwrap_or(crate::args::Models::List { json })),
         Command::Completions { shell } => {
             // The generator panics on a closed pipe.
             let mut script = Vec::new();

@@ -72,3 +72,32 @@ Layers: [{Research: {Knowledge: all, Top: 1}, Prompt: 'Question: %%TASK%%', Temp
         &["7391"],
     );
 }
+
+#[test]
+fn models_are_fetched_listed_and_removed() {
+    let hub = Standin::start(|asked| {
+        let (repository, file) = asked.path.split_once("/resolve/main/").unwrap();
+        let folder = if repository == "/tiny/folder" { "qwen2/" } else { "" };
+        let path = format!("{}/../swarm-local/tests/fixtures/families/{folder}{file}", env!("CARGO_MANIFEST_DIR"));
+        std::fs::read(path).map_or(Act::status(404, ""), |bytes| Act::page("application/octet-stream", bytes))
+    });
+    let desk = Desk::new()
+        .env("HF_ENDPOINT", &hub.url())
+        .env("SWARM_LOCAL_MODEL", "tiny/folder")
+        .file("b.yaml", "Layers: [{Prompt: p, Choices: [only]}]");
+    desk.swarm(&["models"]).ends(0, &["No models"]);
+    desk.swarm(&["models", "fetch", "tiny/files/absent.gguf"]).ends(1, &["no file `absent.gguf`"]);
+    assert_has(
+        &desk.swarm(&["models", "fetch", "local", "tiny/files/mistral.gguf"]).ok(),
+        &["KiB  the default", "tiny/files/mistral.gguf"],
+    );
+
+    hub.kill();
+    for model in ["local", "local/tiny/files/mistral.gguf"] {
+        assert_eq!(desk.swarm(&["run", "b.yaml", "x", "--model", model]).ok(), "only\n");
+    }
+    desk.swarm(&["models", "remove", ".."]).ends(2, &["no model `..`"]);
+    desk.swarm(&["models", "remove", "tiny/files/mistral.gguf"]).ends(0, &["frees"]);
+    let left = desk.swarm(&["models", "--json"]).json();
+    assert!(left[0]["name"] == "tiny/folder" && left[0]["whole"] == true && left[1].is_null(), "{left}");
+}

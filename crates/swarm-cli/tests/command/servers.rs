@@ -33,8 +33,11 @@ pub struct Server {
 impl Server {
     pub fn start(command: &mut Command, address: &str) -> Self {
         let process = command.process_group(0).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-        let server = Self { process, url: format!("http://{address}") };
-        eventually("the server's start", || TcpStream::connect(address).is_ok());
+        let mut server = Self { process, url: format!("http://{address}") };
+        eventually("the server's start", || {
+            assert!(server.process.try_wait().unwrap().is_none(), "{:?} has exited", command.get_program());
+            TcpStream::connect(address).is_ok()
+        });
         server
     }
 

@@ -1,12 +1,14 @@
 //! Causal attention over a paged cache.
 
+use std::ops::Range;
+
 use super::{LANES, exp, fold_lanes, vectorised};
 use crate::kv::{HeadPage, PAGE};
 
 /// Queries that read the same keys and values.
 pub(crate) struct Queries<'a> {
-    /// For each query: its values, how many positions it sees, and where its result goes.
-    pub rows: Vec<(&'a [f32], usize, &'a mut [f32])>,
+    /// For each query: its values, the positions that it sees, and where its result goes.
+    pub rows: Vec<(&'a [f32], Range<usize>, &'a mut [f32])>,
     pub pages: Vec<HeadPage<'a>>,
 }
 
@@ -28,10 +30,10 @@ pub(crate) fn attend(mut queries: Queries<'_>) {
 
 /// Each key and value is loaded once for `N` queries.
 #[inline(always)]
-fn attend_together<const N: usize>(rows: &mut [(&[f32], usize, &mut [f32])], pages: &[HeadPage<'_>]) {
+fn attend_together<const N: usize>(rows: &mut [(&[f32], Range<usize>, &mut [f32])], pages: &[HeadPage<'_>]) {
     let size = rows[0].0.len();
     let scale = 1.0 / (size as f32).sqrt();
-    let seen = rows.iter().map(|row| row.1).max().unwrap_or(0);
+    let seen = rows.iter().map(|row| row.1.end).max().unwrap_or(0);
     let pages = &pages[..seen.div_ceil(PAGE)];
     let queries: Vec<[f32; N]> = (0..size).map(|at| std::array::from_fn(|row| rows[row].0[at] * scale)).collect();
 
@@ -46,7 +48,9 @@ fn attend_together<const N: usize>(rows: &mut [(&[f32], usize, &mut [f32])], pag
 
     let mut totals = [0.0f32; N];
     for ((scores, row), total) in scores.iter_mut().zip(&*rows).zip(&mut totals) {
-        let (visible, hidden) = scores.as_flattened_mut().split_at_mut(row.1);
+        let (earlier, hidden) = scores.as_flattened_mut().split_at_mut(row.1.end);
+        let (forgotten, visible) = earlier.split_at_mut(row.1.start);
+        forgotten.fill(0.0);
         let larger = |a: f32, b: f32| if b > a { b } else { a };
         let largest = fold_lanes(visible, f32::MIN, larger).into_iter().fold(f32::MIN, larger);
         visible.iter_mut().for_each(|score| *score = exp(*score - largest));

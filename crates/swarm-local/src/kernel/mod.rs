@@ -65,6 +65,19 @@ impl Matrix {
     }
 }
 
+/// A matrix, and the bias that some models add to its product.
+pub(crate) struct Linear(pub Matrix, pub Option<Vec<f32>>);
+
+impl Linear {
+    pub fn apply(&self, input: &[f32], count: usize) -> Result<Vec<f32>> {
+        let mut output = self.0.apply(input, count)?;
+        if let Some(bias) = &self.1 {
+            output.chunks_exact_mut(bias.len()).for_each(|row| add(row, bias));
+        }
+        Ok(output)
+    }
+}
+
 /// Shares the jobs out over all cores.
 pub(crate) fn in_parallel<I: Iterator + Send>(jobs: I, work: impl Fn(I::Item) + Sync) {
     if jobs.size_hint().1 == Some(1) {

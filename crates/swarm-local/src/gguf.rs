@@ -1,0 +1,99 @@
+//! A GGUF file: its metadata, its tensors' places, and llama.cpp's names for them.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use candle_core::quantized::gguf_file::{Content, TensorInfo, Value};
+use serde_json::Value as Json;
+use swarm_models::Fault;
+
+use crate::error::AtPath;
+
+/// The parts of a tensor's name in `transformers`, and in llama.cpp.
+const NAMES: [(&str, &str); 15] = [
+    ("model.embed_tokens", "token_embd"),
+    ("model.norm", "output_norm"),
+    ("lm_head", "output"),
+    ("model.layers", "blk"),
+    ("input_layernorm", "attn_norm"),
+    ("post_attention_layernorm", "ffn_norm"),
+    ("self_attn.q_proj", "attn_q"),
+    ("self_attn.k_proj", "attn_k"),
+    ("self_attn.v_proj", "attn_v"),
+    ("self_attn.o_proj", "attn_output"),
+    ("self_attn.q_norm", "attn_q_norm"),
+    ("self_attn.k_norm", "attn_k_norm"),
+    ("mlp.gate_proj", "ffn_gate"),
+    ("mlp.up_proj", "ffn_up"),
+    ("mlp.down_proj", "ffn_down"),
+];
+
+pub(crate) struct Gguf {
+    pub path: PathBuf,
+    content: Content,
+}
+
+impl Gguf {
+    pub fn open(path: &Path) -> Result<Self, Fault> {
+        let file = File::open(path).reading(path)?;
+        let content = Content::read(&mut BufReader::new(&file)).reading(path)?;
+        let length = file.metadata().reading(path)?.len();
+        let end =
+            |tensor: &TensorInfo| content.tensor_data_offset.checked_add(tensor.offset)?.checked_add(bytes(tensor)?);
+        if !content.tensor_infos.values().all(|tensor| end(tensor).is_some_and(|end| end <= length)) {
+            return Err("it ends before its last tensor does").reading(path);
+        }
+        Ok(Self { path: path.into(), content })
+    }
+
+    /// Null if the file has no such key.
+    pub fn get(&self, key: &str) -> Json {
+        self.content.metadata.get(key).map_or(Json::Null, to_json)
+    }
+
+    /// By its name in `transformers`, which our own quantised copies keep, or by llama.cpp's for it.
+    pub fn tensor(&self, name: &str) -> Option<&TensorInfo> {
+        let tensors = &self.content.tensor_infos;
+        tensors
+            .get(name)
+            .or_else(|| tensors.get(&NAMES.iter().fold(name.to_owned(), |name, (old, new)| name.replace(old, new))))
+    }
+
+    pub fn tensors(&self) -> impl Iterator<Item = &TensorInfo> {
+        self.content.tensor_infos.values()
+    }
+
+    pub fn rows(&self, name: &str) -> Option<usize> {
+        self.tensor(name)?.shape.dims().first().copied()
+    }
+
+    /// A tensor's bytes. Each reader is independent, so that several threads can load at once.
+    pub fn reader(&self, tensor: &TensorInfo) -> io::Result<impl Read + use<>> {
+        let mut file = File::open(&self.path)?;
+        file.seek(SeekFrom::Start(self.content.tensor_data_offset + tensor.offset))?;
+        Ok(file.take(bytes(tensor).unwrap_or(0)))
+    }
+}
+
+pub(crate) fn bytes(tensor: &TensorInfo) -> Option<u64> {
+    let count = tensor.shape.dims().iter().try_fold(1usize, |count, size| count.checked_mul(*size))?;
+    let kind = tensor.ggml_dtype;
+    (count / kind.block_size())
+        .checked_mul(kind.type_size())
+        .map(|bytes| bytes as u64)
+        .filter(|_| count.is_multiple_of(kind.block_size()))
+}
+
+fn to_json(value: &Value) -> Json {
+    match value {
+        Value::String(text) => text.as_str().into(),
+        Value::Array(items) => items.iter().map(to_json).collect(),
+        Value::Bool(truth) => (*truth).into(),
+        Value::F32(number) => (*number).into(),
+        Value::F64(number) => (*number).into(),
+        Value::I32(number) => (*number).into(),
+        Value::I64(number) => (*number).into(),
+        other => other.to_u64().ok().into(),
+    }
+}

@@ -1,0 +1,84 @@
+//! Holds a reply to its `Schema` or `Choices`, by ruling out the tokens that would break them.
+
+use std::sync::Arc;
+
+use llguidance::api::TopLevelGrammar;
+use llguidance::toktrie::{ApproximateTokEnv, TokEnv, TokRxInfo, TokTrie};
+use llguidance::{Matcher, ParserFactory};
+use serde_json::{Value, json};
+use swarm_models::{Fault, FaultKind, Form};
+
+use crate::chat::Chat;
+
+/// Compiles forms for one model's tokens.
+pub(crate) struct Grammars {
+    factory: ParserFactory,
+    ending: u32,
+}
+
+/// Where one reply stands in its form.
+pub(crate) struct Constraint {
+    matcher: Matcher,
+    ending: u32,
+}
+
+fn unenforceable(why: impl std::fmt::Display) -> Fault {
+    let why = why.to_string();
+    Fault::new(
+        FaultKind::Rejected,
+        format!("the embedded model cannot be held to this form: {}", why.lines().next().unwrap_or_default()),
+    )
+    .hint("simplify the `Schema`, and check the rest with `QA`")
+}
+
+impl Grammars {
+    pub fn new(chat: &Chat, vocabulary: usize) -> Result<Self, Fault> {
+        let described = serde_json::to_value(&chat.tokenizer).map_err(unenforceable)?;
+        let mut tokens = llguidance::token_bytes_from_tokenizer_json(&described).map_err(unenforceable)?;
+        tokens.resize(vocabulary, Vec::new());
+        let ending = chat.endings.iter().copied().find(|token| (*token as usize) < vocabulary);
+        let ending = ending.ok_or_else(|| unenforceable("it has no token that ends a reply"))?;
+        let tokens: TokEnv =
+            Arc::new(ApproximateTokEnv::new(TokTrie::from(&TokRxInfo::new(vocabulary as u32, ending), &tokens)));
+        let mut factory = ParserFactory::new_simple(&tokens).map_err(unenforceable)?;
+        factory.quiet();
+        Ok(Self { factory, ending })
+    }
+
+    pub fn constrain(&self, form: &Form) -> Result<Constraint, Fault> {
+        let grammar = match form {
+            Form::Schema(schema) if schema.is_object() => {
+                let mut schema = Value::clone(schema);
+                // With free white space, a small model may write nothing else.
+                schema["x-guidance"] = json!({"whitespace_flexible": false, "item_separator": ", ", "key_separator": ": ", "coerce_one_of": true});
+                TopLevelGrammar::from_json_schema(schema)
+            }
+            Form::Choices(choices) => {
+                let quoted: Vec<_> = choices.iter().map(|choice| json!(choice).to_string()).collect();
+                TopLevelGrammar::from_lark(format!("start: CHOICE\nCHOICE: {}", quoted.join(" | ")))
+            }
+            _ => return Err(unenforceable("it is of an unknown kind")),
+        };
+        let parser = self.factory.create_parser(grammar).map_err(unenforceable)?;
+        Ok(Constraint { matcher: Matcher::new(Ok(parser)), ending: self.ending })
+    }
+}
+
+impl Constraint {
+    /// Makes the tokens that cannot come next impossible. Where the reply may end, any of `endings` may end it.
+    pub fn mask(&mut self, logits: &mut [f32], endings: &[u32]) -> Result<(), Fault> {
+        let allowed = self.matcher.compute_mask_or_eos().map_err(unenforceable)?;
+        for (token, logit) in (0..).zip(logits) {
+            if !allowed.is_allowed(if endings.contains(&token) { self.ending } else { token }) {
+                *logit = f32::NEG_INFINITY;
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes the token in, and says whether nothing can follow it.
+    pub fn advance(&mut self, token: u32) -> Result<bool, Fault> {
+        self.matcher.consume_token(token).map_err(unenforceable)?;
+        Ok(self.matcher.is_stopped())
+    }
+}
