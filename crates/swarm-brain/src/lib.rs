@@ -16,6 +16,7 @@
 mod batch;
 mod definition;
 mod engine;
+pub mod eval;
 mod home;
 mod journal;
 mod report;

@@ -63,6 +63,18 @@ pub enum Command {
         #[command(flatten)]
         store: Store,
     },
+    /// Score a brain on labelled rows, and say whether it beats a model or another brain
+    Eval {
+        #[command(flatten)]
+        brain: BrainArgs,
+        #[command(flatten)]
+        eval: Box<EvalArgs>,
+        /// Print the scores as JSON
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        store: Store,
+    },
     /// Go on with a run or a batch after a crash, an error, a limit, a checkpoint or an edit
     Resume(Resume),
     /// Report a brain's mistakes, draw its layers, and list what it may touch
@@ -211,6 +223,55 @@ pub struct Store {
     /// Store nothing; the run cannot be resumed
     #[arg(long, conflicts_with = "cache")]
     pub no_history: bool,
+}
+
+/// An evaluation stores these, to set itself up again.
+#[derive(Args, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct EvalArgs {
+    /// CSV, TSV, JSON Lines or JSON
+    pub file: PathBuf,
+    /// The column that holds the tasks, or a template such as '%%title%%: %%body%%' [default: task, or the only other one]
+    #[arg(long, value_name = "COLUMN")]
+    pub task: Option<String>,
+    /// The column that holds the right answers
+    #[arg(long, value_name = "COLUMN")]
+    pub expect: String,
+    /// exact (trimmed, without case), number (the last one in the result), contains, FILE.lua or judge:MODEL
+    #[arg(long, default_value = "exact")]
+    pub scorer: String,
+    /// Give the same rows to this model or brain; may be repeated
+    #[arg(long, value_name = "MODEL_OR_BRAIN")]
+    pub against: Vec<String>,
+    /// What a bare model is asked, with %%TASK%% for the task [default: the task alone]
+    #[arg(long, value_name = "TEMPLATE", requires = "against")]
+    pub against_prompt: Option<String>,
+    /// Take a random sample of this many rows
+    #[arg(long, value_name = "N")]
+    pub rows: Option<usize>,
+    /// Leave out the rows that `--rows N` takes, such as those that you tuned on
+    #[arg(long, value_name = "N", default_value = "0")]
+    pub skip: usize,
+    /// Another number gives another sample
+    #[arg(long, value_name = "N", default_value = "0")]
+    pub seed: u64,
+    /// Write each contender's result for each row to this .csv, .tsv or .jsonl file
+    #[arg(long, short, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Write a page with a plot and the rows on which the contenders differ
+    #[arg(long, value_name = "FILE.html")]
+    pub report: Option<PathBuf>,
+    /// Exit with 1 if the brain scores less, as in 0.9 or 90%
+    #[arg(long, value_name = "SCORE", value_parser = share)]
+    pub min_score: Option<f64>,
+    #[arg(skip)]
+    pub fingerprint: String,
+}
+
+fn share(text: &str) -> Result<f64, &'static str> {
+    let (number, whole) = text.strip_suffix('%').map_or((text, 1.0), |number| (number, 100.0));
+    let share = number.trim().parse::<f64>().map(|number| number / whole).ok();
+    share.filter(|share| (0.0..=1.0).contains(share)).ok_or("give a fraction such as 0.9, or a percentage such as 90%")
 }
 
 #[derive(Args)]

@@ -5,6 +5,8 @@ use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 use console::style;
+use serde_json::{Map, json};
+use swarm_brain::eval::{Evaluation, Scores};
 use swarm_brain::{Brain, Journal, Question, Run, Status, Table, Thought};
 use tokio::runtime::Runtime;
 
@@ -83,12 +85,41 @@ impl Driver {
         let thought = self.runtime.block_on(run.batch(table, |row, thought| {
             leftovers.add(thought);
             watchers.trace.iter().for_each(|trace| trace.forget_row(row.number));
-            watchers.live.row_done(output.is_on_terminal(), || output.write(row, thought))
+            watchers.live.row_done(output.is_on_terminal(), || output.write(row, thought, &Map::new()))
         }));
         watchers.end(&thought);
         output.finish()?;
         watchers.summarise(&thought, &leftovers, Some(table.len()));
         Ok(exit_code(thought.status))
+    }
+
+    pub fn evaluate(
+        &self,
+        brain: &Brain,
+        recipe: &Recipe,
+        evaluation: &Evaluation,
+        mut output: Option<Output>,
+        journal: Option<Journal>,
+    ) -> io::Result<(Thought, Option<Scores>)> {
+        let (run, watchers) = self.set_up(brain, recipe, journal, Some(evaluation.runs()));
+        let mut leftovers = Leftovers::default();
+        let (thought, scores) = self.runtime.block_on(run.evaluate(evaluation, |row, mark, thought| {
+            leftovers.add(thought);
+            watchers.trace.iter().zip(mark.path.parse()).for_each(|(trace, number)| trace.forget_row(number));
+            let added = [
+                ("contender", json!(mark.contender)),
+                ("right", json!(mark.right)),
+                ("expected", json!(mark.expected)),
+            ];
+            let added = added.into_iter().map(|(name, value)| (name.into(), value)).collect();
+            watchers
+                .live
+                .row_done(false, || output.iter_mut().try_for_each(|output| output.write(row, thought, &added)))
+        }));
+        watchers.end(&thought);
+        output.map_or(Ok(()), Output::finish)?;
+        watchers.summarise(&thought, &leftovers, None);
+        Ok((thought, scores))
     }
 
     fn set_up(&self, brain: &Brain, recipe: &Recipe, journal: Option<Journal>, rows: Option<usize>) -> (Run, Watchers) {

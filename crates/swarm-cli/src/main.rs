@@ -11,6 +11,7 @@ mod print;
 mod recipe;
 mod refusal;
 mod review;
+mod scores;
 mod traces;
 
 use std::process::ExitCode;

@@ -27,6 +27,8 @@ pub struct Sheet {
     path: PathBuf,
     separator: u8,
     columns: Vec<String>,
+    /// The columns that come between the input's and our usual ones.
+    added: &'static [&'static str],
     fields: Vec<String>,
     spool: BufWriter<File>,
 }
@@ -36,29 +38,16 @@ struct Record<'a> {
     row: u32,
     #[serde(flatten)]
     thought: &'a Thought,
+    #[serde(flatten)]
+    added: &'a Map<String, Value>,
 }
 
 impl Output {
-    /// Refuses, before anything is written or called, a path that will not do.
     pub fn check(path: &Path, input: &Path) -> Result<(), Refusal> {
-        let refuse = |why: &str, hint| Err(Refusal::usage(format!("the output {} {why}", path.display()), hint));
-        if same_file::is_same_file(path, input).unwrap_or(false) {
-            return refuse("is the input", "give `--output` another name");
-        }
-        let whole = |path: &Path| std::path::absolute(path).unwrap_or_default();
-        if input.is_dir() && whole(path).ancestors().any(|above| same_file::is_same_file(above, input).unwrap_or(false))
-        {
-            return refuse("is in the folder of tasks, and would become one", "give `--output` a name outside it");
-        }
-        if path.is_dir() || !matches!(extension(path).as_str(), "csv" | "tsv" | "jsonl" | "ndjson") {
-            return refuse("is not a .csv, .tsv or .jsonl file", "give `--output` a name with one of those endings");
-        }
-        std::fs::create_dir_all(folder(path))
-            .and_then(|()| tempfile::tempfile_in(folder(path)))
-            .map_or_else(|error| refuse(&format!("cannot be written: {error}"), "choose another folder"), |_| Ok(()))
+        check_path(path, input, "--output", &["csv", "tsv", "jsonl", "ndjson"])
     }
 
-    pub fn open(path: Option<&Path>, table: &Table) -> io::Result<Self> {
+    pub fn open(path: Option<&Path>, table: &Table, added: &'static [&'static str]) -> io::Result<Self> {
         let lines = |out: Box<dyn Write>, on_terminal| Ok(Self::Lines { out: BufWriter::new(out), on_terminal });
         let Some(path) = path else { return lines(Box::new(io::stdout()), io::stdout().is_terminal()) };
         let separator = match extension(path).as_str() {
@@ -71,6 +60,7 @@ impl Output {
             path: path.into(),
             separator,
             columns: table.columns().into(),
+            added,
             fields: Vec::new(),
             spool,
         }))
@@ -80,10 +70,12 @@ impl Output {
         matches!(self, Self::Lines { on_terminal: true, .. })
     }
 
-    pub fn write(&mut self, row: &TableRow, thought: &Thought) -> io::Result<()> {
+    pub fn write(&mut self, row: &TableRow, thought: &Thought, added: &Map<String, Value>) -> io::Result<()> {
         match self {
-            Self::Lines { out, .. } => json_line(out, &Record { row: row.number, thought }).and_then(|()| out.flush()),
-            Self::Sheet(sheet) => sheet.write(row, thought),
+            Self::Lines { out, .. } => {
+                json_line(out, &Record { row: row.number, thought, added }).and_then(|()| out.flush())
+            }
+            Self::Sheet(sheet) => sheet.write(row, thought, added),
         }
     }
 
@@ -97,7 +89,8 @@ impl Output {
 
 impl Sheet {
     /// A line for each result, and one for a row that has none.
-    fn write(&mut self, row: &TableRow, thought: &Thought) -> io::Result<()> {
+    fn write(&mut self, row: &TableRow, thought: &Thought, added: &Map<String, Value>) -> io::Result<()> {
+        let added: Vec<_> = self.added.iter().map(|name| cell(added.get(*name))).collect();
         let skipped = thought
             .skipped
             .first()
@@ -110,8 +103,14 @@ impl Sheet {
                 detail.and_then(|detail| detail.agreement).map(|share| ((share * 1e4).round() / 1e4).to_string());
             let own = [result, thought.status.as_str(), &error, model, agreement.as_deref().unwrap_or_default()];
             let spread = self.spread(result);
-            let line: Vec<&str> =
-                row.cells.iter().map(String::as_str).chain(own).chain(spread.iter().map(String::as_str)).collect();
+            let line: Vec<&str> = row
+                .cells
+                .iter()
+                .chain(&added)
+                .map(String::as_str)
+                .chain(own)
+                .chain(spread.iter().map(String::as_str))
+                .collect();
             json_line(&mut self.spool, &line)?;
         }
         Ok(())
@@ -125,12 +124,7 @@ impl Sheet {
                 self.fields.push(key.clone());
             }
         }
-        let cell = |field| match object.get(field) {
-            None | Some(Value::Null) => String::new(),
-            Some(Value::String(text)) => text.clone(),
-            Some(other) => other.to_string(),
-        };
-        self.fields.iter().map(cell).collect()
+        self.fields.iter().map(|field| cell(object.get(field))).collect()
     }
 
     fn header(&self) -> Vec<String> {
@@ -142,29 +136,34 @@ impl Sheet {
             }
             name
         };
-        let added = OWN_COLUMNS.into_iter().chain(self.fields.iter().map(String::as_str)).map(free);
+        let added =
+            self.added.iter().copied().chain(OWN_COLUMNS).chain(self.fields.iter().map(String::as_str)).map(free);
         self.columns.iter().cloned().chain(added).collect()
     }
 
-    /// Replaces the file in one step, so that it is never half written.
     fn finish(self) -> io::Result<()> {
         let header = self.header();
         let mut spool = self.spool.into_inner()?;
         spool.rewind()?;
-        let whole = tempfile::Builder::new().make_in(folder(&self.path), |path| File::create_new(path))?;
-        let mut out = csv::WriterBuilder::new().delimiter(self.separator).from_writer(whole.as_file());
-        let lines = serde_json::Deserializer::from_reader(BufReader::new(spool)).into_iter::<Vec<String>>();
-        for line in [Ok(header.clone())].into_iter().chain(lines) {
-            let mut line = line?;
-            line.resize(header.len(), String::new());
-            line.iter().try_for_each(|cell| out.write_field(as_text(cell).as_bytes()))?;
-            out.write_record(None::<&[u8]>)?;
-        }
-        out.into_inner().map_err(csv::IntoInnerError::into_error)?;
-        if let Ok(earlier) = self.path.metadata() {
-            whole.as_file().set_permissions(earlier.permissions())?;
-        }
-        whole.persist(&self.path).map(drop).map_err(|error| error.error)
+        replace(&self.path, |file| {
+            let mut out = csv::WriterBuilder::new().delimiter(self.separator).from_writer(file);
+            let lines = serde_json::Deserializer::from_reader(BufReader::new(spool)).into_iter::<Vec<String>>();
+            for line in [Ok(header.clone())].into_iter().chain(lines) {
+                let mut line = line?;
+                line.resize(header.len(), String::new());
+                line.iter().try_for_each(|cell| out.write_field(as_text(cell).as_bytes()))?;
+                out.write_record(None::<&[u8]>)?;
+            }
+            out.flush()
+        })
+    }
+}
+
+fn cell(value: Option<&Value>) -> String {
+    match value {
+        None | Some(Value::Null) => String::new(),
+        Some(Value::String(text)) => text.clone(),
+        Some(other) => other.to_string(),
     }
 }
 
@@ -181,4 +180,34 @@ fn extension(path: &Path) -> String {
 
 fn folder(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// Refuses, before anything is written or called, a path that will not do.
+pub fn check_path(path: &Path, input: &Path, flag: &str, endings: &[&str]) -> Result<(), Refusal> {
+    let refuse = |why: &str, wanted: &str| {
+        Err(Refusal::usage(format!("the output {} {why}", path.display()), format!("give `{flag}` {wanted}")))
+    };
+    if same_file::is_same_file(path, input).unwrap_or(false) {
+        return refuse("is the input", "another name");
+    }
+    let whole = std::path::absolute(path).unwrap_or_default();
+    if input.is_dir() && whole.ancestors().any(|above| same_file::is_same_file(above, input).unwrap_or(false)) {
+        return refuse("is in the folder of tasks, and would become one", "a name outside it");
+    }
+    if path.is_dir() || !endings.contains(&extension(path).as_str()) {
+        return refuse(&format!("is not a .{} file", endings.join(" or .")), "a name with such an ending");
+    }
+    std::fs::create_dir_all(folder(path))
+        .and_then(|()| tempfile::tempfile_in(folder(path)))
+        .map_or_else(|error| refuse(&format!("cannot be written: {error}"), "another folder"), |_| Ok(()))
+}
+
+/// Replaces a file in one step, so that it is never half written.
+pub fn replace(path: &Path, write: impl FnOnce(&File) -> io::Result<()>) -> io::Result<()> {
+    let whole = tempfile::Builder::new().make_in(folder(path), |path| File::create_new(path))?;
+    write(whole.as_file())?;
+    if let Ok(earlier) = path.metadata() {
+        whole.as_file().set_permissions(earlier.permissions())?;
+    }
+    whole.persist(path).map(drop).map_err(|error| error.error)
 }

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use swarm_brain::{Brain, History, Home, Journal, Loader};
+use tempfile::TempDir;
 
-use crate::args::{BrainArgs, Store, View};
+use crate::args::{BrainArgs, EvalArgs, Store, View};
 use crate::examples;
 use crate::refusal::Refusal;
 
@@ -26,6 +27,7 @@ pub struct Recipe {
     /// The earlier inputs and results of a chat.
     pub chat: Vec<(String, String)>,
     pub batch: Option<Batch>,
+    pub eval: Option<EvalArgs>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -44,13 +46,17 @@ impl Recipe {
     /// Loads the brain, and refuses one that cannot run as asked.
     pub fn load(&self) -> Result<Brain, Refusal> {
         let brain = load(&self.brain)?;
+        self.admit(&brain).map(|()| brain)
+    }
+
+    pub fn admit(&self, brain: &Brain) -> Result<(), Refusal> {
         if self.store.no_history && brain.has_checkpoints() {
             return Err(Refusal::usage(
                 "this brain has a checkpoint, and a run can wait at one only in the history",
                 "leave out `--no-history`",
             ));
         }
-        Ok(brain)
+        Ok(())
     }
 
     /// Starts the journal of a new run, unless that is to store nothing.
@@ -88,21 +94,24 @@ pub fn load(args: &BrainArgs) -> Result<Brain, Refusal> {
     loader = args.allow.write.iter().fold(loader, |loader, path| loader.allow_write(path));
     loader = args.allow.net.iter().fold(loader, |loader, host| loader.allow_net(host));
 
-    // A folder that only happens to have an example's name, such as `vote` or `summary`, does not hide it.
-    let path = args.brain.as_path();
-    let is_brain = |path: &Path| ["brain.yaml", "brain.yml"].iter().any(|file| path.join(file).exists());
-    match path.to_str().and_then(examples::find) {
-        Some(example) if !is_brain(path) => {
-            let unpacked = example.unpack(Home::from_env().state());
-            let (folder, _scratch) = unpacked.map_err(|error| {
-                Refusal::failure(format!("a built-in brain cannot be unpacked: {error}"), "check TMPDIR and SWARM_HOME")
-            })?;
-            Ok(loader.load(folder)?)
-        }
-        _ if !path.exists() => Err(Refusal::usage(
-            format!("there is no brain `{}`", path.display()),
+    let (path, _scratch) = locate(&args.brain)?.ok_or_else(|| {
+        Refusal::usage(
+            format!("there is no brain `{}`", args.brain.display()),
             format!("give a folder, a YAML file, or {}", examples::names()),
-        )),
-        _ => Ok(loader.load(path)?),
-    }
+        )
+    })?;
+    Ok(loader.load(path)?)
+}
+
+/// Where to load a brain from, if there is one of this name, and a folder that must last until then.
+pub fn locate(path: &Path) -> Result<Option<(PathBuf, Option<TempDir>)>, Refusal> {
+    // A folder that only happens to have an example's name, such as `vote` or `summary`, does not hide it.
+    let is_brain = ["brain.yaml", "brain.yml"].iter().any(|file| path.join(file).exists());
+    let Some(example) = path.to_str().and_then(examples::find).filter(|_| !is_brain) else {
+        return Ok(path.exists().then(|| (path.into(), None)));
+    };
+    let (folder, scratch) = example.unpack(Home::from_env().state()).map_err(|error| {
+        Refusal::failure(format!("a built-in brain cannot be unpacked: {error}"), "check TMPDIR and SWARM_HOME")
+    })?;
+    Ok(Some((folder, Some(scratch))))
 }

@@ -7,7 +7,7 @@ use crate::error::unusable;
 
 /// In bytes. None on a system that does not tell.
 pub(crate) fn available() -> Option<u64> {
-    let mut system = System::new();
+    let mut system = System::new().ok()?;
     system.refresh_memory();
     let container = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
     Some(system.available_memory().min(container)).filter(|_| system.total_memory() > 0)

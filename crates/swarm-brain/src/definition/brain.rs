@@ -10,23 +10,27 @@ use super::mistake::{Mistakes, Place};
 use super::reader::{Fields, Item};
 use super::roster::{Replacements, Roster};
 use super::scope::Scope;
-use super::{Limits, Loader, keys, plan, world};
-use crate::Brain;
+use super::{Limits, Loader, keys, plan, world, yaml};
 use crate::engine::Definition;
 use crate::script::{Scripts, Source as LuaSource};
 use crate::text::{Text, same_name, suggest};
 use crate::world::real;
+use crate::{Brain, LoadError};
 
 const DEEPEST_NESTING: usize = 8;
 
+#[derive(Clone, Copy)]
+enum Role<'a> {
+    Outermost,
+    Within(&'a Roster),
+    Beside,
+    /// Beside another, and from this text and not from a file.
+    Made(&'a str),
+}
+
 pub(super) fn outermost(loader: &Loader, path: &Path, mistakes: &Mistakes) -> Option<Brain> {
-    let brain = read(loader, None, path, &Place::whole(path.display()), mistakes)?;
-    if brain.0.limits.cost.is_some() {
-        for place in brain.hosts().iter().filter_map(|host| host.unpriced.as_ref()) {
-            let hint = "give its entry in models.yaml a `PromptCost` and a `CompCost` (0 if it is free)";
-            mistakes.add(place.mistake("there is a `Cost` limit, but this model has a key and no price", hint));
-        }
-    }
+    let brain = read(loader, Role::Outermost, path, &Place::whole(path.display()), mistakes)?;
+    need_prices(&brain, &brain, mistakes);
     for old in loader.replacements.iter().filter_map(|(old, _)| old.as_ref()) {
         // A script may ask for any model by name.
         if !loader.shared.replaced.lock().contains(old) && !brain.0.scripts.mentions(old) {
@@ -37,12 +41,42 @@ pub(super) fn outermost(loader: &Loader, path: &Path, mistakes: &Mistakes) -> Op
     Some(brain)
 }
 
-/// Loads a brain that `outer` uses as a model.
-pub(super) fn nested(outer: &Roster, path: &Path, named_at: &Place, mistakes: &Mistakes) -> Option<Brain> {
-    read(&outer.loader, Some(outer), path, named_at, mistakes)
+fn need_prices(limited: &Brain, brain: &Brain, mistakes: &Mistakes) {
+    for place in
+        brain.hosts().iter().filter_map(|host| host.unpriced.as_ref()).filter(|_| limited.0.limits.cost.is_some())
+    {
+        let hint = "give its entry in models.yaml a `PromptCost` and a `CompCost` (0 if it is free)";
+        mistakes.add(place.mistake("there is a `Cost` limit, but this model has a key and no price", hint));
+    }
 }
 
-fn read(loader: &Loader, outer: Option<&Roster>, path: &Path, named_at: &Place, mistakes: &Mistakes) -> Option<Brain> {
+impl Brain {
+    /// Loads a brain to run in this one's session. It takes the `--var`s that it knows, and no `--model`.
+    pub(crate) fn beside(&self, path: &Path) -> Result<Self, LoadError> {
+        self.load_beside(Role::Beside, path, &Place::whole(path.display()))
+    }
+
+    /// The same for a brain of one layer, which knows this one's models. `flag` is where its mistakes stand.
+    pub(crate) fn one_layer(&self, name: &str, layer: serde_json::Value, flag: &str) -> Result<Self, LoadError> {
+        let text = serde_json::json!({"Brain": name, "Layers": [layer]}).to_string();
+        self.load_beside(Role::Made(&text), &self.0.folder, &Place::whole(flag))
+    }
+
+    fn load_beside(&self, role: Role<'_>, path: &Path, place: &Place) -> Result<Self, LoadError> {
+        let (loader, mistakes) =
+            (Loader { replacements: Vec::new(), ..self.0.roster.loader.clone() }, Mistakes::default());
+        let brain = read(&loader, role, path, place, &mistakes).inspect(|brain| need_prices(self, brain, &mistakes));
+        mistakes.or(brain)
+    }
+}
+
+/// Loads a brain that `outer` uses as a model.
+pub(super) fn nested(outer: &Roster, path: &Path, named_at: &Place, mistakes: &Mistakes) -> Option<Brain> {
+    read(&outer.loader, Role::Within(outer), path, named_at, mistakes)
+}
+
+fn read(loader: &Loader, role: Role<'_>, path: &Path, named_at: &Place, mistakes: &Mistakes) -> Option<Brain> {
+    let outer = if let Role::Within(outer) = role { Some(outer) } else { None };
     let folder = if path.is_dir() { path } else { path.parent().unwrap_or(Path::new("")) };
     let files = Files {
         folder: folder.into(),
@@ -51,7 +85,11 @@ fn read(loader: &Loader, outer: Option<&Roster>, path: &Path, named_at: &Place, 
         own: Default::default(),
         secrets: Default::default(),
     };
-    let file = if path.is_dir() { files.find_yaml(path, "brain") } else { path.exists().then(|| path.into()) };
+    let file = match role {
+        Role::Made(_) => Some(path.into()),
+        _ if path.is_dir() => files.find_yaml(path, "brain"),
+        _ => path.exists().then(|| path.into()),
+    };
     let file = mistakes.keep(file.ok_or_else(|| {
         let hint = "give a folder that holds a brain.yaml, or a YAML file; `swarm new DIR` starts one";
         named_at.mistake(format!("there is no brain at {}", path.display()), hint)
@@ -68,7 +106,13 @@ fn read(loader: &Loader, outer: Option<&Roster>, path: &Path, named_at: &Place, 
         roster.replacements = replacements(loader, &roster, mistakes)?;
     }
 
-    let node = files.yaml(&file, None)?;
+    let node = match role {
+        Role::Made(text) => {
+            files.edition.borrow_mut().update(text.as_bytes());
+            mistakes.keep(yaml::parse(text, named_at))?
+        }
+        _ => files.yaml(&file, None)?,
+    };
     let root = Item::root(&node, "brain.yaml", mistakes);
     let fields = root.fields(keys::BRAIN);
     let mut limits = Limits::default();
@@ -78,7 +122,7 @@ fn read(loader: &Loader, outer: Option<&Roster>, path: &Path, named_at: &Place, 
     for (name, value) in &loader.limits {
         mistakes.keep(limits.set(name, value, &Place::whole("--limit")));
     }
-    let vars = vars(&fields, loader, outer.is_none(), mistakes);
+    let vars = vars(&fields, loader, matches!(role, Role::Outermost), mistakes);
     let scripts = scripts(&fields, &files, &limits);
 
     let given = |name: &&String| loader.vars.iter().any(|(given, _)| same_name(given, name));
@@ -95,7 +139,8 @@ fn read(loader: &Loader, outer: Option<&Roster>, path: &Path, named_at: &Place, 
     for nested in roster.targets().iter().filter_map(|target| target.brain()) {
         edition.update(&nested.0.edition.to_le_bytes());
     }
-    let own_name = if path.is_dir() { roster.nesting.last()?.parent()?.file_name() } else { file.file_stem() };
+    let own_name =
+        if path.is_dir() { roster.nesting.last()?.parent().and_then(Path::file_name) } else { file.file_stem() };
     Some(Brain(Arc::new(Definition {
         name: fields.text("Brain").unwrap_or_else(|| own_name.unwrap_or_default().display().to_string()),
         description: fields.text("Description").unwrap_or_default(),

@@ -76,10 +76,7 @@ pub(super) fn research(item: Item<'_>, scope: &mut Scope<'_>) -> Option<Research
 
 fn template_or(fields: &Fields<'_>, key: &str, default: Slot, scope: &mut Scope<'_>) -> Template {
     let extra = (key != "Query").then_some(Slot::Result);
-    fields
-        .get(key)
-        .and_then(|item| scope.template(item, extra))
-        .unwrap_or_else(|| Template::default().with("", default))
+    fields.get(key).and_then(|item| scope.template(item, extra)).unwrap_or_else(|| Template::of(default))
 }
 
 pub(super) fn tools(fields: &Fields<'_>, models: &[Arc<Target>], scope: &Scope<'_>) -> Vec<Toolbox> {

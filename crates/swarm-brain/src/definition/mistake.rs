@@ -75,6 +75,12 @@ impl fmt::Display for LoadError {
 
 impl std::error::Error for LoadError {}
 
+impl From<Mistake> for LoadError {
+    fn from(mistake: Mistake) -> Self {
+        Self { mistakes: vec![mistake] }
+    }
+}
+
 /// Collects mistakes, so that reading can go on past each one.
 #[derive(Default)]
 pub(crate) struct Mistakes(Mutex<Vec<Mistake>>);

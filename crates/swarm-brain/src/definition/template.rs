@@ -85,6 +85,20 @@ impl Template {
         (template, unknown)
     }
 
+    pub fn of(slot: Slot) -> Self {
+        Self { parts: vec![Part::Slot(slot)] }
+    }
+
+    /// A template over a table's columns, each of which is a [`Slot::Var`].
+    pub fn over(source: &str, columns: &[String]) -> Result<Self, crate::Problem> {
+        let names: Vec<_> = columns.iter().map(|name| (name.clone(), Ok(Slot::Var(name.clone())))).collect();
+        let (template, unknown) = Self::parse(source, &names);
+        let columns = crate::text::listing(columns.iter().map(String::as_str));
+        unknown.first().map_or(Ok(template), |unknown| {
+            Err(crate::Problem::new(&unknown.message, format!("the columns are {columns}")))
+        })
+    }
+
     fn push_text(&mut self, text: &str) {
         match self.parts.last_mut() {
             _ if text.is_empty() => {}

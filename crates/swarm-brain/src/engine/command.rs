@@ -12,10 +12,10 @@ use serde_json::json;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::sync::Semaphore;
 
-use super::Brain;
 use super::effect::{Kind, Outcome};
 use super::outcome::{Break, Cause, Stepped};
 use super::transmitter::{At, Transmitter};
+use super::{Brain, Session};
 use crate::report::Spending;
 
 /// What is kept of each output stream.
@@ -54,7 +54,7 @@ impl Transmitter<'_> {
         let checked = match self.recall(Kind::Command, at, &(&command.words, &command.version, result)).await? {
             Ok(checked) => checked,
             Err(ticket) => {
-                let secrets = secret_variables(&self.frame.session().run.brain);
+                let secrets = secret_variables(self.frame.session());
                 let checked =
                     self.frame.row.unless_halted(command.run(&self.frame.brain.0.folder, result, &secrets)).await?;
                 self.write(
@@ -126,8 +126,8 @@ pub(crate) fn is_secret_name(name: &str) -> bool {
 }
 
 /// The variables that are named like a credential, or hold one that a model entry uses.
-pub(super) fn secret_variables(brain: &Brain) -> Vec<OsString> {
-    let family = brain.family();
+pub(super) fn secret_variables(session: &Session) -> Vec<OsString> {
+    let family = session.family();
     let is_secret = |(name, value): &(OsString, OsString)| {
         let value = value.to_string_lossy();
         let is_own = |brain: &Brain| brain.0.secrets.iter().any(|secret| secret.expose() == value.trim());

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use swarm_models::{BoxFuture, Message, Role};
 use tokio_util::sync::CancellationToken;
 
-use super::{Brain, Row, Session};
+use super::{Brain, Row, Session, Start};
 use crate::{Event, Journal, Question, Ruling, Thought};
 
 type Observer = dyn Fn(Event<'_>) + Send + Sync;
@@ -17,6 +17,8 @@ type Reviewer = dyn Fn(Question) -> BoxFuture<'static, Option<Ruling>> + Send + 
 #[must_use]
 pub struct Run {
     pub(crate) brain: Brain,
+    /// An evaluation's other contenders, and its judge.
+    pub(crate) others: Vec<Brain>,
     pub(super) journal: Option<Journal>,
     pub(super) observer: Option<Box<Observer>>,
     pub(super) reviewer: Option<Box<Reviewer>>,
@@ -50,6 +52,7 @@ impl Run {
             interrupt,
             keep_signals: false,
             given: None,
+            others: Vec::new(),
         }
     }
 
@@ -101,7 +104,7 @@ impl Run {
     /// Passes a task through the brain's layers. Needs a Tokio runtime.
     pub async fn think(self, task: &str) -> Thought {
         let session = Session::begin(self, false).await;
-        let thought = session.watch(Row::think(Arc::clone(&session), 1, task.into(), Vec::new())).await;
+        let thought = session.watch(Row::think(Start::new(&session, 1, task.into()))).await;
         session.end(thought).await
     }
 }

@@ -4,12 +4,12 @@ use std::collections::{HashMap, HashSet};
 
 /// Votes in the order of their samples.
 #[derive(Default)]
-pub(super) struct Tally {
+pub(crate) struct Tally {
     /// For each answer, its votes and its first sample.
     answers: HashMap<String, (usize, usize)>,
 }
 
-pub(super) struct Leader {
+pub(crate) struct Leader {
     pub sample: usize,
     pub votes: usize,
     /// Over the runner-up.
@@ -50,7 +50,7 @@ pub(super) fn centrality(texts: &[&str]) -> Vec<f64> {
 }
 
 /// The index of the first of the greatest. Sums of the same numbers in another order count as equal.
-pub(super) fn first_best(scores: &[f64]) -> usize {
+pub(crate) fn first_best(scores: &[f64]) -> usize {
     let best = scores.iter().copied().fold(f64::NEG_INFINITY, f64::max);
     scores.iter().position(|score| *score == best || best - score <= best.abs() * 1e-12).unwrap_or(0)
 }

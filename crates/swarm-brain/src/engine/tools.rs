@@ -36,7 +36,7 @@ impl Transmitter<'_> {
         let mut offers = Vec::<Offer>::new();
         for Toolbox { server, only } in &self.layer.tools {
             let list = async {
-                let mut tools = server.tools(&secret_variables(self.frame.session().brain())).await?;
+                let mut tools = server.tools(&secret_variables(self.frame.session())).await?;
                 if let Some(missing) =
                     only.iter().flatten().find(|name| tools.iter().all(|offered| offered.tool.name != **name))
                 {
@@ -98,7 +98,7 @@ impl Transmitter<'_> {
         let request =
             json!({"server": offer.server.name, "tool": offer.own_name, "arguments": arguments, "sample": at.sample});
         let act = async {
-            offer.server.call(&offer.own_name, arguments.clone(), &secret_variables(self.frame.session().brain())).await
+            offer.server.call(&offer.own_name, arguments.clone(), &secret_variables(self.frame.session())).await
         };
         if offer.repeatable {
             let read = async {

@@ -65,7 +65,7 @@ impl<'a> Transmitter<'a> {
             parent: task.source.signal.as_ref().map(ToString::to_string),
             layer: layer.name.to_string(),
             layer_index: layer.index,
-            brain: frame.outer.as_ref().map(|_| frame.brain.name().into()),
+            brain: (!Arc::ptr_eq(&frame.brain.0, &frame.session().brain().0)).then(|| frame.brain.name().into()),
             task: task.text.clone(),
             ..Signal::default()
         };

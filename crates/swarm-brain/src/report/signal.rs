@@ -19,7 +19,7 @@ pub struct Signal {
     pub layer: String,
     /// Its layer's position in the brain, from 0.
     pub layer_index: usize,
-    /// The brain's name, if that is a brain inside the one that was run.
+    /// The brain's name, if that is not the one that was run.
     pub brain: Option<String>,
     /// The task, as it entered the layer.
     pub task: Arc<str>,

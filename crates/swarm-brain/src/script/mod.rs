@@ -3,7 +3,7 @@
 //! A call is a [`Call`] that its caller steps. Whenever the script needs the world, the step ends with a
 //! [`Need`], and the script waits as a coroutine, on no thread, until the caller has the answer.
 
-mod builtin;
+pub(crate) mod builtin;
 mod call;
 mod chunk;
 mod json;

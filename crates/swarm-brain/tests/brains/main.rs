@@ -5,6 +5,7 @@
 mod batches;
 mod checkpoints;
 mod decisions;
+mod evaluations;
 mod flow;
 mod knowledge;
 mod loading;

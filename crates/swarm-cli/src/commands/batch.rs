@@ -24,5 +24,5 @@ pub fn batch(mut recipe: Recipe, file: PathBuf, task: Option<String>, output: Op
     let name = file.display().to_string();
     recipe.batch = Some(Batch { file, task, output: output.clone(), fingerprint: table.fingerprint().into() });
     let journal = recipe.start(&brain, &name)?;
-    Driver::new()?.batch(&brain, &recipe, &table, Output::open(output.as_deref(), &table)?, journal)
+    Driver::new()?.batch(&brain, &recipe, &table, Output::open(output.as_deref(), &table, &[])?, journal)
 }

@@ -3,6 +3,7 @@
 mod batch;
 mod chat;
 mod check;
+mod eval;
 mod learn;
 #[cfg(feature = "local")]
 mod models;
@@ -27,6 +28,9 @@ pub fn execute(command: Command) -> Exit {
         Command::Chat { brain, view, store } => chat::chat(Recipe::new(brain, view, store)),
         Command::Batch { brain, file, task, output, store } => {
             batch::batch(Recipe::new(brain, View::default(), store), file, task, output)
+        }
+        Command::Eval { brain, eval, json, store } => {
+            eval::eval(Recipe::new(brain, View { json, all: false }, store), *eval)
         }
         Command::Resume(args) => resume::resume(args),
         Command::Check { brain, probe } => check::check(&brain, probe),

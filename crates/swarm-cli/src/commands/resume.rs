@@ -1,7 +1,10 @@
 //! `swarm resume`: sets a run up again from its recipe, and lets the journal replay what is done.
 
+use std::path::Path;
+
 use swarm_brain::{Journal, Question, Ruling, Table};
 
+use super::eval;
 use crate::args::Resume;
 use crate::driver::Driver;
 use crate::output::Output;
@@ -38,6 +41,17 @@ pub fn resume(args: Resume) -> Exit {
     })?;
     let brain = recipe.load()?;
     let table = recipe.batch.as_ref().map(unchanged_table).transpose()?;
+    let evaluation = recipe.eval.as_ref().map(|args| {
+        let evaluation = eval::prepare(&brain, &recipe, args)?;
+        unchanged(evaluation.table(), &args.file, &args.fingerprint).map(|()| evaluation)
+    });
+    let evaluation = evaluation.transpose()?;
+    if evaluation.is_some() && args.view.all {
+        return Err(Refusal::usage(
+            "an evaluation prints scores, and no layer's results",
+            "leave out `--all`; `swarm show` has them",
+        ));
+    }
     if recipe.batch.as_ref().is_some_and(|batch| args.view.all || (args.view.json && batch.output.is_some())) {
         return Err(Refusal::usage(
             "a batch writes its rows as it was first told to",
@@ -56,10 +70,13 @@ pub fn resume(args: Resume) -> Exit {
     recipe.view.all |= args.view.all;
     recipe.view.json |= args.view.json;
 
+    if let Some((args, evaluation)) = recipe.eval.as_ref().zip(evaluation) {
+        return eval::perform(&brain, &recipe, args, &evaluation, Some(journal));
+    }
     let driver = Driver::new()?;
     match recipe.batch.as_ref().zip(table) {
         Some((batch, table)) => {
-            driver.batch(&brain, &recipe, &table, Output::open(batch.output.as_deref(), &table)?, Some(journal))
+            driver.batch(&brain, &recipe, &table, Output::open(batch.output.as_deref(), &table, &[])?, Some(journal))
         }
         None => Ok(exit_code(driver.think(&brain, &recipe, &run.task, Some(journal))?.status)),
     }
@@ -67,12 +84,17 @@ pub fn resume(args: Resume) -> Exit {
 
 fn unchanged_table(batch: &Batch) -> Result<Table, Refusal> {
     let table = Table::open(&batch.file, batch.task.as_deref())?;
-    if table.fingerprint() != batch.fingerprint {
-        let hint = "put it back as it was, or start a new batch with `--cache`, which reuses the replies so far";
-        return Err(Refusal::usage(format!("{} has changed since the batch began", batch.file.display()), hint));
-    }
+    unchanged(&table, &batch.file, &batch.fingerprint)?;
     batch.output.iter().try_for_each(|output| Output::check(output, &batch.file))?;
     Ok(table)
+}
+
+fn unchanged(table: &Table, file: &Path, fingerprint: &str) -> Result<(), Refusal> {
+    if table.fingerprint() == fingerprint {
+        return Ok(());
+    }
+    let hint = "put it back as it was, or start anew with `--cache`, which reuses the replies so far";
+    Err(Refusal::usage(format!("{} has changed since the run began", file.display()), hint))
 }
 
 fn rule(journal: &Journal, ruling: &Ruling, at: Option<&str>, all: bool) -> Result<(), Refusal> {

@@ -8,6 +8,7 @@ mod basics;
 mod batch;
 #[cfg(feature = "local")]
 mod embedded;
+mod eval;
 mod examples;
 mod go_brains;
 mod history;

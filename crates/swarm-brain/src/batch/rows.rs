@@ -1,0 +1,103 @@
+//! Runs the rows of a table side by side, and hands them on in their order.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::sync::Arc;
+
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+
+use super::{Table, TableRow};
+use crate::engine::Session;
+use crate::{Problem, Status, Thought};
+
+/// Finished rows that may wait for a slow one before them. Past that, no further row starts.
+const MOST_WAITING: usize = 4096;
+/// Rows that are read ahead.
+const READ_AHEAD: usize = 64;
+
+/// `jobs` makes any number of jobs of a row, and `start` gets each with its number, from 1. Gives the record of
+/// them all, in which `total` is their count.
+pub(crate) async fn run<J, T, F>(
+    session: &Arc<Session>,
+    (table, total): (&Table, usize),
+    jobs: impl Fn(TableRow) -> Vec<J> + Send + 'static,
+    start: impl Fn(u32, J) -> F,
+    mut sink: impl FnMut(T, &Thought) -> io::Result<()>,
+) -> Thought
+where
+    J: Send + 'static,
+    T: Send + 'static,
+    F: Future<Output = (T, Thought)> + Send + 'static,
+{
+    let ((sender, mut queue), table) = (mpsc::channel(READ_AHEAD), table.clone());
+    std::thread::spawn(move || {
+        if let Err(problem) = table.read(|row| jobs(row).into_iter().all(|job| sender.blocking_send(Ok(job)).is_ok())) {
+            let _ = sender.blocking_send(Err(problem));
+        }
+    });
+
+    let (window, mut summary) = (Session::branches(session.brain()), Summary::default());
+    let (mut running, mut finished, mut started, mut next, mut more) = (JoinSet::new(), BTreeMap::new(), 0, 1, true);
+    let work = async {
+        loop {
+            let room = more && running.len() < window && finished.len() < MOST_WAITING && !session.is_stopping();
+            tokio::select! {
+                biased;
+                Some(ended) = running.join_next() => match ended {
+                    Ok((number, ended)) => drop(finished.insert(number, ended)),
+                    Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
+                    Err(_) => break,
+                },
+                job = queue.recv(), if room => match job {
+                    Some(Ok(job)) => {
+                        started += 1;
+                        let work = start(started, job);
+                        running.spawn(async move { (started, work.await) });
+                    }
+                    Some(Err(problem)) => session.abandon(problem),
+                    None => more = false,
+                },
+                else => break,
+            }
+            while let Some((outcome, thought)) = finished.remove(&next) {
+                let thought: Thought = thought;
+                session.end_row(next, thought.status);
+                summary.add(&thought);
+                next += 1;
+                if let Err(error) = sink(outcome, &thought) {
+                    session.abandon(Problem::new(format!("the output cannot be written: {error}"), "make room for it"));
+                    next = 0;
+                }
+            }
+        }
+    };
+    session.watch(work).await;
+    summary.thought(total)
+}
+
+/// The worst status among the rows, how many have it, and the first one's problem.
+#[derive(Default)]
+struct Summary {
+    status: Status,
+    rows: usize,
+    first: Option<Problem>,
+}
+
+impl Summary {
+    fn add(&mut self, thought: &Thought) {
+        if thought.status > self.status {
+            *self = Self { status: thought.status, rows: 0, first: thought.error.clone() };
+        }
+        self.rows += usize::from(thought.status == self.status);
+    }
+
+    fn thought(self, all: usize) -> Thought {
+        let verb = if self.status == Status::Failed { "failed" } else { "stopped" };
+        let counted = |first: Problem| Problem {
+            message: format!("{} of {all} rows {verb}; the first: {first}", self.rows),
+            ..first
+        };
+        Thought { status: self.status, error: self.first.map(counted), ..Thought::default() }
+    }
+}

@@ -1,0 +1,134 @@
+//! Scores, and what is claimed from them.
+
+use swarm_brain::eval::{Evaluation, Scores};
+
+use crate::support::*;
+
+const ASK: &str = "Layers: [{Prompt: '%%TASK%%'}]";
+
+fn evaluation(lab: &Lab, brain: &swarm_brain::Brain) -> Evaluation {
+    Evaluation::new(brain, lab.path("rows.csv"), None, "label").unwrap()
+}
+
+async fn scores(lab: &Lab, set_up: impl FnOnce(&mut Evaluation)) -> Scores {
+    let brain = lab.brain();
+    let mut evaluation = evaluation(lab, &brain);
+    set_up(&mut evaluation);
+    swarm_brain::Run::new(&brain).evaluate(&evaluation, |_, _, _| Ok(())).await.1.unwrap()
+}
+
+fn rows(count: usize) -> String {
+    (1..=count).fold("task,label\n".into(), |rows, number| format!("{rows}{number},yes\n"))
+}
+
+fn right_when(holds: impl Fn(u64) -> bool + Send + Sync + 'static) -> Sim {
+    Sim::new(move |task| if holds(task.parse().unwrap()) { " YES\n" } else { "no" }.into())
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_brain_and_a_model_are_compared_on_the_same_rows() {
+    let lab = Lab::new(ASK, right_when(|row| row <= 80))
+        .model("b", right_when(|row| (16..=85).contains(&row)))
+        .file("rows.csv", rows(100));
+    let scores = scores(&lab, |evaluation| evaluation.against_model("b", None).unwrap()).await;
+    let (brain, pair) = (&scores.contenders[0], &scores.comparisons[0]);
+    assert_eq!(
+        format!("{} {:.3?} {:?} {:.4}", brain.score, brain.interval, pair.only, pair.p),
+        "0.8 [0.711, 0.867] [15, 5] 0.0414"
+    );
+    assert_eq!(
+        (brain.per_row.calls, brain.per_row.tokens, scores.disputed, scores.disputes[0][1].row),
+        (1.0, 15.0, 20, 1)
+    );
+    assert_eq!(scores.verdict, "`brain` got 80 of 100 right, and it beats `b` by 10.0 points.");
+    assert_eq!((scores.contenders[1].prompt.as_deref(), lab.sim("b").asked()[0].messages.len()), (Some("%%TASK%%"), 1));
+}
+
+/// At a true rate of 5%, 400 comparisons would give 20 claims, and more than 33 once in 500 tries.
+#[tokio::test(start_paused = true)]
+async fn equally_good_models_are_told_apart_at_most_one_time_in_twenty() {
+    let mut claims = 0;
+    for seed in 0..400 {
+        let model = |name: &'static str| right_when(move |row| hash((seed, name, row)) % 10 < 6);
+        let lab = Lab::new(ASK, model("m")).model("b", model("b")).file("rows.csv", rows(60));
+        let scores = scores(&lab, |evaluation| evaluation.against_model("b", None).unwrap()).await;
+        assert_eq!(scores.verdict.contains("too few rows to tell"), scores.comparisons[0].better.is_none());
+        claims += usize::from(scores.comparisons[0].better.is_some());
+    }
+    assert!((1..=20).contains(&claims), "{claims}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_sample_is_seeded_spread_and_apart_from_the_skipped_rows() {
+    let mut taken = Vec::new();
+    for (skip, seed) in [(0, 0), (0, 0), (20, 0), (0, 1)] {
+        let lab = Lab::new(ASK, Sim::echo()).file("rows.csv", rows(100));
+        scores(&lab, |evaluation| evaluation.sample(20, skip, seed).unwrap()).await;
+        taken.push(
+            lab.m().prompts().iter().map(|task| task.parse().unwrap()).collect::<std::collections::BTreeSet<u32>>(),
+        );
+    }
+    assert!(taken[0] == taken[1] && taken[0].is_disjoint(&taken[2]) && taken[0] != taken[3]);
+    assert!(taken.iter().all(|rows| rows.len() == 20 && rows.last() > Some(&50)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn each_scorer_counts_only_what_is_right_and_names_what_it_cannot_score() {
+    let rows = "task,label\n\"So $1,200.0.\",1200\n7,\nnone,5\n35,\"3,5\"\nit is Paris,paris\nboom,1\n";
+    let script = "function same(result, expected, row) assert(result ~= 'boom', 'bang') return #result > 5 and row.label == expected end";
+    let lab = Lab::new("Layers: [{Name: same}]", Sim::echo())
+        .model("j", Sim::new(|question| if question.contains("reference:\n1200") { "yes" } else { "no" }.into()))
+        .file("rows.csv", rows)
+        .file("same.lua", script);
+    let lua = lab.path("same.lua").display().to_string();
+    let cases: [(&str, u64, &[&str]); 5] = [
+        ("exact", 0, &["row 2 cannot be scored: its expected cell is empty"]),
+        ("contains", 1, &["empty"]),
+        (
+            "number",
+            1,
+            &["empty", "no number in the result `none`", "`3,5` is not a number", "`paris` is not a number", "`boom`"],
+        ),
+        (&lua, 2, &["empty", "same.lua:1: bang"]),
+        ("judge:j", 1, &["empty"]),
+    ];
+    for (scorer, right, errors) in cases {
+        let brain = scores(&lab, |evaluation| evaluation.score_by(scorer).unwrap()).await.contenders.remove(0);
+        assert_eq!(
+            (brain.right, brain.failed as usize, brain.per_row.calls),
+            (right, errors.len(), 0.0),
+            "{scorer}: {:?}",
+            brain.failures
+        );
+        brain.failures.iter().zip(errors).for_each(|(mark, error)| assert_has(mark.error.as_ref().unwrap(), &[error]));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_vote_is_scored_by_its_samples_and_its_agreement() {
+    let lab = Lab::new(
+        "Layers: [{Name: vote, Prompt: '%%TASK%%', NeuronModels: [m, b, c], Decide: {Samples: 3}}]",
+        right_when(|row| row <= 3),
+    )
+    .model("b", right_when(|row| row == 1))
+    .model("c", right_when(|row| row <= 2))
+    .file("rows.csv", rows(4));
+    // A row's number is its first turn: rows 1 to 4 start with b, c, m and b.
+    let layer = scores(&lab, |_| ()).await.contenders.remove(0).decisions.remove(0);
+    assert_eq!(
+        (&*layer.layer, layer.any_right, layer.chosen_right, layer.by_samples),
+        ("vote", 0.75, 0.5, vec![0.75, 0.75, 0.5])
+    );
+    assert_eq!(
+        Vec::from_iter(layer.by_agreement.iter().map(|band| (band.from, band.rows, band.score))),
+        [(0.6, 2, 0.5), (1.0, 2, 0.5)]
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_label_reaches_no_contender() {
+    let lab = Lab::new("Vars: {label: hidden}\nLayers: [{Task: '%%label%%'}]", Sim::echo()).file("rows.csv", rows(1));
+    assert_eq!(scores(&lab, |_| ()).await.contenders[0].right, 0);
+    let refused = Evaluation::new(&lab.brain(), lab.path("rows.csv"), Some("%%task%% %%Label%%"), "label");
+    assert_has(refused.err().unwrap().to_string(), &["expected result"]);
+}

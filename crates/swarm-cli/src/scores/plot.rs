@@ -1,0 +1,59 @@
+//! Score against cost, as SVG.
+
+use html_escape::encode_text;
+use swarm_brain::eval::{Contender, Scores};
+
+use super::figure;
+
+const LEFT: f64 = 55.0;
+const RIGHT: f64 = 670.0;
+const TOP: f64 = 15.0;
+const BOTTOM: f64 = 295.0;
+const LINE_HEIGHT: f64 = 16.0;
+
+/// The least of 1, 2 or 5 times a power of ten that is a fifth of `span` or more.
+fn step(span: f64) -> f64 {
+    let power = 10f64.powf((span / 5.0).log10().floor());
+    [1.0, 2.0, 5.0].map(|factor| factor * power).into_iter().find(|step| step * 5.0 >= span).unwrap_or(10.0 * power)
+}
+
+pub fn plot(scores: &Scores) -> String {
+    let all = &scores.contenders;
+    let priced = all.iter().any(|one| one.per_row.cost > 0.0);
+    let cost = |one: &Contender| if priced { one.per_row.cost } else { one.per_row.tokens };
+    let dearest = Some(all.iter().map(cost).fold(0.0, f64::max)).filter(|cost| *cost > 0.0).unwrap_or(1.0);
+    let (across, columns) = (step(dearest * 1.1), (dearest * 1.1 / step(dearest * 1.1)).ceil());
+    let (low, high) =
+        all.iter().fold((1.0, 0.0), |(low, high), one| (one.interval[0].min(low), one.interval[1].max(high)));
+    let up = step(high - low);
+    let (first, last) = ((low / up).floor(), (high / up - 1e-9).ceil());
+    // The first column is left free, so that a contender that costs nothing stands clear of the axis.
+    let x = |cost: f64| LEFT + 15.0 + (RIGHT - LEFT - 15.0) * cost / (across * columns);
+    let y = |score: f64| BOTTOM - (BOTTOM - TOP) * (score / up - first) / (last - first);
+
+    let mut parts = Vec::new();
+    for score in (first as u32..=last as u32).map(|tick| f64::from(tick) * up) {
+        let (y, label) = (y(score), figure(100.0 * score));
+        parts.push(format!(r#"<line x1="{LEFT}" x2="{RIGHT}" y1="{y:.1}" y2="{y:.1}"/><text x="48" y="{y:.1}" dy="4" text-anchor="end">{label}%</text>"#));
+    }
+    for cost in (0..=columns as u32).map(|tick| f64::from(tick) * across) {
+        parts.push(format!(r#"<text x="{:.1}" y="315" text-anchor="middle">{}</text>"#, x(cost), figure(cost)));
+    }
+    let mut labels = Vec::<(f64, f64)>::new();
+    for one in all {
+        let (x, [low, high], middle) = (x(cost(one)), one.interval.map(y), y(one.score));
+        let mut label = middle;
+        while labels.iter().any(|other| (other.0 - x).abs() < 200.0 && (other.1 - label).abs() < LINE_HEIGHT) {
+            label += LINE_HEIGHT;
+        }
+        labels.push((x, label));
+        let (side, shift) = if x > (LEFT + RIGHT) * 0.6 { ("end", -10) } else { ("start", 10) };
+        parts.push(format!(
+            r#"<g><line x1="{x:.1}" x2="{x:.1}" y1="{low:.1}" y2="{high:.1}"/><circle cx="{x:.1}" cy="{middle:.1}" r="5"/></g><text x="{x:.1}" y="{label:.1}" dx="{shift}" dy="4" text-anchor="{side}">{}</text>"#,
+            encode_text(&one.name),
+        ));
+    }
+    let axis = if priced { "Cost a row" } else { "Tokens a row (no model has a price)" };
+    parts.push(format!(r#"<text x="360" y="340" text-anchor="middle">{axis}; the bars are 95% intervals</text>"#));
+    format!("<svg viewBox=\"0 0 700 350\" role=img aria-label=\"Score against cost\">\n{}\n</svg>\n", parts.join("\n"))
+}
