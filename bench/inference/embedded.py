@@ -52,6 +52,7 @@ def _environment() -> dict[str, str]:
     return {
         "SWARM_HOME": os.path.realpath(os.environ["SWARM_HOME"]),
         "SWARM_LOCAL_MODEL": "",
+        "SWARM_LOCAL_SIMD": os.environ.get("SWARM_LOCAL_SIMD", ""),
         "RAYON_NUM_THREADS": str(THREADS),
         "CANDLE_NUM_THREADS": str(THREADS),
     }
@@ -107,8 +108,9 @@ class Embedded:
         brain.write_text(json.dumps({"Layers": layers}))
         entry = {"API": "Local", "Model": self.model, "Concurrency": SLOTS}
         models.write_text(json.dumps([entry] if self.model else []))
-        task = json.dumps(prompts)
-        return [swarm_binary(), "run", str(brain), task, "--json", f"--models={models}"]
+        task = folder / "task.json"
+        task.write_text(json.dumps(prompts))
+        return [swarm_binary(), "run", str(brain), f"--file={task}", "--json", f"--models={models}"]
 
 
 def _run(command: list[str], folder: Path) -> tuple[dict[str, Any], float]:

@@ -68,6 +68,18 @@ impl Gguf {
         self.tensor(name)?.shape.dims().first().copied()
     }
 
+    /// A tensor's bytes, which the system reads in once for all processes.
+    #[expect(unsafe_code, reason = "mapping a file has no safe form")]
+    pub fn map(&self, tensor: &TensorInfo) -> io::Result<memmap2::Mmap> {
+        let mut options = memmap2::MmapOptions::new();
+        options
+            .offset(self.content.tensor_data_offset + tensor.offset)
+            .len(bytes(tensor).unwrap_or(0) as usize)
+            .populate();
+        // SAFETY: only the store's own copies are mapped, and it never changes a file that has its final name.
+        unsafe { options.map(&File::open(&self.path)?) }
+    }
+
     /// A tensor's bytes. Each reader is independent, so that several threads can load at once.
     pub fn reader(&self, tensor: &TensorInfo) -> io::Result<impl Read + use<>> {
         let mut file = File::open(&self.path)?;

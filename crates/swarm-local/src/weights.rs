@@ -17,6 +17,9 @@ use crate::kernel::Matrix;
 pub(crate) const SINGLE_FILE: &str = "model.safetensors";
 pub(crate) const SHARD_INDEX: &str = "model.safetensors.index.json";
 
+/// Ends the name of a tensor in our quantised copy that is laid out as the kernel reads it, and needs no loading.
+const PACKED: &str = ".packed";
+
 pub(crate) struct Weights {
     path: PathBuf,
     source: Source,
@@ -60,17 +63,31 @@ pub(crate) fn quantise(folder: &Path, target: &Path, progress: impl Fn(u64, u64)
     for (name, size) in &sizes {
         let tensor = source.load(name, &Device::Cpu).reading(folder)?;
         let blocks = matches!(tensor.dims(), [_, width] if width.is_multiple_of(GgmlDType::Q8_0.block_size()));
-        tensors
-            .push(QTensor::quantize(&tensor, if blocks { GgmlDType::Q8_0 } else { GgmlDType::F32 }).reading(folder)?);
+        let quantised =
+            QTensor::quantize(&tensor, if blocks { GgmlDType::Q8_0 } else { GgmlDType::F32 }).reading(folder)?;
+        tensors.push(match blocks.then(|| pack(&quantised)).transpose().reading(folder)?.flatten() {
+            Some(packed) => (format!("{name}{PACKED}"), packed),
+            None => (name.clone(), quantised),
+        });
         done += size;
         progress(done, total);
     }
-    let named: Vec<_> = sizes.iter().map(|(name, _)| name.as_str()).zip(&tensors).collect();
+    let named: Vec<_> = tensors.iter().map(|(name, tensor)| (name.as_str(), tensor)).collect();
     let part = target.with_extension("part");
     let mut output = BufWriter::new(File::create(&part).writing(&part)?);
     gguf_file::write(&mut output, &[], &named).writing(&part)?;
     output.into_inner().writing(&part)?.sync_all().writing(&part)?;
     fs::rename(&part, target).writing(target)
+}
+
+fn pack(tensor: &QTensor) -> candle_core::Result<Option<QTensor>> {
+    let ((rows, width), blocks) = (tensor.shape().dims2()?, tensor.data()?);
+    let mut unread = &blocks[..];
+    let matrix = Matrix::q8(rows, width, |buffer| unread.read_exact(buffer))?;
+    matrix
+        .packed_bytes()
+        .map(|bytes| ggml_file::qtensor_from_ggml(GgmlDType::Q8_0, bytes, vec![rows, width], &Device::Cpu))
+        .transpose()
 }
 
 impl Weights {
@@ -105,7 +122,7 @@ impl Weights {
     pub fn has(&self, name: &str) -> bool {
         match &self.source {
             Source::Safetensors(file) => file.get(name).is_ok(),
-            Source::Gguf(file) => file.tensor(name).is_some(),
+            Source::Gguf(file) => file.tensor(name).or(file.tensor(&format!("{name}{PACKED}"))).is_some(),
         }
     }
 
@@ -125,6 +142,10 @@ impl Weights {
     pub fn matrix(&self, name: &str, rows: usize, width: usize) -> Result<Matrix, Fault> {
         let load = || match &self.source {
             Source::Safetensors(file) => Ok(Matrix::Candle(QMatMul::Tensor(plain(file, name, &[rows, width])?))),
+            Source::Gguf(file) if let Some(tensor) = file.tensor(&format!("{name}{PACKED}")) => {
+                check_shape(name, tensor.shape.dims(), &[rows, width])?;
+                Matrix::mapped(rows, width, file.map(tensor)?)
+            }
             Source::Gguf(file) => match file.tensor(name) {
                 Some(tensor)
                     if tensor.ggml_dtype == GgmlDType::Q8_0 && width.is_multiple_of(GgmlDType::Q8_0.block_size()) =>

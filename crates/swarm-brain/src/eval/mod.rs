@@ -255,10 +255,10 @@ impl Evaluation {
         }
         let mut decisions = Vec::new();
         let single: Vec<&Signal> = by_layer.into_values().filter(|signals| signals.len() == 1).flatten().collect();
-for signal in single {
+        for signal in single {
             let mut right = Vec::new();
             let results: Vec<_> = signal.ballots.iter().map(|ballot| &ballot.result).chain([&signal.result]).collect();
-for result in results {
+            for result in results {
                 let verdict = self.scorer.score(result.as_deref().unwrap_or_default(), expected, cells).await?;
                 right.push(result.is_some() && verdict == Ok(true));
             }

@@ -5,7 +5,7 @@
 
 mod attention;
 #[cfg(target_arch = "x86_64")]
-mod q8_avx2;
+mod q8_x86;
 
 use std::borrow::Cow;
 
@@ -27,20 +27,39 @@ pub(crate) enum Matrix {
     Candle(QMatMul),
     /// Candle's quantised x86 kernels are fast only with VNNI, and only at widths that the small models lack.
     #[cfg(target_arch = "x86_64")]
-    Packed(q8_avx2::Packed),
+    Packed(q8_x86::Packed),
 }
 
 impl Matrix {
     /// A matrix from q8_0 blocks, which `read` delivers in order.
     pub fn q8(rows: usize, width: usize, mut read: impl FnMut(&mut [u8]) -> std::io::Result<()>) -> Result<Self> {
         #[cfg(target_arch = "x86_64")]
-        if let Some(packed) = q8_avx2::Packed::read(rows, width, &mut read)? {
+        if let Some(packed) = q8_x86::Packed::read(rows, width, &mut read)? {
             return Ok(Self::Packed(packed));
         }
         let mut blocks = vec![0; rows * width / BLOCK * BLOCK_BYTES];
         read(&mut blocks)?;
         let storage = QStorage::from_data(Cow::Borrowed(&blocks), &Device::Cpu, GgmlDType::Q8_0)?;
         Ok(Self::Candle(QMatMul::from_qtensor(QTensor::new(storage, (rows, width))?)?))
+    }
+
+    /// Its bytes in this processor's own layout, which can be used straight from a file.
+    pub fn packed_bytes(&self) -> Option<&[u8]> {
+        match self {
+            Self::Candle(_) => None,
+            #[cfg(target_arch = "x86_64")]
+            Self::Packed(matrix) => matrix.bytes(),
+        }
+    }
+
+    /// A matrix from a mapping of such bytes.
+    #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables, reason = "only x86 has a layout of its own"))]
+    pub fn mapped(rows: usize, width: usize, bytes: memmap2::Mmap) -> Result<Self> {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(packed) = q8_x86::Packed::mapped(rows, width, bytes) {
+            return Ok(Self::Packed(packed));
+        }
+        candle_core::bail!("it was quantised for another kind of processor")
     }
 
     /// Multiplies each of the `count` vectors in `input` by the matrix.
@@ -93,13 +112,18 @@ pub(crate) fn in_parallel<I: Iterator + Send>(jobs: I, work: impl Fn(I::Item) + 
 #[cfg_attr(target_arch = "x86_64", expect(unsafe_code, reason = "instructions are chosen at run time"))]
 fn vectorised<T>(work: impl FnOnce() -> T) -> T {
     #[cfg(target_arch = "x86_64")]
-    if q8_avx2::is_available() {
+    if let Some(instructions) = *q8_x86::BEST {
         #[target_feature(enable = "avx2,fma")]
         fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
             work()
         }
+        #[target_feature(enable = "avx512f")]
+        fn with_avx512<T>(work: impl FnOnce() -> T) -> T {
+            work()
+        }
+        let run = if instructions == q8_x86::Instructions::Avx512 { with_avx512 } else { with_avx2 };
         // SAFETY: the processor has these features.
-        return unsafe { with_avx2(work) };
+        return unsafe { run(work) };
     }
     work()
 }
