@@ -108,7 +108,7 @@ impl Driver {
             watchers.trace.iter().zip(mark.path.parse()).for_each(|(trace, number)| trace.forget_row(number));
             let added = [
                 ("contender", json!(mark.contender)),
-                ("right", json!(mark.right)),
+                ("right", json!(matches!(thought.status, Status::Done | Status::Failed).then_some(mark.right))),
                 ("expected", json!(mark.expected)),
             ];
             let added = added.into_iter().map(|(name, value)| (name.into(), value)).collect();

@@ -25,6 +25,9 @@ const WORTH_WAITING: usize = 8;
 /// The reply that memory is set aside for when a sequence joins, if its cap is not lower.
 const EXPECTED_REPLY: usize = 512;
 
+/// Work that has lasted this long is likely to last long enough to repay [`Network::settle`].
+const STEPS_BEFORE_SETTLING: u64 = 64;
+
 pub(crate) struct Job {
     /// The prompt, and then the reply so far.
     pub tokens: Vec<u32>,
@@ -107,7 +110,10 @@ pub(crate) fn start(network: Network, endings: Vec<u32>) -> std::io::Result<Send
 
 impl Batcher {
     fn run(mut self, jobs: &Receiver<Job>) {
-        loop {
+        for steps in 0u64.. {
+            if steps == STEPS_BEFORE_SETTLING {
+                self.network.settle();
+            }
             if self.running.is_empty() && self.waiting.is_empty() {
                 let Ok(job) = jobs.recv() else { return };
                 self.waiting.push_back(job);

@@ -95,6 +95,25 @@ impl Network {
         })
     }
 
+    /// Speeds up all later steps, at the price of about ten.
+    pub fn settle(&mut self) {
+        let linears = self.blocks.iter_mut().flat_map(|block| {
+            [
+                &mut block.query,
+                &mut block.key,
+                &mut block.value,
+                &mut block.attention_output,
+                &mut block.gate,
+                &mut block.up,
+                &mut block.down,
+            ]
+        });
+        kernel::in_parallel(
+            linears.map(|linear| &mut linear.0).chain([self.output.as_mut().unwrap_or(&mut self.embedding)]),
+            Matrix::settle,
+        );
+    }
+
     /// Reads each piece's tokens into its cache, and gives the wanted logits, one row after another.
     pub fn step(&self, pieces: &mut [Piece<'_>]) -> candle_core::Result<Vec<f32>> {
         let tokens: Vec<u32> = pieces.iter().flat_map(|piece| piece.tokens).copied().collect();

@@ -30,7 +30,8 @@ impl Place {
 impl fmt::Display for Place {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.line {
-            0 => write!(formatter, "{}", self.file),
+            // A flag has no lines.
+            line if line == 0 || self.file.starts_with("--") => write!(formatter, "{}", self.file),
             line => write!(formatter, "{}:{line}", self.file),
         }
     }

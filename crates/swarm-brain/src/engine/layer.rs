@@ -113,6 +113,13 @@ impl Layer {
         !self.neurons.is_empty()
     }
 
+    /// Whether its result is its task, as in a layer that only checks or publishes.
+    pub fn keeps_its_task(&self) -> bool {
+        let changes =
+            self.change_task.len() + self.research.len() + self.change_result.len() + self.result_to_tasks.len();
+        changes == 0 && !self.calls() && self.task.is_none() && self.reduce.is_none()
+    }
+
     /// The ways in which its tasks wait for those before them.
     pub(super) fn orders(&self) -> impl Iterator<Item = (usize, Order)> {
         let appends = self.publish.iter().any(Publication::appends);

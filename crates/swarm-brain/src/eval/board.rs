@@ -192,8 +192,8 @@ fn verdict(scores: &Scores) -> String {
     let mut clauses: Vec<_> = scores.comparisons.iter().take(scores.contenders.len() - 1).map(clause).collect();
     if clauses.is_empty() {
         let [low, high] = brain.interval.map(|end| 100.0 * end);
-        let wide = if high - low > 40.0 { "there are too few rows to tell more than that " } else { "" };
-        clauses.push(format!("{wide}on more such rows it would likely score from {low:.0}% to {high:.0}%"));
+        clauses.push(format!("its true score is likely from {low:.0}% to {high:.0}%"));
+        clauses.extend((high - low > 40.0).then(|| "there are too few rows to tell more".into()));
     }
     format!("`{}` got {} of {} right, and {}.", brain.name, brain.right, scores.rows, clauses.join("; "))
 }

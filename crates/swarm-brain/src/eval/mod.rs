@@ -23,7 +23,7 @@ pub use self::samples::{Band, Decisions};
 use self::scorer::Scorer;
 use crate::batch::{rows, task_of, vars_in};
 use crate::definition::{Slot, Template};
-use crate::engine::{By, Row, Session, Start, mix};
+use crate::engine::{By, Layer, Row, Session, Start, mix};
 use crate::{Brain, LoadError, Problem, Run, Signal, Status, Table, TableRow, Thought};
 
 /// Labelled rows, the contenders, and how their results are scored.
@@ -191,10 +191,7 @@ impl Evaluation {
             .filter(|(column, _)| *column != self.table.task_index())
             .map(|(_, var)| var)
             .collect();
-        let unfit = self
-            .scorer
-            .refuses(expected)
-            .map(|why| Problem::new(format!("row {} cannot be scored: {why}", row.number), "correct the cell"));
+        let unfit = self.scorer.refuses(expected).map(|why| Problem::new(why, "correct the cell"));
         let mut thought = match unfit.map_or_else(|| task_of(row, &task), Err) {
             Ok(input) => {
                 Row::think(Start {
@@ -248,9 +245,17 @@ impl Evaluation {
         expected: &str,
         cells: &Value,
     ) -> Option<Vec<Decision>> {
+        // Only a result that is the brain's own can be scored, and not one that a later layer makes something of.
+        let is_last = |signal: &Signal| {
+            let later = &brain.0.layers[(signal.layer_index + 1).min(brain.0.layers.len())..];
+            later.iter().all(Layer::keeps_its_task)
+        };
         let mut by_layer = HashMap::<_, Vec<_>>::new();
         // The signals of the brains inside it have other names.
-        for signal in signals.iter().filter(|signal| signal.brain == signals[0].brain && !signal.ballots.is_empty()) {
+        for signal in signals
+            .iter()
+            .filter(|signal| signal.brain == signals[0].brain && !signal.ballots.is_empty() && is_last(signal))
+        {
             by_layer.entry(signal.layer_index).or_default().push(signal);
         }
         let mut decisions = Vec::new();

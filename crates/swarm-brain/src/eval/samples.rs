@@ -10,7 +10,7 @@ use crate::engine::{Tally, first_best};
 /// The lower ends of the bands of agreement.
 const BANDS: [f64; 5] = [0.0, 0.4, 0.6, 0.8, 1.0];
 
-/// How one layer's `Decide` fared, on the rows that passed it exactly once. Its results are scored as they left it.
+/// How one layer's `Decide` fared, on the rows that passed it exactly once. No later layer changes its results.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Decisions {

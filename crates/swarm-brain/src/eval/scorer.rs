@@ -56,8 +56,13 @@ impl Scorer {
         let modules = [(name.to_string(), Source { file: place.file.clone(), code })].into();
         let scripts = Scripts::new(None, modules, limits.script_time, limits.script_memory);
         let function = scripts.function(&name, Value::Null, Gives::Boolean);
-        let function = function
-            .map_err(|Unusable { at, message, hint }| place.at(at.map_or(0, |at| at.1)).mistake(message, hint))?;
+        let function = function.map_err(|Unusable { at, message, hint }| match at {
+            Some((_, 0)) if message.contains("does not define") => place.mistake(
+                message,
+                "write `function NAME(result, expected, row)` in NAME.lua, with only letters, digits and `_` in NAME",
+            ),
+            _ => place.at(at.map_or(0, |at| at.1)).mistake(message, hint),
+        })?;
         Ok(Self::Lua(Arc::new((scripts, function))))
     }
 
@@ -76,9 +81,12 @@ impl Scorer {
     pub async fn score(&self, result: &str, expected: &str, row: &Value) -> Option<Result<bool, String>> {
         Some(match self {
             Self::Exact => Ok(result.trim().to_lowercase() == expected.to_lowercase()),
-            Self::Contains => Ok(result.to_lowercase().contains(&expected.to_lowercase())),
+            Self::Contains => Ok(holds(&result.to_lowercase(), &expected.to_lowercase())),
             Self::Number => {
-                match last_number(result).and_then(|number| number.parse::<f64>().ok()).zip(whole_number(expected)) {
+                match whole_number(result.trim())
+                    .or_else(|| last_number(result)?.parse().ok())
+                    .zip(whole_number(expected))
+                {
                     Some((given, wanted)) => Ok((given - wanted).abs() <= 1e-12 * wanted.abs()),
                     None => Err(format!("there is no number in the result `{}`", excerpt(result, 60))),
                 }
@@ -96,10 +104,21 @@ impl Scorer {
     }
 }
 
+/// Whether `part` stands in `text` other than within a longer word or number.
+fn holds(text: &str, part: &str) -> bool {
+    // Scripts that write no spaces have no letter case either.
+    let in_word = |letter: char| letter.is_numeric() || letter.is_lowercase();
+    text.match_indices(part).any(|(at, _)| {
+        let (before, after) = (&text[..at], &text[at + part.len()..]);
+        !(before.ends_with(in_word) && part.starts_with(in_word)
+            || after.starts_with(in_word) && part.ends_with(in_word))
+    })
+}
+
 /// A cell that is one number and nothing else. `3,5` is none, since it could be 3.5 or a list.
 fn whole_number(cell: &str) -> Option<f64> {
     let plain: f64 = cell.replace(['$', '€', '£', '%', ','], "").trim().parse().ok()?;
-    (last_number(cell)?.parse() == Ok(plain)).then_some(plain)
+    (plain.is_finite() && (!cell.contains(',') || last_number(cell)?.parse() == Ok(plain))).then_some(plain)
 }
 
 /// The marks hold a hash of the result, so it cannot contain them and pose as the reference.

@@ -82,7 +82,7 @@ async fn each_scorer_counts_only_what_is_right_and_names_what_it_cannot_score() 
         .file("same.lua", script);
     let lua = lab.path("same.lua").display().to_string();
     let cases: [(&str, u64, &[&str]); 5] = [
-        ("exact", 0, &["row 2 cannot be scored: its expected cell is empty"]),
+        ("exact", 0, &["its expected cell is empty"]),
         ("contains", 1, &["empty"]),
         (
             "number",
@@ -131,4 +131,21 @@ async fn the_label_reaches_no_contender() {
     assert_eq!(scores(&lab, |_| ()).await.contenders[0].right, 0);
     let refused = Evaluation::new(&lab.brain(), lab.path("rows.csv"), Some("%%task%% %%Label%%"), "label");
     assert_has(refused.err().unwrap().to_string(), &["expected result"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn contains_heeds_whole_words_and_number_takes_exponents() {
+    let lab = Lab::new("Layers: [{Name: same}]", Sim::echo())
+        .file("rows.csv", "task,label\nit is 15,5\n15 or 5.,5\n1000,1E+03\n1e-7,0.0000001\n");
+    for (scorer, right) in [("contains", 1), ("number", 3)] {
+        assert_eq!(scores(&lab, |evaluation| evaluation.score_by(scorer).unwrap()).await.contenders[0].right, right);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn samples_that_a_later_layer_changes_are_not_scored() {
+    let lab =
+        Lab::new("Layers: [{Prompt: p, Decide: {Samples: 2}}, {Task: 'yes'}]", Sim::echo()).file("rows.csv", rows(1));
+    let brain = scores(&lab, |_| ()).await.contenders.remove(0);
+    assert_eq!((brain.right, brain.decisions), (1, Vec::new()));
 }

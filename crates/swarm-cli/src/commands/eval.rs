@@ -32,7 +32,10 @@ pub fn prepare(brain: &Brain, recipe: &Recipe, args: &EvalArgs) -> Result<Evalua
     evaluation.score_by(&args.scorer)?;
     let mut bare = false;
     for name in &args.against {
-        match locate(Path::new(name))? {
+        // A folder that only happens to have a model's name does not hide it.
+        let is_brain =
+            |path: &Path| path.is_file() || ["brain.yaml", "brain.yml"].iter().any(|file| path.join(file).exists());
+        match locate(Path::new(name))?.filter(|(path, _)| is_brain(path)) {
             Some((path, _scratch)) => evaluation.against_brain(path)?,
             None if name.ends_with(".yaml") || name.ends_with(".yml") => evaluation.against_brain(name)?,
             None => evaluation.against_model(name, args.against_prompt.as_deref()).map(|()| bare = true)?,
@@ -47,10 +50,11 @@ pub fn prepare(brain: &Brain, recipe: &Recipe, args: &EvalArgs) -> Result<Evalua
     evaluation.brains().try_for_each(|brain| recipe.admit(brain))?;
     args.output.iter().try_for_each(|path| Output::check(path, &args.file))?;
     args.report.iter().try_for_each(|path| output::check_path(path, &args.file, "--report", &["html", "htm"]))?;
-    for brain in evaluation.brains().filter(|brain| {
-        brain.outline().iter().flatten().flat_map(|layer| &layer.steps).any(|step| step.starts_with("publishes"))
-    }) {
-        aside(warning(&format!("`{}` publishes, and will do so for each row", brain.name())));
+    let acts = |step: &String| step.starts_with("publishes") || step.starts_with("with the tools");
+    for brain in
+        evaluation.brains().filter(|brain| brain.outline().iter().flatten().flat_map(|layer| &layer.steps).any(acts))
+    {
+        aside(warning(&format!("`{}` publishes or calls tools, and will do so for each row", brain.name())));
     }
     Ok(evaluation)
 }
@@ -77,7 +81,8 @@ pub fn perform(
         (None, false) => {}
     }
     let Some(scores) = scores else { return Ok(exit_code(thought.status)) };
-    let retry = "see its errors above; `swarm resume last --retry-failed` tries the rows again";
+    let retry =
+        "see its errors above; if a host was at fault, `swarm resume` with `--retry-failed` tries the rows again";
     match (scores.contenders.iter().find(|contender| contender.failed == scores.rows), args.min_score) {
         (Some(contender), _) => Err(Refusal::failure(format!("every row failed for `{}`", contender.name), retry)),
         (_, Some(least)) if scores.contenders[0].score < least - 1e-12 => Err(Refusal::failure(

@@ -72,17 +72,28 @@ fn standings(scores: &Scores) -> Grid {
 
 fn comparisons(scores: &Scores) -> Option<Grid> {
     let lines = scores.comparisons.iter().map(|pair| {
+        let finding = match &pair.better {
+            Some(better) if *better == pair.between[0] => "A is better",
+            Some(_) => "B is better",
+            None if pair.p < 0.05 => "may be chance, among so many pairs",
+            None => "may be chance",
+        };
         let p = if pair.p < 0.0001 { "<0.0001".into() } else { format!("{:.4}", pair.p) };
-        pair.between.iter().cloned().chain(pair.only.map(|count| count.to_string())).chain([p]).collect()
+        pair.between
+            .iter()
+            .cloned()
+            .chain(pair.only.map(|count| count.to_string()))
+            .chain([p, finding.into()])
+            .collect()
     });
     (!scores.comparisons.is_empty())
-        .then(|| Grid::new(&["A", "B", "Only A right", "Only B right", "McNemar p"], 2, lines))
+        .then(|| Grid::new(&["A", "B", "Only A right", "Only B right", "McNemar p", "Finding"], 2, lines))
 }
 
 /// A sentence on what to change, and the tables that bear it out.
 fn advice(contender: &Contender, layer: &Decisions) -> (String, Vec<Grid>) {
     let next = match (layer.any_right - layer.chosen_right, 1.0 - layer.any_right) {
-        (lost, unreached) if lost <= 0.0 && unreached <= 0.0 => "",
+        (lost, unreached) if (lost + unreached) * (layer.rows as f64) < 4.5 => "",
         (lost, unreached) if lost > unreached => {
             " Most misses had a right sample, so choose better: try a check, a `KeyFn` or a judge."
         }
@@ -119,7 +130,7 @@ fn advice(contender: &Contender, layer: &Decisions) -> (String, Vec<Grid>) {
 }
 
 fn how_asked(contender: &Contender) -> String {
-    format!("`{}` was sent this one message, with no persona and the host's default settings:", contender.name)
+    format!("`{}` was sent this one message, with no persona and no settings beyond its entry's:", contender.name)
 }
 
 pub fn print(scores: &Scores) -> io::Result<()> {

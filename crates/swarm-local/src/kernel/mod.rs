@@ -62,6 +62,15 @@ impl Matrix {
         candle_core::bail!("it was quantised for another kind of processor")
     }
 
+    /// Moves a mapped matrix from its file's small pages into large ones, which are faster to read. If there is no
+    /// memory for that, it stays.
+    pub fn settle(&mut self) {
+        #[cfg(target_arch = "x86_64")]
+        if let Self::Packed(matrix) = self {
+            drop(matrix.settle());
+        }
+    }
+
     /// Multiplies each of the `count` vectors in `input` by the matrix.
     pub fn apply(&self, input: &[f32], count: usize) -> Result<Vec<f32>> {
         match self {

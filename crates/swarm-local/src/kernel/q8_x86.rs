@@ -57,10 +57,19 @@ struct Block {
 
 pub(crate) struct Packed {
     tiles: Mmap,
+    in_file: bool,
     rows: usize,
     blocks: usize,
     /// The processor has these.
     instructions: Instructions,
+}
+
+fn large_pages(bytes: usize) -> io::Result<MmapMut> {
+    let pages = MmapMut::map_anon(bytes)?;
+    // They are only a speed-up, so a refusal does not matter.
+    #[cfg(target_os = "linux")]
+    let _ = pages.advise(memmap2::Advice::HugePage);
+    Ok(pages)
 }
 
 impl Packed {
@@ -70,10 +79,7 @@ impl Packed {
         read: &mut impl FnMut(&mut [u8]) -> io::Result<()>,
     ) -> io::Result<Option<Self>> {
         let (Some(instructions), blocks) = (*BEST, width / BLOCK) else { return Ok(None) };
-        let mut tiles = MmapMut::map_anon(rows.div_ceil(ROWS) * blocks * size_of::<Tile>())?;
-        // Large pages are only a speed-up, so a refusal does not matter.
-        #[cfg(target_os = "linux")]
-        let _ = tiles.advise(memmap2::Advice::HugePage);
+        let mut tiles = large_pages(rows.div_ceil(ROWS) * blocks * size_of::<Tile>())?;
         let mut buffer = vec![0; ROWS * blocks * BLOCK_BYTES];
         let strips = bytemuck::cast_slice_mut::<u8, Tile>(&mut tiles).chunks_exact_mut(blocks);
         for (strip, first) in strips.zip((0..rows).step_by(ROWS)) {
@@ -89,7 +95,7 @@ impl Packed {
                 }
             }
         }
-        Ok(Some(Self { tiles: tiles.make_read_only()?, rows, blocks, instructions }))
+        Ok(Some(Self { tiles: tiles.make_read_only()?, in_file: false, rows, blocks, instructions }))
     }
 
     /// The matrix as it lies in memory, if that is as long as its q8_0 blocks and so can take their place in a file.
@@ -100,7 +106,16 @@ impl Packed {
     /// A matrix from what `bytes` gave.
     pub fn mapped(rows: usize, width: usize, tiles: Mmap) -> Option<Self> {
         let (count, blocks) = (bytemuck::try_cast_slice::<u8, Tile>(&tiles).ok()?.len(), width / BLOCK);
-        (count * ROWS == rows * blocks).then_some(Self { tiles, rows, blocks, instructions: (*BEST)? })
+        (count * ROWS == rows * blocks).then_some(Self { tiles, in_file: true, rows, blocks, instructions: (*BEST)? })
+    }
+
+    pub fn settle(&mut self) -> io::Result<()> {
+        if std::mem::take(&mut self.in_file) {
+            let mut tiles = large_pages(self.tiles.len())?;
+            tiles.copy_from_slice(&self.tiles);
+            self.tiles = tiles.make_read_only()?;
+        }
+        Ok(())
     }
 
     fn tiles(&self) -> &[Tile] {

@@ -66,7 +66,10 @@ pub(super) async fn refresh(knowledge: &Arc<Knowledge>, guard: &Guard, embed: &d
     passed_over.extend(troubles);
     if passages == 0 {
         let first = passed_over.first().map(|first| format!("; {first}")).unwrap_or_default();
-        return Err(Problem::new(format!("none of its files has any text{first}"), "give it text, HTML or PDF files"));
+        return Err(Problem::new(
+            format!("it holds no text{first}"),
+            "give it text, HTML or PDF files, or rows with a task and a result",
+        ));
     }
     Ok(Learned { name: knowledge.name.clone(), files, passages, read, removed, embedded, passed_over })
 }
