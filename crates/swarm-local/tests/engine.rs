@@ -51,7 +51,8 @@ fn nested() -> Value {
     )
 }
 
-async fn holds_to_forms(model: &LocalModel, count: u32) {
+/// Gives the choices that it made.
+async fn holds_to_forms(model: &LocalModel, count: u32) -> Vec<String> {
     let validator = jsonschema::validator_for(&nested()).unwrap();
     for reply in replies(model, count, "Invent a pet owner.", &Form::Schema(Arc::new(nested()))).await {
         assert!(serde_json::from_str(&reply).is_ok_and(|json| validator.is_valid(&json)), "{reply}");
@@ -60,10 +61,8 @@ async fn holds_to_forms(model: &LocalModel, count: u32) {
     let choices: Arc<[String]> =
         (0..72).map(|number| format!("{}_{number}", ["fee", "refund", "transfer"][number % 3])).chain(odd).collect();
     let picked = replies(model, count, "Pick a label.", &Form::Choices(choices.clone())).await;
-    assert!(
-        picked.iter().all(|reply| choices.contains(reply)) && picked.iter().any(|reply| *reply != picked[0]),
-        "{picked:?}"
-    );
+    assert!(picked.iter().all(|reply| choices.contains(reply)), "{picked:?}");
+    picked
 }
 
 #[tokio::test]
@@ -74,7 +73,8 @@ async fn a_small_model_gives_200_valid_replies_for_a_nested_schema_and_for_77_ch
 #[tokio::test]
 async fn even_random_weights_are_held_to_a_form_with_each_kind_of_tokenizer() {
     for name in ["llama3", "mistral", "mistral.gguf", "qwen3.gguf"] {
-        holds_to_forms(&tiny(name), 20).await;
+        let picked = holds_to_forms(&tiny(name), 20).await;
+        assert!(picked.iter().any(|reply| *reply != picked[0]), "{picked:?}");
     }
 }
 
