@@ -12,7 +12,9 @@ from pathlib import Path
 
 CHARACTERS = 90_000
 WINDOW_CHARACTERS = 8_000
-VILLAGES = [f"{start}{end}" for start in ("Ash", "Elm", "Oak", "Fern", "Reed") for end in ("ford", "wick")]
+VILLAGES = [
+    f"{start}{end}" for start in ("Ash", "Elm", "Oak", "Fern", "Reed") for end in ("ford", "wick")
+]
 # What is stated, and how it is asked.
 FACTS = [
     ("The mill at {} was built in the year {}.", "In which year did they build the mill at {}?"),

@@ -58,7 +58,7 @@ fn layer(rng: &mut Rng, name: &str, reduce: Option<String>, inner: bool) -> Stri
     let may_order = reduce.as_ref().is_none_or(|reduce| !reduce.contains("Batch"));
     let mut keys: Vec<_> = [format!("Name: {name}")].into_iter().chain(reduce).collect();
     let some = |rng: &mut Rng, steps: &[&[&str]]| {
-        steps.iter().filter_map(|step| (rng.u8(..3) == 0).then(|| pick(rng, step))).collect::<Vec<_>>()
+        steps.iter().filter_map(|step| if rng.u8(..3) == 0 { Some(pick(rng, step)) } else { None }).collect::<Vec<_>>()
     };
     keys.extend(some(rng, &STEPS));
     // A failure that stops the run cancels the calls in flight, so what it leaves depends on timing.

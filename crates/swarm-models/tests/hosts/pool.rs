@@ -69,7 +69,7 @@ impl Log {
     }
 
     async fn calls(&self, queue: &Queue, count: u32) -> Vec<String> {
-        join_all((0..count).map(async |order| self.call(queue, order, 0).await.ok().expect("an answer"))).await
+        join_all((0..count).map(async |order| self.call(queue, order, 0).await.expect("an answer"))).await
     }
 }
 

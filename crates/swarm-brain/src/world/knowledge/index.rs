@@ -30,6 +30,9 @@ const HASH_BYTES: usize = 16;
 /// A text, with its label if it is an example.
 pub(super) type Passage = (String, Option<String>);
 
+/// A passage's id and its vector.
+type Embedded = (i64, Vec<f32>);
+
 /// A file that has been read.
 pub(super) struct Scanned {
     pub name: String,
@@ -41,7 +44,7 @@ pub(super) struct Scanned {
 pub(super) struct Index {
     db: Connection,
     /// With the `data_version` that they were read at.
-    vectors: Option<(i64, Vec<(i64, Vec<f32>)>)>,
+    vectors: Option<(i64, Vec<Embedded>)>,
 }
 
 impl Index {
@@ -117,7 +120,7 @@ impl Index {
     }
 
     /// Each passage's vector. They stay in memory until the index changes.
-    pub fn vectors(&mut self) -> Result<&[(i64, Vec<f32>)]> {
+    pub fn vectors(&mut self) -> Result<&[Embedded]> {
         let version = self.db.pragma_query_value(None, "data_version", |row| row.get(0))?;
         if self.vectors.as_ref().is_none_or(|(read_at, _)| *read_at != version) {
             let mut select =
