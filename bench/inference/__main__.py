@@ -35,6 +35,7 @@ class Plan:
     seed: int
     repeats: int
     smoke: bool
+    defaults: bool
 
     @property
     def model(self) -> str:
@@ -60,6 +61,9 @@ def parse_arguments() -> Plan:
         action="store_true",
         help="tiny sizes, one run and no model but that of --size, to check that all works",
     )
+    parser.add_argument(
+        "--defaults", action="store_true", help="start the servers only with their default settings"
+    )
     args = parser.parse_intermixed_args()
 
     names = list(dict.fromkeys(args.workload or _WORKLOADS))
@@ -74,7 +78,15 @@ def parse_arguments() -> Plan:
         parser.error(f"memory needs GNU time at {GNU_TIME} (the package `time`)")
     seed = random.randrange(1_000_000) if args.seed is None else args.seed
     repeats = args.repeats or (1 if args.smoke else 3)
-    return Plan([_WORKLOADS[name] for name in names], engines, args.size, seed, repeats, args.smoke)
+    return Plan(
+        [_WORKLOADS[name] for name in names],
+        engines,
+        args.size,
+        seed,
+        repeats,
+        args.smoke,
+        args.defaults,
+    )
 
 
 def measure(plan: Plan, workload: Workload, engine: Engine, row: Row) -> None:
@@ -90,7 +102,7 @@ def measure(plan: Plan, workload: Workload, engine: Engine, row: Row) -> None:
         row.figures[engine] = median(figures)
     else:
         server = Ollama(plan.size) if engine is Engine.OLLAMA else LlamaCpp(plan.size)
-        form = best_form(server, sized, seeds)
+        form = best_form(server, sized, seeds, defaults=plan.defaults)
         row.figures[engine], row.forms[engine] = form.speed, str(form)
 
 

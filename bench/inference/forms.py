@@ -15,8 +15,8 @@ from inference import SLOTS
 from inference.servers import Server
 from inference.workloads import Outcome, Reply, Workload
 
-# A form whose first run is below this share of the best is not repeated.
-_HOPELESS = 0.7
+# A form is given up when a run has taken this many times as long as the best form's.
+_HOPELESS = 1.1
 
 
 class Manner(StrEnum):
@@ -40,11 +40,13 @@ def _manners(server: Server, workload: Workload) -> list[Manner]:
     if workload.samples > 1:
         return [manner for manner in Manner if manner != Manner.SAMPLES or server.TAKES_SAMPLES]
     if workload.shared_tokens:
-        return [Manner.PRIMED, Manner.PARALLEL, Manner.SERIAL]
+        return [Manner.SERIAL, Manner.PRIMED, Manner.PARALLEL]
     return [Manner.PARALLEL if workload.prompts > 1 else Manner.SERIAL]
 
 
-def _send(server: Server, workload: Workload, manner: Manner, seed: str) -> Outcome:
+def _send(
+    server: Server, workload: Workload, manner: Manner, seed: str, most: float | None
+) -> Outcome:
     prompts = workload.write_prompts(seed)
     samples = workload.samples if manner == Manner.SAMPLES else 1
     requests = prompts * (workload.samples // samples)
@@ -60,29 +62,33 @@ def _send(server: Server, workload: Workload, manner: Manner, seed: str) -> Outc
         replies += ask(requests.pop(0))
     pool = ThreadPoolExecutor(1 if manner == Manner.SERIAL else SLOTS)
     try:
-        replies += [reply for answer in pool.map(ask, requests) for reply in answer]
+        left = None if most is None else most - (time.perf_counter() - started)
+        answers = pool.map(ask, requests, timeout=left)
+        replies += [reply for answer in answers for reply in answer]
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
     return Outcome(replies, time.perf_counter() - started)
 
 
-def best_form(server: Server, workload: Workload, seeds: list[str]) -> Form:
+def best_form(server: Server, workload: Workload, seeds: list[str], *, defaults: bool) -> Form:
     """The form with the highest median speed, over one run for each seed."""
     tried: list[Form] = []
 
     def attempt(manner: Manner, setup: str) -> None:
-        speeds = []
+        tokens = workload.prompts * workload.samples * workload.reply_tokens
+        most = _HOPELESS * tokens / max(tried).speed if tried else None
         with server.running(setup):
-            for seed in seeds:
-                speeds.append(workload.speed(_send(server, workload, manner, seed)))
-                if tried and speeds[0] < _HOPELESS * max(tried).speed:
-                    break
+            try:
+                speeds = [workload.speed(_send(server, workload, manner, s, most)) for s in seeds]
+            except TimeoutError:
+                print(f"  {manner}; {setup}: slower", file=sys.stderr)
+                return
         tried.append(Form(median(speeds), manner, setup))
         print(f"  {tried[-1]}:", *(f"{speed:.1f}" for speed in speeds), file=sys.stderr)
 
     default, *others = server.SETUPS
     for manner in _manners(server, workload):
         attempt(manner, default)
-    for setup in others:
+    for setup in [] if defaults else others:
         attempt(max(tried).manner, setup)
     return max(tried)
