@@ -1,0 +1,89 @@
+/** @typedef {Node | string | false | null | undefined} Child */
+
+/**
+ * Strings become text nodes, so nothing given here is ever parsed as markup.
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Record<string, string>} [attributes]
+ * @param {Child[]} children
+ */
+export function el(tag, attributes = {}, ...children) {
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  fill(element, ...children);
+  return element;
+}
+
+/**
+ * @param {Element} element
+ * @param {Child[]} children
+ */
+export function fill(element, ...children) {
+  element.replaceChildren(...children.flatMap((child) => child || []));
+}
+
+/**
+ * Leaves an unchanged text alone, which keeps the user's selection in it.
+ * @param {Element} element
+ * @param {string} text
+ */
+export function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+/**
+ * Like `fill`, but builds the children only if `key` differs from last time.
+ * @param {Element} element
+ * @returns {(key: unknown, build: () => Child[]) => void}
+ */
+export function refiller(element) {
+  /** @type {string | undefined} */
+  let last;
+  return (key, build) => {
+    const next = JSON.stringify(key);
+    if (next !== last) fill(element, ...build());
+    last = next;
+  };
+}
+
+/**
+ * @param {string} label
+ * @param {() => unknown} action
+ * @param {"" | "primary" | "quiet"} [look]
+ */
+export function button(label, action, look = "") {
+  const element = el("button", { type: "button", class: look }, label);
+  element.addEventListener("click", guarded(element, action));
+  return element;
+}
+
+/**
+ * Runs one `action` at a time. `disabled` would do that too, but it drops the keyboard's focus.
+ * @param {HTMLElement} control
+ * @param {() => unknown} action
+ * @returns {(event: Event) => Promise<void>}
+ */
+export function guarded(control, action) {
+  return async (event) => {
+    event.preventDefault();
+    if (control.ariaDisabled) return;
+    control.ariaDisabled = "true";
+    try {
+      await action();
+    } finally {
+      control.ariaDisabled = null;
+    }
+  };
+}
+
+/** @param {HTMLTextAreaElement} field */
+export function submitOnControlEnter(field) {
+  field.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) field.form?.requestSubmit();
+  });
+}
+
+/** @param {string} title */
+export function setTitle(title) {
+  document.title = `${title} · Swarm Brain`;
+}

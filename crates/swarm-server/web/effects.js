@@ -1,0 +1,145 @@
+/** @import { Child } from "./dom.js" */
+/** @import { Effect } from "./types.js" */
+import { el, fill } from "./dom.js";
+import { duration, facts, number } from "./format.js";
+import { field, paged, prose } from "./widgets.js";
+
+/** @typedef {{title: string, about: string, failed: boolean, body: () => Child[]}} Account */
+
+/** @type {Record<string, string>} */
+const PURPOSES = { work: "Call", qa: "Verdict", judge: "Judge", ask: "Script's call" };
+/** @type {Record<string, string>} */
+const ROLES = { system: "Persona", user: "Prompt", assistant: "Earlier reply", tool: "Tool's answer" };
+
+/** @type {Record<string, (effect: Effect, sampled: boolean) => Account>} */
+const READERS = {
+  call,
+  command,
+  question,
+  research: (effect) => errand("Research", effect),
+  tool: (effect) => errand("Tool", effect),
+  publication: (effect) => errand("Publication", effect),
+};
+
+/**
+ * What a signal did, in order. Kinds that are only the journal's bookkeeping are left out.
+ * @param {Effect[]} effects
+ * @param {boolean} sampled Whether the signal drew several samples.
+ */
+export function effectList(effects, sampled) {
+  const known = effects.filter(({ kind }) => kind in READERS);
+  if (known.length === 0) return null;
+  const list = paged(known, (effect) => fold(READERS[effect.kind](effect, sampled), known.length <= 3));
+  list.classList.add("effects");
+  return field("Steps", list);
+}
+
+/**
+ * @param {Account} account
+ * @param {boolean} open
+ */
+function fold({ title, about, failed, body }, open) {
+  const content = el("div", { class: "stack" });
+  const summary = el("summary", {}, el("strong", { class: failed ? "bad" : "" }, title), " ");
+  summary.append(el("span", { class: "muted" }, about));
+  const details = el("details", {}, summary, content);
+  details.addEventListener("toggle", () => fill(content, ...body()), { once: true });
+  details.open = open;
+  return details;
+}
+
+/** @param {unknown} value */
+const text = (value) => (typeof value === "string" ? value : JSON.stringify(value, null, 2));
+
+/**
+ * @param {string} label
+ * @param {unknown} value
+ */
+function part(label, value) {
+  const blank = value === undefined || value === null || value === "" || (Array.isArray(value) && !value.length);
+  return !blank && field(label, prose(text(value)));
+}
+
+/**
+ * @param {Effect} effect
+ * @param {boolean} sampled
+ * @returns {Account}
+ */
+function call({ request, outcome }, sampled) {
+  const reply = outcome?.reply;
+  /** @type {{role: string, content: string}[]} */
+  const messages = request.messages ?? [];
+  return {
+    title: PURPOSES[request.purpose] ?? "Call",
+    about: facts(
+      sampled && request.purpose !== "judge" && `sample ${request.sample + 1}`,
+      request.attempt > 0 && `attempt ${request.attempt + 1}`,
+      outcome?.host ? `${request.model} on ${outcome.host}` : request.model,
+      reply && duration(outcome.seconds),
+      reply && `${number(reply.prompt_tokens)} tokens in, ${number(reply.completion_tokens)} out`,
+    ),
+    failed: !reply,
+    body: () => [
+      ...messages.map(({ role, content }) => part(ROLES[role] ?? role, content)),
+      part("Reasoning", reply?.reasoning),
+      part("Reply", reply?.text),
+      part("Tools asked for", reply?.calls),
+      part("Fault", outcome?.error),
+    ],
+  };
+}
+
+/**
+ * @param {Effect} effect
+ * @returns {Account}
+ */
+function command({ request, outcome }) {
+  const verdict = outcome?.passed ? "passed" : "refused";
+  return {
+    title: "Check",
+    about: facts(request.command[0], outcome?.error ? "failed" : verdict),
+    failed: !outcome?.passed,
+    body: () => [
+      part("Command", request.command.join(" ")),
+      part("Output", outcome?.output),
+      part("Fault", outcome?.error),
+    ],
+  };
+}
+
+/**
+ * @param {Effect} effect
+ * @returns {Account}
+ */
+function question({ request, outcome }) {
+  const [ruling, words] = typeof outcome === "string" ? [outcome] : Object.entries(outcome ?? { waiting: "" })[0];
+  return {
+    title: "Checkpoint",
+    about: ruling.toLowerCase(),
+    failed: false,
+    body: () => [part("Question", request.message), part("Shown", request.result), part("Answer", words)],
+  };
+}
+
+/**
+ * @param {string} title
+ * @param {Effect} effect
+ * @returns {Account}
+ */
+function errand(title, { request, outcome }) {
+  const { content, body, address: _digest, sample: _sample, ...asked } = request;
+  const target = ["tool", "file", "files", "url", "search", "query", "to", "webhook"].find((name) => asked[name]);
+  /** @type {{source: string, text: string}[] | undefined} */
+  const pieces = outcome?.done?.pieces;
+  return {
+    title,
+    about: target ? String(asked[target]).slice(0, 120) : "",
+    failed: Boolean(outcome?.fault),
+    body: () => [
+      part("Request", asked),
+      part("Content", content ?? body),
+      pieces ? paged(pieces, (piece) => field(piece.source, prose(piece.text))) : part("Answer", outcome?.done),
+      part("Fault", outcome?.fault?.error),
+    ],
+  };
+}
