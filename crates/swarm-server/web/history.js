@@ -61,13 +61,9 @@ export function historyPage(left) {
 
 /** @param {Summary} run */
 function row(run) {
-  const link = el(
-    "a",
-    { href: `#/runs/${run.run}` },
-    el("strong", { class: "line" }, run.task || `Run ${run.run}`),
-    status(run.status),
-    el("span", { class: "muted line" }, facts(run.brain, spending(run))),
-    el("time", { class: "muted", datetime: run.started }, date(run.started)),
-  );
-  return el("li", {}, link);
+  const title = el("strong", { class: "line" }, run.task || `Run ${run.run}`);
+  const about = el("span", { class: "line" }, facts(run.brain, spending(run)));
+  const time = el("time", { datetime: run.started }, date(run.started));
+  const lines = [el("p", {}, title, status(run.status)), el("p", { class: "muted" }, about, time)];
+  return el("li", {}, el("a", { href: `#/runs/${run.run}` }, ...lines));
 }

@@ -34,7 +34,10 @@ export class RunView {
   #diagram = new Diagram([]);
   #output = new Output();
   #tree = new Tree(this.repaint);
-  #timeline = new Timeline((path) => this.#tree.choose(path));
+  #timeline = new Timeline((path) => {
+    this.#tree.choose(path);
+    this.#signal.element.firstElementChild?.scrollIntoView({ block: "nearest" });
+  });
   #signal;
   #signals;
 

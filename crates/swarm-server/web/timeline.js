@@ -13,7 +13,7 @@ const TICK_SPACING = 90;
 const CLICK_SLACK = 3;
 const STEPS = [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1800];
 
-/** @typedef {Record<"idle" | "call" | "flying" | "failed" | "chosen", string>} Palette */
+/** @typedef {(name: string) => string} Palette Gives a colour of the style sheet. */
 
 export class Timeline {
   /** @type {Map<string, HostRow>} */
@@ -47,13 +47,12 @@ export class Timeline {
     }
     const width = this.#axis.clientWidth;
     const style = getComputedStyle(this.element);
-    const [idle, call, flying, failed, ink] = ["well", "accent-mid", "accent-low", "bad", "ink"].map((name) =>
-      style.getPropertyValue(`--${name}`),
-    );
+    /** @type {Palette} */
+    const palette = (name) => style.getPropertyValue(`--${name}`);
     for (const [host, row] of this.#rows) {
       const lanes = hosts.get(host);
       row.label.hidden = row.canvas.hidden = !lanes;
-      if (lanes) row.paint(lanes, now, width, chosen, { idle, call, flying, failed, chosen: ink });
+      if (lanes) row.paint(lanes, now, width, chosen, palette);
     }
     this.#refillAxis([now, width], () => ticks(now, width));
   }
@@ -108,12 +107,12 @@ class HostRow {
     if (!pen) return;
     const gap = pitch >= 8 ? 2 : Number(pitch >= 4);
     const thickness = Math.max(1, pitch - gap);
-    pen.fillStyle = palette.idle;
+    pen.fillStyle = palette("well");
     for (let lane = 0; lane < shown; lane++) pen.fillRect(0, lane * pitch, width, thickness);
 
     /** @type {(colour: string, wanted: (call: CallEvent) => boolean) => void} */
     const draw = (colour, wanted) => {
-      pen.fillStyle = colour;
+      pen.fillStyle = palette(colour);
       lanes.forEach((lane, index) => {
         for (const call of lane.filter(wanted)) {
           const length = ((call.end ?? now) - call.start) * scale;
@@ -122,10 +121,10 @@ class HostRow {
       });
     };
     // The rarer kinds come last, so that crowded lanes do not bury them.
-    draw(palette.call, (call) => call.end !== null);
-    draw(palette.flying, (call) => call.end === null);
-    draw(palette.chosen, (call) => call.path === chosen);
-    draw(palette.failed, (call) => call.end !== null && !call.ok);
+    draw("accent-mid", (call) => call.end !== null);
+    draw("accent-low", (call) => call.end === null);
+    draw("accent-deep", (call) => call.path === chosen);
+    draw("bad", (call) => call.end !== null && !call.ok);
   }
 
   /**

@@ -128,7 +128,8 @@ export class Tree {
 
   /** @param {Row} row */
   #item({ entry: { signal }, level, position, siblings, branches }) {
-    const { path, state, agreement } = signal;
+    const { path, state, task, result, agreement } = signal;
+    const texts = result && result !== task ? [task, result] : [task];
     const { element, refill } = this.#items.get(path) ?? this.#newItem(path);
     element.style.top = `${(this.#indexes.get(path) ?? 0) * ROW_HEIGHT}px`;
     element.style.setProperty("--depth", String(level - 1));
@@ -141,7 +142,7 @@ export class Tree {
       el("span", { class: "twisty" }),
       el("i", { class: `dot ${tone(state)}` }),
       el("strong", { class: "line" }, signal.brain ? `${signal.brain}: ${signal.layer}` : signal.layer),
-      el("span", { class: "excerpt line muted" }, signal.result ?? signal.task),
+      el("span", { class: "excerpt muted" }, ...texts.map((text) => el("span", { class: "line" }, text))),
       state !== "done" && el("small", { class: tone(state) }, state),
       agreement !== null && el("small", { class: "muted" }, `${percent(agreement)} agree`),
     ]);
