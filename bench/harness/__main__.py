@@ -9,7 +9,7 @@ from harness import WrongRun, table
 from harness.jobs import Program, swarm_binary
 from harness.plan import Plan
 from harness.process import GNU_TIME
-from harness.workloads import batch, history, learn, memory, start, uneven, wide
+from harness.workloads import batch, history, learn, memory, serve, start, uneven, wide, workers
 
 WORKLOADS = {
     "wide": wide.measure,
@@ -19,18 +19,22 @@ WORKLOADS = {
     "memory": memory.measure,
     "batch": batch.measure,
     "learn": learn.measure,
+    "serve": serve.measure,
+    "workers": workers.measure,
 }
+# `workers` needs a swarm that was built with the feature `temporal`.
+DEFAULT = [name for name in WORKLOADS if name != "workers"]
 
 
 def parse_arguments() -> tuple[list[str], Plan]:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     known = ", ".join(WORKLOADS)
-    parser.add_argument("workload", nargs="*", help=f"any of {known}; default: all")
+    parser.add_argument("workload", nargs="*", help=f"any of {known}; default: all but workers")
     parser.add_argument("--only", choices=[p.value for p in Program], help="skip the other program")
     parser.add_argument("--smoke", action="store_true", help="tiny sizes, to check that all works")
     args = parser.parse_intermixed_args()
 
-    names = args.workload or list(WORKLOADS)
+    names = args.workload or DEFAULT
     plan = Plan(frozenset([Program(args.only)] if args.only else Program), args.smoke)
     if unknown := [name for name in names if name not in WORKLOADS]:
         parser.error(f"no workload is called {unknown[0]!r}; there are {known}")
@@ -38,6 +42,8 @@ def parse_arguments() -> tuple[list[str], Plan]:
         parser.error(f"cannot run {swarm_binary()}; check SWARM_BIN")
     if {"memory", "batch"}.intersection(names) and not GNU_TIME.exists():
         parser.error(f"memory and batch need GNU time at {GNU_TIME} (the package `time`)")
+    if "workers" in names and not os.access(workers.temporal_binary(), os.X_OK):
+        parser.error("workers needs the `temporal` command on PATH, or in SWARM_TEST_TEMPORAL")
     return names, plan
 
 

@@ -17,6 +17,7 @@ class Fleet:
     slots: int
     slowdowns: tuple[float, ...] = (1,)
     seed: int | None = None
+    delay: float = 0
 
     @property
     def capacity(self) -> float:
@@ -24,13 +25,18 @@ class Fleet:
         return sum(self.slots / slowdown for slowdown in self.slowdowns)
 
 
+def models_yaml(slots: int) -> str:
+    """A models.yaml with the one entry `stand-in`, at the address in BENCH_URL_0."""
+    entry = {"API": "OpenAI", "BaseURL": "${BENCH_URL_0}", "APIKey": "not-a-secret"}
+    return json.dumps([entry | {"Model": "stand-in", "Concurrency": slots}])
+
+
 class Hosts:
     """A running fleet. `env` holds its addresses, under the names that the programs read."""
 
     def __init__(self, fleet: Fleet) -> None:
         command = [sys.executable, "-m", "standin", f"--slots={fleet.slots}"]
-        if fleet.seed is not None:
-            command.append(f"--seed={fleet.seed}")
+        command.append(f"--delay={fleet.delay}" if fleet.seed is None else f"--seed={fleet.seed}")
         command += map(str, fleet.slowdowns)
         self._process = subprocess.Popen(
             command, cwd=BENCH, stdin=subprocess.PIPE, stdout=subprocess.PIPE

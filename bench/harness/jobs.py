@@ -84,6 +84,20 @@ def uneven(program: Program, tasks: int, seed: int, *, history: bool) -> Job:
     )
 
 
+def chain(length: int) -> Job:
+    texts = ["start"]
+    for _ in range(length):
+        texts.append(reply(texts[-1]))
+    layer = {"Prompt": "%%TASK%%", "Repeat": {"Max": length}}
+    return Job(
+        [swarm_binary(), "run", "chain.yaml", texts[0]],
+        _INSTANT,
+        calls=[[text] for text in texts[:-1]],
+        results=texts[-1:],
+        files={"chain.yaml": json.dumps({"Layers": [layer]})},
+    )
+
+
 def batch(rows: int) -> Job:
     tasks = [f"row {i}" for i in range(rows)]
     prompts = [f"Answer: {task}" for task in tasks]

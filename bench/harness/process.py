@@ -6,6 +6,8 @@ import signal
 import subprocess
 import threading
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +15,7 @@ from harness import WrongRun
 
 GNU_TIME = Path("/usr/bin/time")
 TIMEOUT = 600
+START_TIMEOUT = 60
 
 # The rest of the environment is dropped: proxies and tracing would change what is measured.
 _INHERITED = ("PATH", "LANG", "LD_LIBRARY_PATH")
@@ -25,11 +28,11 @@ class Finished:
     cpu_seconds: float
 
 
-def execute(command: list[str], env: dict[str, str], folder: Path) -> Finished:
-    """Runs `command` in `folder`, with no input and its output going to files."""
+def _start(
+    command: list[str], env: dict[str, str], folder: Path
+) -> tuple[subprocess.Popen[bytes], float]:
     inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-    stdout, stderr = folder / "stdout", folder / "stderr"
-    with stdout.open("wb") as out, stderr.open("wb") as err:
+    with (folder / "stdout").open("wb") as out, (folder / "stderr").open("wb") as err:
         started = time.perf_counter()
         child = subprocess.Popen(
             command,
@@ -40,6 +43,13 @@ def execute(command: list[str], env: dict[str, str], folder: Path) -> Finished:
             stderr=err,
             start_new_session=True,
         )
+    return child, started
+
+
+def execute(command: list[str], env: dict[str, str], folder: Path) -> Finished:
+    """Runs `command` in `folder`, with no input and its output going to files."""
+    stdout, stderr = folder / "stdout", folder / "stderr"
+    child, started = _start(command, env, folder)
     watchdog = threading.Timer(TIMEOUT, os.killpg, (child.pid, signal.SIGKILL))
     watchdog.start()
     try:
@@ -56,6 +66,53 @@ def execute(command: list[str], env: dict[str, str], folder: Path) -> Finished:
         last_words = stderr.read_text(errors="replace")[-2000:]
         raise WrongRun(f"{shlex.join(command)} {how}\n{last_words}")
     return Finished(stdout.read_text(errors="replace"), wall, usage.ru_utime + usage.ru_stime)
+
+
+@dataclass(frozen=True)
+class Service:
+    pid: int
+    stdout: str
+    """What it had printed when it was ready."""
+
+    def mib(self, field: str) -> float:
+        """Its resident memory now (`VmRSS`), or at its peak (`VmHWM`)."""
+        lines = Path(f"/proc/{self.pid}/status").read_text().splitlines()
+        return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
+
+
+@contextmanager
+def service(
+    command: list[str],
+    env: dict[str, str],
+    folder: Path,
+    ready: Callable[[str], bool] = lambda stdout: "\n" in stdout,
+) -> Iterator[Service]:
+    """Keeps `command` running in `folder`. By default it is ready once it has printed a line."""
+
+    def wrong(how: str) -> WrongRun:
+        last_words = (folder / "stderr").read_text(errors="replace")[-2000:]
+        return WrongRun(f"{shlex.join(command)} {how}\n{last_words}")
+
+    def check_alive() -> None:
+        if child.poll() is not None:
+            raise wrong(f"exited with {child.returncode}")
+
+    child, started = _start(command, env, folder)
+    try:
+        while not ready(stdout := (folder / "stdout").read_text(errors="replace")):
+            check_alive()
+            if time.perf_counter() - started > START_TIMEOUT:
+                raise wrong(f"was not ready after {START_TIMEOUT} s")
+            time.sleep(0.1)
+        try:
+            yield Service(child.pid, stdout)
+        except Exception:
+            check_alive()  # Its death says more than what followed from it.
+            raise
+        check_alive()
+    finally:
+        child.kill()
+        child.wait()
 
 
 def recording_peak(command: list[str], report: Path) -> list[str]:

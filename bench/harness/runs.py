@@ -21,17 +21,26 @@ def scratch() -> Iterator[Path]:
         yield Path(folder)
 
 
-def run_in(folder: Path, job: Job) -> tuple[Finished, Tally]:
-    """Runs `job` with its files and all its state in `folder`."""
+def homes(folder: Path) -> dict[str, str]:
+    """The variables that keep a program's state in `folder`."""
+    return {"HOME": str(folder), "SWARM_HOME": str(folder / "state")}
+
+
+def run_on(hosts: Hosts, folder: Path, job: Job) -> tuple[Finished, Tally]:
+    """Runs `job` with its files and all its state in `folder`, and then stops `hosts`."""
     for name, text in job.files.items():
         (folder / name).write_text(text)
-    homes = {"HOME": str(folder), "SWARM_HOME": str(folder / "state")}
-    with Hosts(job.fleet) as hosts:
-        finished = execute(job.command, hosts.env | homes, folder)
-        tally = hosts.stop()
-    if fault := _wrong_calls(job, tally) or _wrong_results(job, finished.stdout):
+    finished = execute(job.command, hosts.env | homes(folder), folder)
+    tally = hosts.stop()
+    if fault := wrong_calls(job.calls, tally) or _wrong_results(job, finished.stdout):
         raise WrongRun(f"{shlex.join(job.command)} {fault}")
     return finished, tally
+
+
+def run_in(folder: Path, job: Job) -> tuple[Finished, Tally]:
+    """Runs `job` with its files and all its state in `folder`."""
+    with Hosts(job.fleet) as hosts:
+        return run_on(hosts, folder, job)
 
 
 def run(job: Job) -> tuple[Finished, Tally]:
@@ -47,12 +56,12 @@ def peak_mib(job: Job) -> float:
         return int(report.read_text()) / 1024
 
 
-def _wrong_calls(job: Job, tally: Tally) -> str | None:
+def wrong_calls(calls: list[list[str]], tally: Tally) -> str | None:
     if tally.refused:
         return f"sent requests that the stand-in refused ({tally.refused})"
-    if tally.calls != len(job.calls):
-        return f"made {tally.calls} calls instead of {len(job.calls)}"
-    if tally.fingerprints != sum(map(fingerprint, job.calls)):
+    if tally.calls != len(calls):
+        return f"made {tally.calls} calls instead of {len(calls)}"
+    if tally.fingerprints != sum(map(fingerprint, calls)):
         return "made the right number of calls, but not with the expected messages"
     return None
 
@@ -60,7 +69,7 @@ def _wrong_calls(job: Job, tally: Tally) -> str | None:
 def _wrong_results(job: Job, stdout: str) -> str | None:
     try:
         results = job.read_results(stdout)
-    except (ValueError, KeyError, TypeError) as error:
+    except (OSError, ValueError, KeyError, TypeError) as error:
         return f"printed something that cannot be read: {error!r}"
     for number, (found, expected) in enumerate(zip_longest(results, job.results), start=1):
         if found != expected:

@@ -19,6 +19,19 @@ class AtMost:
 
 
 @dataclass(frozen=True)
+class AtLeast:
+    """A bound on swarm's own figure, from below."""
+
+    bound: float
+
+    def __str__(self) -> str:
+        return f">= {self.bound:g}"
+
+    def met(self, swarm: float, langgraph: float | None) -> bool | None:
+        return swarm >= self.bound
+
+
+@dataclass(frozen=True)
 class TimesLess:
     """A bound on swarm's figure as a share of LangGraph's."""
 
@@ -35,7 +48,7 @@ class TimesLess:
 class Row:
     measure: str
     figures: dict[Program, float]
-    target: AtMost | TimesLess | None = None
+    target: AtMost | AtLeast | TimesLess | None = None
 
 
 def _figure(value: float | None) -> str:

@@ -12,12 +12,15 @@ from standin.model import Tally
 from standin.server import Connection, Replica
 
 
-async def serve(slots: int, slowdowns: list[float], seed: int | None) -> None:
+async def serve(slots: int, slowdowns: list[float], seed: int | None, delay: float) -> None:
     loop = asyncio.get_running_loop()
     tally = Tally()
     servers = [
         await loop.create_server(
-            partial(Connection, Replica(slots, slowdown, seed, tally)), "127.0.0.1", 0
+            partial(Connection, Replica(slots, slowdown, seed, delay, tally)),
+            "127.0.0.1",
+            0,
+            backlog=max(slots, 100),
         )
         for slowdown in slowdowns
     ]
@@ -36,10 +39,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="standin", description=__doc__)
     parser.add_argument("slowdowns", type=float, nargs="+", help="one for each replica")
     parser.add_argument("--slots", type=int, required=True, help="calls at once on a replica")
-    parser.add_argument("--seed", type=int, help="of the calls' work; without it they are instant")
+    work = parser.add_mutually_exclusive_group()
+    work.add_argument("--seed", type=int, help="of the calls' work, which is then log-normal")
+    work.add_argument("--delay", type=float, default=0, help="seconds of work a call; default 0")
     args = parser.parse_args()
     with asyncio.Runner(loop_factory=precise_loop) as runner:
-        runner.run(serve(args.slots, args.slowdowns, args.seed))
+        runner.run(serve(args.slots, args.slowdowns, args.seed, args.delay))
 
 
 if __name__ == "__main__":

@@ -17,10 +17,12 @@ def reply(prompt: str) -> str:
     return f"re({prompt})"
 
 
-def work(seed: int | None, prompt: str) -> float:
-    """Seconds that a call takes at full speed. Without a seed every call is instant."""
-    if seed is None or prompt.startswith(SPLIT):
+def work(seed: int | None, delay: float, prompt: str) -> float:
+    """Seconds that a call takes at full speed. Without a seed that is `delay`."""
+    if prompt.startswith(SPLIT):
         return 0.0
+    if seed is None:
+        return delay
     return random.Random(f"{seed}:{prompt}").lognormvariate(math.log(MEDIAN_WORK), SIGMA)
 
 

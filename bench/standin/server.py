@@ -24,13 +24,14 @@ class Replica:
     free_slots: int
     slowdown: float
     seed: int | None
+    delay: float
     tally: model.Tally
     queue: deque[Call] = field(default_factory=deque)
 
     def accept(self, transport: asyncio.Transport, messages: list[str], stream: bool) -> None:
         self.tally.first_request = min(self.tally.first_request, time.monotonic())
         text = model.reply(messages[-1])
-        work = model.work(self.seed, messages[-1])
+        work = model.work(self.seed, self.delay, messages[-1])
         self.tally.fingerprints += model.fingerprint(messages)
         self.tally.calls += 1
         self.tally.work += work

@@ -14,7 +14,7 @@ from harness import WrongRun
 from harness.jobs import Program, swarm_binary
 from harness.plan import Plan
 from harness.process import Finished, execute
-from harness.runs import scratch
+from harness.runs import homes, scratch
 from harness.table import AtMost, Row
 
 _BRAIN = "Knowledge: {docs: {Paths: [docs]}}\nLayers: [{Research: [{Knowledge: docs}]}]\n"
@@ -47,8 +47,7 @@ def _write_files(docs: Path, files: int, queried: int) -> dict[str, str]:
 
 
 def _swarm(folder: Path, *arguments: str) -> Finished:
-    homes = {"HOME": str(folder), "SWARM_HOME": str(folder / "state")}
-    return execute([swarm_binary(), *arguments], homes, folder)
+    return execute([swarm_binary(), *arguments], homes(folder), folder)
 
 
 def _search_seconds(folder: Path, queries: list[tuple[str, str]]) -> float:

@@ -33,12 +33,12 @@ pub use swarm_models::{
 
 pub use self::batch::{Table, TableRow};
 pub use self::definition::{LoadError, Loader, Mistake, json_schemas};
-pub use self::engine::{Brain, Host, Interrupt, Outline, Run, Touch};
+pub use self::engine::{Brain, Host, Interrupt, Run, Touch};
 pub use self::home::Home;
 pub use self::journal::{History, HistoryError, Journal, PastRun, StoredEffect, StoredSignal};
 pub use self::report::{
-    Ballot, CallReport, Detail, Event, Fate, Problem, Question, Ruling, Seconds, Signal, Skipped, Status, Thought,
-    Usage,
+    Ballot, CallReport, Detail, Event, Fate, Outline, Plan, Problem, Question, Ruling, Seconds, Signal, Skipped,
+    Status, Thought, Usage,
 };
 
 #[cfg(feature = "local")]

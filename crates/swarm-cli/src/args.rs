@@ -1,6 +1,7 @@
 //! The command line.
 
 use std::ffi::OsString;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
@@ -77,6 +78,18 @@ pub enum Command {
     },
     /// Go on with a run or a batch after a crash, an error, a limit, a checkpoint or an edit
     Resume(Resume),
+    /// Serve brains as models to OpenAI and Ollama clients, with a web page and a REST API
+    Serve {
+        #[command(flatten)]
+        brains: ServedArgs,
+        #[command(flatten)]
+        listen: ListenArgs,
+    },
+    /// Serve brains as MCP tools, over standard input and output
+    Mcp {
+        #[command(flatten)]
+        brains: ServedArgs,
+    },
     /// Report a brain's mistakes, draw its layers, and list what it may touch
     Check {
         #[command(flatten)]
@@ -124,6 +137,9 @@ pub enum Command {
         /// Only the signal with this path, and those below it
         #[arg(long, value_name = "PATH")]
         at: Option<String>,
+        /// Print one web page that holds the whole run, to share
+        #[arg(long, conflicts_with_all = ["json", "full", "at"])]
+        html: bool,
     },
     /// List, fetch or remove the embedded engine's models
     #[cfg(feature = "local")]
@@ -173,6 +189,15 @@ pub enum Models {
 pub struct BrainArgs {
     /// A folder, a YAML file, or the name of a built-in brain (`swarm new --help` lists them)
     pub brain: PathBuf,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub choices: Choices,
+}
+
+/// What the command line may change in a brain.
+#[derive(Args, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Choices {
     /// Use this model for all of the brain's, or with OLD=NEW for one, as in ollama/llama3.2
     #[arg(long, value_name = "[OLD=]NEW")]
     pub model: Vec<String>,
@@ -189,7 +214,48 @@ pub struct BrainArgs {
     pub allow: Allowed,
 }
 
-#[derive(Args, Clone, Default, Serialize, Deserialize)]
+#[derive(Args)]
+pub struct ServedArgs {
+    /// Folders, YAML files or built-in brains; each is served under the name of its folder or file
+    #[arg(required = true, value_name = "BRAIN")]
+    pub brains: Vec<PathBuf>,
+    #[command(flatten)]
+    pub choices: Choices,
+    /// Reuse the replies to identical calls in earlier runs
+    #[arg(long)]
+    pub cache: bool,
+    /// Take this many runs at once, and refuse more
+    #[arg(long, value_name = "N", default_value = "1000")]
+    pub queue: NonZeroUsize,
+}
+
+#[derive(Args)]
+pub struct ListenArgs {
+    /// The address and port; any but a loopback address needs a token
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8642")]
+    pub listen: String,
+    /// What clients must give as their API key; the variable keeps it out of the list of processes
+    #[arg(long, env = "SWARM_TOKEN", hide_env_values = true)]
+    pub token: Option<String>,
+    /// Let pages from this origin call the server, as in https://chat.example.com
+    #[arg(long, value_name = "ORIGIN", value_parser = origin)]
+    pub allow_origin: Vec<String>,
+    /// Answer under this name too, as in host.docker.internal
+    #[arg(long, value_name = "NAME", value_parser = host)]
+    pub allow_host: Vec<String>,
+}
+
+fn origin(text: &str) -> Result<String, &'static str> {
+    let whole = text.trim_end_matches('/').split_once("://").is_some_and(|(_, rest)| host(rest).is_ok());
+    whole.then(|| text.into()).ok_or("write one origin with its scheme and no path, as in http://localhost:3000")
+}
+
+fn host(text: &str) -> Result<String, &'static str> {
+    let plain = !text.is_empty() && !text.contains(['/', '*', ',', ' ']);
+    plain.then(|| text.into()).ok_or("write one name without a scheme, as in host.docker.internal")
+}
+
+#[derive(Args, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Allowed {
     /// Let tasks, replies and scripts choose what to read in this file or folder

@@ -22,9 +22,14 @@ use crate::{interrupt, review};
 const LISTED: usize = 5;
 
 pub struct Driver {
-    /// Never shut down: that would wait for a script or a model that an interrupt has left behind.
     pub runtime: ManuallyDrop<Runtime>,
     traces: Option<Traces>,
+}
+
+/// It is never shut down: that would wait for a script or a model that an interrupt has left behind.
+pub fn runtime() -> Result<ManuallyDrop<Runtime>, Refusal> {
+    let no_threads = |error| Refusal::failure(format!("no threads can be started: {error}"), "check `ulimit`");
+    Runtime::new().map(ManuallyDrop::new).map_err(no_threads)
 }
 
 /// What watches one run.
@@ -36,10 +41,9 @@ struct Watchers {
 
 impl Driver {
     pub fn new() -> Result<Self, Refusal> {
-        let runtime = Runtime::new()
-            .map_err(|error| Refusal::failure(format!("no threads can be started: {error}"), "check `ulimit`"))?;
+        let runtime = runtime()?;
         interrupt::listen(&runtime);
-        Ok(Self { runtime: ManuallyDrop::new(runtime), traces: Traces::from_env() })
+        Ok(Self { runtime, traces: Traces::from_env() })
     }
 
     /// One run, with its results and its summary printed.
@@ -123,7 +127,7 @@ impl Driver {
     }
 
     fn set_up(&self, brain: &Brain, recipe: &Recipe, journal: Option<Journal>, rows: Option<usize>) -> (Run, Watchers) {
-        let trace = self.traces.as_ref().map(|traces| Arc::new(traces.begin(brain.name())));
+        let trace = self.traces.as_ref().map(|traces| Arc::new(traces.tracer().begin(brain.name())));
         let watchers = Watchers { live: Live::start(brain, rows), trace, stored: journal.is_some() };
         let (live, trace) = (watchers.live.clone(), watchers.trace.clone());
         let mut run = Run::new(brain).on_event(move |event| {

@@ -26,6 +26,20 @@ pub fn listen(runtime: &Runtime) {
     });
 }
 
+/// For a server: waits for the first signal from now on. The second ends the process.
+pub fn first(runtime: &Runtime) -> impl Future<Output = ()> + use<> {
+    let _context = runtime.enter();
+    let signals = Signals::new();
+    async move {
+        let Ok(mut signals) = signals else { return std::future::pending().await };
+        signals.next().await;
+        tokio::spawn(async move {
+            signals.next().await;
+            std::process::exit(INTERRUPTED.into());
+        });
+    }
+}
+
 pub fn set_current(run: Option<Interrupt>) {
     *CURRENT.lock() = run;
 }

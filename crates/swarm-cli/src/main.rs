@@ -7,6 +7,7 @@ mod examples;
 mod interrupt;
 mod live;
 mod output;
+mod owner;
 mod print;
 mod recipe;
 mod refusal;

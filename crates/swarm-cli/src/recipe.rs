@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use swarm_brain::{Brain, History, Home, Journal, Loader};
 use tempfile::TempDir;
 
-use crate::args::{BrainArgs, EvalArgs, Store, View};
+use crate::args::{BrainArgs, Choices, EvalArgs, Store, View};
 use crate::examples;
 use crate::refusal::Refusal;
 
@@ -78,7 +78,7 @@ pub fn history() -> Result<History, Refusal> {
     Ok(History::open(&Home::from_env())?)
 }
 
-pub fn load(args: &BrainArgs) -> Result<Brain, Refusal> {
+pub fn loader(args: &Choices) -> Loader {
     let mut loader = Loader::new(Home::from_env());
     if let Some(file) = &args.models {
         loader = loader.models_file(file);
@@ -92,26 +92,36 @@ pub fn load(args: &BrainArgs) -> Result<Brain, Refusal> {
 
     loader = args.allow.read.iter().fold(loader, |loader, path| loader.allow_read(path));
     loader = args.allow.write.iter().fold(loader, |loader, path| loader.allow_write(path));
-    loader = args.allow.net.iter().fold(loader, |loader, host| loader.allow_net(host));
+    args.allow.net.iter().fold(loader, |loader, host| loader.allow_net(host))
+}
 
-    let (path, _scratch) = locate(&args.brain)?.ok_or_else(|| {
+pub fn load(args: &BrainArgs) -> Result<Brain, Refusal> {
+    let (path, _scratch) = find(&args.brain)?;
+    Ok(loader(&args.choices).load(path)?)
+}
+
+/// As [`locate`], for a name that must be a brain.
+pub fn find(name: &Path) -> Result<(PathBuf, Option<TempDir>), Refusal> {
+    locate(name)?.ok_or_else(|| {
         Refusal::usage(
-            format!("there is no brain `{}`", args.brain.display()),
+            format!("there is no brain `{}`", name.display()),
             format!("give a folder, a YAML file, or {}", examples::names()),
         )
-    })?;
-    Ok(loader.load(path)?)
+    })
 }
 
 /// Where to load a brain from, if there is one of this name, and a folder that must last until then.
 pub fn locate(path: &Path) -> Result<Option<(PathBuf, Option<TempDir>)>, Refusal> {
     // A folder that only happens to have an example's name, such as `vote` or `summary`, does not hide it.
-    let is_brain = ["brain.yaml", "brain.yml"].iter().any(|file| path.join(file).exists());
-    let Some(example) = path.to_str().and_then(examples::find).filter(|_| !is_brain) else {
+    let Some(example) = path.to_str().and_then(examples::find).filter(|_| !holds_brain(path)) else {
         return Ok(path.exists().then(|| (path.into(), None)));
     };
     let (folder, scratch) = example.unpack(Home::from_env().state()).map_err(|error| {
         Refusal::failure(format!("a built-in brain cannot be unpacked: {error}"), "check TMPDIR and SWARM_HOME")
     })?;
     Ok(Some((folder, Some(scratch))))
+}
+
+pub fn holds_brain(folder: &Path) -> bool {
+    ["brain.yaml", "brain.yml"].iter().any(|file| folder.join(file).exists())
 }

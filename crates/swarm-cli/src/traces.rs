@@ -67,8 +67,20 @@ impl Traces {
         Some(Self { provider, content: matches!(content.as_deref(), Some("true" | "span_only" | "span_and_event")) })
     }
 
+    pub fn tracer(&self) -> Tracer {
+        Tracer { tracer: self.provider.tracer("swarm"), content: self.content }
+    }
+}
+
+/// Starts traces. They are delivered for as long as its [`Traces`] lives.
+pub struct Tracer {
+    tracer: SdkTracer,
+    content: bool,
+}
+
+impl Tracer {
     pub fn begin(&self, brain: &str) -> Trace {
-        let tracer = self.provider.tracer("swarm");
+        let tracer = self.tracer.clone();
         let attributes = [
             KeyValue::new("gen_ai.operation.name", "invoke_agent"),
             KeyValue::new("gen_ai.agent.name", brain.to_owned()),

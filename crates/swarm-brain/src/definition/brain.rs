@@ -141,6 +141,7 @@ fn read(loader: &Loader, role: Role<'_>, path: &Path, named_at: &Place, mistakes
     }
     let own_name =
         if path.is_dir() { roster.nesting.last()?.parent().and_then(Path::file_name) } else { file.file_stem() };
+    let sources = sources(&files, loader);
     Some(Brain(Arc::new(Definition {
         name: fields.text("Brain").unwrap_or_else(|| own_name.unwrap_or_default().display().to_string()),
         description: fields.text("Description").unwrap_or_default(),
@@ -150,7 +151,8 @@ fn read(loader: &Loader, role: Role<'_>, path: &Path, named_at: &Place, mistakes
         stages,
         vars: Arc::new(vars),
         given_vars,
-        private: private(&files, loader),
+        private: private(&sources, loader),
+        sources,
         secrets: files.secrets.take(),
         world,
         limits,
@@ -159,13 +161,16 @@ fn read(loader: &Loader, role: Role<'_>, path: &Path, named_at: &Place, mistakes
     })))
 }
 
-/// All that is or could become part of the brain, its models or the state.
-fn private(files: &Files<'_>, loader: &Loader) -> Vec<PathBuf> {
+/// All that is or could become part of the brain or its models.
+fn sources(files: &Files<'_>, loader: &Loader) -> Vec<PathBuf> {
     let own =
         ["brain.yaml", "brain.yml", "models.yaml", "models.yml", "layers", "lua"].map(|name| files.folder.join(name));
     let users = ["models.yaml", "models.yml"].map(|name| loader.home.config().join(name));
-    let all = files.own.take().into_iter().chain(own).chain(users).chain([loader.home.state().into()]);
-    let mut paths: Vec<_> = all.map(|path| real(&path)).collect();
+    files.own.take().into_iter().chain(own).chain(users).collect()
+}
+
+fn private(sources: &[PathBuf], loader: &Loader) -> Vec<PathBuf> {
+    let mut paths: Vec<_> = sources.iter().map(PathBuf::as_path).chain([loader.home.state()]).map(real).collect();
     paths.sort();
     paths.dedup_by(|inner, outer| inner.starts_with(outer));
     paths

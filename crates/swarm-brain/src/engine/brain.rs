@@ -27,6 +27,8 @@ pub(crate) struct Definition {
     pub vars: Arc<BTreeMap<String, Text>>,
     /// The `Vars` that the user has set, whose paths are relative to the current folder.
     pub given_vars: Vec<String>,
+    /// The files and folders that it is read from, or would be if they were there.
+    pub sources: Vec<PathBuf>,
     /// The real paths that no task or script may touch.
     pub private: Vec<PathBuf>,
     /// The credentials that it has taken from variables, other than its models'.
@@ -95,6 +97,41 @@ impl Brain {
     /// Whether it, or a brain inside it, may wait for a person.
     pub fn has_checkpoints(&self) -> bool {
         self.family().iter().flat_map(|brain| &brain.0.layers).any(|layer| layer.checkpoint.is_some())
+    }
+
+    /// Whether it, or a brain inside it, publishes or calls tools.
+    pub fn acts(&self) -> bool {
+        self.family()
+            .iter()
+            .flat_map(|brain| &brain.0.layers)
+            .any(|layer| !layer.publish.is_empty() || !layer.tools.is_empty())
+    }
+
+    /// The files and folders in which a change may change it, whether they exist yet or not.
+    pub fn sources(&self) -> Vec<PathBuf> {
+        let mut sources: Vec<_> = self.family().iter().flat_map(|brain| brain.0.sources.clone()).collect();
+        sources.sort();
+        sources.dedup();
+        sources
+    }
+
+    /// A brain that gives its task, as it is, to the first model that this one calls. None if it calls none.
+    ///
+    /// # Errors
+    /// If the files that name the model have been spoiled since this brain was loaded.
+    pub fn bare_model(&self) -> Result<Option<Self>, LoadError> {
+        let first = |brain: &Self| {
+            let model = &brain
+                .0
+                .layers
+                .iter()
+                .flat_map(|layer| &layer.neurons)
+                .find(|neuron| neuron.model.brain().is_none())?
+                .model;
+            let layer = serde_json::json!({"Name": "call", "NeuronModels": [model.name], "Attempts": 1});
+            Some(brain.one_layer(&model.name, layer, "the first model"))
+        };
+        self.family().iter().find_map(first).transpose()
     }
 
     /// The hosts that it and the brains inside it call, each once.

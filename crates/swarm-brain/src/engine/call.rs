@@ -4,12 +4,14 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use swarm_models::{
     Answer, Call, CallError, Caller, FaultKind, HostFault, Notice, Progress, Queue, Rank, Reply, Request,
 };
 use tokio::sync::Notify;
 
+use super::answer::Sieve;
 use super::effect::{Kind, Outcome, Ticket, mix};
 use super::outcome::{Break, Cause, Stepped};
 use super::transmitter::{At, Transmitter};
@@ -88,7 +90,8 @@ impl Transmitter<'_> {
             Err(ticket) => {
                 let mut request = request.clone();
                 request.settings.seed = self.seed(purpose, request.settings.seed, &ticket, at);
-                let (called, slot) = self.dial(purpose, target, queue, hosts, &request).await?;
+                let is_answer = purpose == Purpose::Work && ticket.occurrence == 0 && self.writes_the_answer(at);
+                let (called, slot) = self.dial(purpose, is_answer, target, queue, hosts, &request).await?;
                 let shown =
                     Shown { purpose, model: &target.name, sample: at.sample, attempt: at.attempt, request: &request };
                 self.write(ticket, &shown, Some(&called), called.spending()).await?;
@@ -129,6 +132,7 @@ impl Transmitter<'_> {
     async fn dial(
         &self,
         purpose: Purpose,
+        is_answer: bool,
         target: &Target,
         queue: &Queue,
         hosts: &[Host],
@@ -143,6 +147,7 @@ impl Transmitter<'_> {
             transmitter: self,
             target,
             drafts: ahead == 0 && purpose == Purpose::Work,
+            answer: is_answer.then(|| Mutex::new(Sieve::new())),
             number: OnceLock::new(),
             in_flight: AtomicBool::new(false),
             grounded: Notify::new(),
@@ -207,6 +212,7 @@ struct Line<'a> {
     transmitter: &'a Transmitter<'a>,
     target: &'a Target,
     drafts: bool,
+    answer: Option<Mutex<Sieve>>,
     /// Given when the call first starts.
     number: OnceLock<u64>,
     in_flight: AtomicBool,
@@ -260,10 +266,16 @@ impl Caller for Line<'_> {
         match notice {
             Notice::Started(host) => {
                 self.in_flight.store(true, Ordering::Release);
-                session.tell(Event::CallStarted { call: self.number(), host });
+                self.answer.iter().for_each(|sieve| sieve.lock().start());
+                session.tell(Event::CallStarted { call: self.number(), path: &self.transmitter.signal.path, host });
             }
             Notice::Progress(Progress::Text(text)) if self.drafts => {
-                session.tell(Event::Draft { call: self.number(), text })
+                session.tell(Event::Draft { call: self.number(), text });
+                if let Some(text) =
+                    self.answer.as_ref().map(|sieve| sieve.lock().pass(text)).filter(|text| !text.is_empty())
+                {
+                    session.tell(Event::Answer(&text));
+                }
             }
             Notice::Progress(Progress::Loading { what, done, total }) => {
                 session.tell(Event::Loading { what, done, total })

@@ -6,6 +6,7 @@
 //! the journal or replays it from there.
 
 mod aim;
+mod answer;
 mod attempts;
 mod baton;
 mod brain;
@@ -52,8 +53,7 @@ pub(crate) use self::form::{Check, FormKind, FormRule};
 pub(crate) use self::judge::Panel;
 pub(crate) use self::layer::{Layer, OnError, Repeat};
 pub(crate) use self::neuron::{Context, Neuron};
-pub use self::outline::Outline;
-pub(crate) use self::path::MOST_SIBLINGS;
+pub(crate) use self::path::{MOST_SIBLINGS, position};
 pub(crate) use self::publish::Publication;
 pub(crate) use self::reduce::Reduce;
 pub(crate) use self::research::Research;

@@ -14,6 +14,8 @@ use crate::text::Text;
 
 /// A rough mean for English and code. No provider's tokenizer is at hand, and the host has the last word.
 const BYTES_A_TOKEN: usize = 4;
+pub(super) const THINK_START: &str = "<think>";
+pub(super) const THINK_END: &str = "</think>";
 
 /// A persona, a prompt and a model: it turns a task into a result.
 pub(crate) struct Neuron {
@@ -161,8 +163,8 @@ fn usable(reply: &Reply, own_cap: bool) -> Result<&str, String> {
 }
 
 fn without_reasoning(text: &str) -> &str {
-    match text.trim_start().strip_prefix("<think>") {
-        Some(rest) => rest.split_once("</think>").map_or("", |(_, answer)| answer.trim_start()),
+    match text.trim_start().strip_prefix(THINK_START) {
+        Some(rest) => rest.split_once(THINK_END).map_or("", |(_, answer)| answer.trim_start()),
         None => text,
     }
 }

@@ -4,18 +4,22 @@ use std::sync::Arc;
 
 use super::{Brain, By, FormKind, Layer, OnError, Publication, Research, Stage, Target};
 use crate::script::Function;
-
-/// One layer, in words.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Outline {
-    /// The layer's name.
-    pub name: String,
-    /// What it does, in order.
-    pub steps: Vec<String>,
-}
+use crate::{Outline, Plan};
 
 impl Brain {
+    /// Its layers, and the slots of its hosts. Models that take turns on one Ollama share that host's slots.
+    pub fn plan(&self) -> Plan {
+        let mut hosts = Vec::<(String, usize)>::new();
+        for host in self.hosts().iter().filter(|host| !host.embeds) {
+            match hosts.iter_mut().find(|(label, _)| label == host.label()) {
+                Some((_, slots)) if host.provider == "ollama" => *slots = host.slots.max(*slots),
+                Some((_, slots)) => *slots += host.slots,
+                None => hosts.push((host.label().into(), host.slots)),
+            }
+        }
+        Plan { layers: self.outline(), hosts }
+    }
+
     /// Its layers in order. The members of a `Parallel` group share an inner list.
     pub fn outline(&self) -> Vec<Vec<Outline>> {
         let outline = |layer: &Layer| Outline { name: layer.name.to_string(), steps: layer.steps() };

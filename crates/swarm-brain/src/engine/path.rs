@@ -30,6 +30,12 @@ impl Path {
         Self(self.0.iter().copied().chain([last]).collect())
     }
 
+    /// Whether each split on the way gave its first task, and none of the way is part of another signal's work.
+    pub fn is_first(&self) -> bool {
+        let first_task = (Segment::Task as u32) << TAG_SHIFT | 1;
+        self.0.iter().all(|&segment| segment == first_task || segment >> TAG_SHIFT == Segment::Reducer as u32)
+    }
+
     pub fn order(&self) -> Arc<[u32]> {
         self.0.clone()
     }
@@ -38,6 +44,20 @@ impl Path {
     pub fn position(&self) -> Vec<u8> {
         self.0.iter().flat_map(|segment| segment.to_be_bytes()).collect()
     }
+}
+
+/// The [`Path::position`] of a path as it is written.
+pub(crate) fn position(path: &str) -> Option<Vec<u8>> {
+    let segment = |text: &str| {
+        let (prefix, number) = text.split_at(text.find(|letter: char| letter.is_ascii_digit())?);
+        let tag = PREFIXES.iter().position(|known| *known == prefix)? as u32;
+        number
+            .parse::<u32>()
+            .ok()
+            .filter(|number| *number as usize <= MOST_SIBLINGS)
+            .map(|number| tag << TAG_SHIFT | number)
+    };
+    path.split('.').map(segment).collect::<Option<_>>().map(|segments| Path(segments).position())
 }
 
 impl fmt::Display for Path {

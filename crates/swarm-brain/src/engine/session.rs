@@ -17,7 +17,7 @@ use super::outcome::{Break, Stepped};
 use super::run::Run;
 use super::{Brain, Context, Row};
 use crate::definition::Limits;
-use crate::journal::{EntryId, Standing, new_id};
+use crate::journal::{EntryId, Standing, new_id, to_json};
 use crate::text::Text;
 use crate::world::Guard;
 use crate::{Event, HistoryError, Problem, Seconds, Status, Thought};
@@ -60,11 +60,9 @@ impl Session {
     pub(crate) async fn begin(mut run: Run, batch: bool) -> Arc<Self> {
         let begun = match &mut run.journal {
             Some(journal) => {
-                journal
-                    .begin(
-                        run.others.iter().fold(run.brain.0.edition, |all, other| all.rotate_left(7) ^ other.0.edition),
-                    )
-                    .await
+                let edition =
+                    run.others.iter().fold(run.brain.0.edition, |all, other| all.rotate_left(7) ^ other.0.edition);
+                journal.begin(edition, to_json(&run.brain.plan())).await
             }
             None => Ok(Default::default()),
         };
@@ -118,8 +116,7 @@ impl Session {
         (thought.run, thought.usage, thought.seconds) =
             (self.id.clone(), spent.usage, Seconds { wall, model: spent.seconds });
         if let Some(journal) = &self.run.journal
-            && let Err(error) =
-                journal.end(thought.status.as_str(), thought.error.clone().map(String::from), wall).await
+            && let Err(error) = journal.end(&thought).await
         {
             self.abandon(error.into());
             self.overrule(&mut thought);

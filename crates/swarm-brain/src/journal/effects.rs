@@ -3,7 +3,7 @@
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
 use super::{HistoryError, Journal, to_json};
-use crate::report::Spending;
+use crate::report::{Spending, Thought};
 
 pub(crate) type EntryId = i64;
 /// A hash of an effect's request, and of its step, sample, attempt and occurrence within its signal.
@@ -57,18 +57,18 @@ pub(super) fn spending(row: &Row<'_>) -> rusqlite::Result<Spending> {
 
 impl Journal {
     /// Starts a pass over the run. Gives what the earlier passes spent, and their running time.
-    pub(crate) async fn begin(&mut self, edition: i64) -> Result<(Spending, f64), HistoryError> {
+    pub(crate) async fn begin(&mut self, edition: i64, plan: String) -> Result<(Spending, f64), HistoryError> {
         let run = self.number;
         let begun = self.store.soon(move |db| {
             // Each pass builds the whole tree again, and asks again what is still open.
-            db.execute("DELETE FROM signals WHERE run = ?", [run])?;
-            db.execute("DELETE FROM effects WHERE run = ? AND outcome IS NULL", [run])?;
-            let update =
-                "UPDATE runs SET status = 'running', error = NULL, epoch = epoch + (edition IS NOT ?2), edition = ?2
-                WHERE number = ?1 RETURNING epoch, seconds";
-            let (epoch, seconds): (i64, f64) = db.query_row(update, [run, edition], |row| row.try_into())?;
+            db.prepare_cached("DELETE FROM signals WHERE run = ?")?.execute([run])?;
+            db.prepare_cached("DELETE FROM effects WHERE run = ? AND outcome IS NULL")?.execute([run])?;
+            let update = "UPDATE runs SET status = 'running', error = NULL, results = NULL, plan = ?3,
+                epoch = epoch + (edition IS NOT ?2), edition = ?2 WHERE number = ?1 RETURNING epoch, seconds";
+            let (epoch, seconds): (i64, f64) =
+                db.prepare_cached(update)?.query_row(params![run, edition, plan], |row| row.try_into())?;
             let totals = format!("SELECT {SPENDING}, coalesce(max(elapsed), 0) FROM effects WHERE run = ?");
-            db.query_row(&totals, [run], |row| Ok((epoch, spending(row)?, seconds.max(row.get(5)?))))
+            db.prepare_cached(&totals)?.query_row([run], |row| Ok((epoch, spending(row)?, seconds.max(row.get(5)?))))
         });
         let (epoch, spent, seconds) = begun.await?;
         self.epoch = epoch;
@@ -76,15 +76,11 @@ impl Journal {
     }
 
     /// Ends a pass.
-    pub(crate) async fn end(
-        &self,
-        status: &'static str,
-        error: Option<String>,
-        seconds: f64,
-    ) -> Result<(), HistoryError> {
-        let run = self.number;
-        let update = "UPDATE runs SET status = ?, error = ?, seconds = ? WHERE number = ?";
-        self.store.soon(move |db| db.execute(update, params![status, error, seconds, run]).map(drop)).await
+    pub(crate) async fn end(&self, thought: &Thought) -> Result<(), HistoryError> {
+        let (status, error) = (thought.status.as_str(), thought.error.clone().map(String::from));
+        let values = (status, error, thought.seconds.wall, to_json(&thought.results), self.number);
+        let update = "UPDATE runs SET status = ?, error = ?, seconds = ?, results = ? WHERE number = ?";
+        self.store.soon(move |db| db.prepare_cached(update)?.execute(values).map(drop)).await
     }
 
     /// What the earlier passes spent on one row.
@@ -170,12 +166,6 @@ impl Journal {
         self.store
             .along(move |db| db.prepare_cached(insert)?.execute(params![run, position, record, effects]).map(drop))
             .await
-    }
-
-    /// The requests of the entries that wait for a person, by their paths.
-    pub(crate) fn open_requests(&self) -> Result<Vec<(String, String)>, HistoryError> {
-        let select = "SELECT path, request FROM effects WHERE run = ? AND outcome IS NULL ORDER BY row, id";
-        self.store.now(|db| db.prepare(select)?.query_map([self.number], |row| row.try_into())?.collect())
     }
 
     /// Gives each of these waiting entries the same outcome, all or none.

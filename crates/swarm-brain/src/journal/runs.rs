@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use rusqlite::types::Type;
-use rusqlite::{Connection, Row, params};
+use rusqlite::{Connection, OptionalExtension, Row, ToSql, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -11,7 +11,8 @@ use serde_json::Value;
 use super::effects::{SPENDING, spending};
 use super::lock::RunLock;
 use super::{History, HistoryError};
-use crate::report::{Seconds, Signal, Usage};
+use crate::engine::position;
+use crate::report::{Plan, Seconds, Signal, Usage};
 use crate::text::excerpt;
 
 /// A run in the [`History`].
@@ -64,6 +65,16 @@ pub struct StoredEffect {
     pub request: Value,
     /// What came of it.
     pub outcome: Value,
+    /// The seconds on the run's own clock when it ended. 0 for a reply from the cache.
+    pub ended: f64,
+}
+
+/// Which runs to read.
+#[derive(Clone, Copy)]
+enum Choice<'a> {
+    Before(i64),
+    IdStarts(&'a str),
+    Waiting,
 }
 
 fn rfc3339<S: serde::Serializer>(time: &SystemTime, serializer: S) -> Result<S::Ok, S::Error> {
@@ -75,9 +86,21 @@ fn json<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> rusqlite::Result<T
         .map_err(|error| rusqlite::Error::FromSqlConversionFailure(column, Type::Text, error.into()))
 }
 
+fn stored_signal(db: &Connection, row: &Row<'_>) -> rusqlite::Result<StoredSignal> {
+    let mut effects = db.prepare_cached(
+        "SELECT kind, request, outcome, elapsed FROM json_each(?) AS listed JOIN effects ON effects.id = listed.value
+         ORDER BY request ->> 'sample', listed.key",
+    )?;
+    let effect = |row: &Row<'_>| {
+        Ok(StoredEffect { kind: row.get(0)?, request: json(row, 1)?, outcome: json(row, 2)?, ended: row.get(3)? })
+    };
+    let effects = effects.query_map([row.get::<_, String>(1)?], effect)?.collect::<Result<_, _>>()?;
+    Ok(StoredSignal { signal: json(row, 0)?, effects })
+}
+
 pub(super) fn insert(db: &Connection, id: &str, brain: &str, task: &str, recipe: &str) -> rusqlite::Result<i64> {
     let insert = "INSERT INTO runs (id, brain, started, task, recipe) VALUES (?, ?, unixepoch(), ?, ?)";
-    db.prepare(insert)?.insert([id, brain, task, recipe])
+    db.prepare_cached(insert)?.insert([id, brain, task, recipe])
 }
 
 pub(super) fn set_recipe(db: &Connection, run: i64, recipe: &str) -> rusqlite::Result<()> {
@@ -90,7 +113,36 @@ impl History {
     /// # Errors
     /// If the history cannot be read.
     pub fn runs(&self, most: usize) -> Result<Vec<PastRun>, HistoryError> {
-        self.select("", most)
+        self.select(Choice::Before(i64::MAX), most)
+    }
+
+    /// The runs that began before this one, the newest first.
+    ///
+    /// # Errors
+    /// If the history cannot be read.
+    pub fn runs_before(&self, run: &PastRun, most: usize) -> Result<Vec<PastRun>, HistoryError> {
+        self.select(Choice::Before(run.number), most)
+    }
+
+    /// The latest runs in which a checkpoint waits, the newest first.
+    ///
+    /// # Errors
+    /// If the history cannot be read.
+    pub fn runs_waiting(&self, most: usize) -> Result<Vec<PastRun>, HistoryError> {
+        self.select(Choice::Waiting, most)
+    }
+
+    /// The plan that a run last followed, and its results. A batch keeps no results here, and a run from the first
+    /// format of the store has neither until it is resumed.
+    ///
+    /// # Errors
+    /// If the history cannot be read.
+    pub fn outcome(&self, run: &PastRun) -> Result<(Plan, Vec<String>), HistoryError> {
+        let select = "SELECT coalesce(plan, '{}'), coalesce(results, '[]') FROM runs WHERE number = ?";
+        self.store.now(|db| {
+            let found = db.prepare_cached(select)?.query_row([run.number], |row| Ok((json(row, 0)?, json(row, 1)?)));
+            found.optional().map(Option::unwrap_or_default)
+        })
     }
 
     /// The run with this id or unique start of an id, or the `last` one.
@@ -99,7 +151,7 @@ impl History {
     /// If there is none, or more than one.
     pub fn find(&self, name: &str) -> Result<PastRun, HistoryError> {
         let name = name.trim().to_lowercase();
-        let mut found = if name == "last" { self.select("", 1)? } else { self.select(&name, 2)? };
+        let mut found = if name == "last" { self.runs(1)? } else { self.select(Choice::IdStarts(&name), 2)? };
         let (name, hint) = (excerpt(&name, 40), "`swarm runs` lists the runs");
         match (found.pop(), found.pop()) {
             (Some(run), None) if !name.is_empty() => Ok(run),
@@ -111,10 +163,18 @@ impl History {
         }
     }
 
-    fn select(&self, prefix: &str, most: usize) -> Result<Vec<PastRun>, HistoryError> {
+    fn select(&self, choice: Choice<'_>, most: usize) -> Result<Vec<PastRun>, HistoryError> {
+        let (condition, value): (_, &dyn ToSql) = match &choice {
+            Choice::Before(number) => ("number < ?1", number),
+            // Ids are in hexadecimal.
+            Choice::IdStarts(start) => ("number IN (SELECT number FROM runs WHERE id >= ?1 AND id < ?1 || 'g')", start),
+            Choice::Waiting => {
+                ("number IN (SELECT run FROM effects INDEXED BY open_questions WHERE outcome IS NULL)", &0)
+            }
+        };
         let mut runs: Vec<PastRun> = self.store.now(|db| {
             let mut totals =
-                db.prepare(&format!("SELECT {SPENDING}, coalesce(max(elapsed), 0) FROM effects WHERE run = ?"))?;
+                db.prepare_cached(&format!("SELECT {SPENDING}, coalesce(max(elapsed), 0) FROM effects WHERE run = ?"))?;
             let run = |row: &Row<'_>| {
                 let number = row.get(0)?;
                 let (spent, elapsed) = totals.query_row([number], |row| Ok((spending(row)?, row.get::<_, f64>(5)?)))?;
@@ -131,9 +191,11 @@ impl History {
                     recipe: json(row, 8)?,
                 })
             };
-            let select = "SELECT number, id, brain, task, started, status, error, seconds, recipe FROM runs
-                WHERE substr(id, 1, length(?1)) = ?1 ORDER BY number DESC LIMIT ?2";
-            db.prepare(select)?.query_map(params![prefix, i64::try_from(most).unwrap_or(-1)], run)?.collect()
+            let select = format!(
+                "SELECT number, id, brain, task, started, status, error, seconds, recipe FROM runs
+                 WHERE {condition} ORDER BY number DESC LIMIT ?2"
+            );
+            db.prepare_cached(&select)?.query_map(params![value, i64::try_from(most).unwrap_or(-1)], run)?.collect()
         })?;
         for run in runs.iter_mut().filter(|run| run.status == "running" && !RunLock::is_held(&self.folder, &run.id)) {
             run.status = "interrupted".into();
@@ -148,21 +210,26 @@ impl History {
     pub fn signals(&self, run: &PastRun, mut visit: impl FnMut(StoredSignal) -> bool) -> Result<(), HistoryError> {
         self.store.now(|db| {
             let mut signals = db.prepare("SELECT record, effects FROM signals WHERE run = ? ORDER BY position")?;
-            let mut effects = db.prepare(
-                "SELECT kind, request, outcome FROM json_each(?) AS listed JOIN effects ON effects.id = listed.value
-                 ORDER BY request ->> 'sample', listed.key",
-            )?;
-            let effect =
-                |row: &Row<'_>| Ok(StoredEffect { kind: row.get(0)?, request: json(row, 1)?, outcome: json(row, 2)? });
             let mut rows = signals.query([run.number])?;
             while let Some(row) = rows.next()? {
-                let effects = effects.query_map([row.get::<_, String>(1)?], effect)?.collect::<Result<_, _>>()?;
-                if !visit(StoredSignal { signal: json(row, 0)?, effects }) {
+                if !visit(stored_signal(db, row)?) {
                     break;
                 }
             }
             Ok(())
         })
+    }
+
+    /// The signal at a path, once it has ended. That holds for a run that this history is still writing, too.
+    ///
+    /// # Errors
+    /// If the history cannot be read.
+    pub async fn signal(&self, run: &PastRun, path: &str) -> Result<Option<StoredSignal>, HistoryError> {
+        let place = (run.number, position(path));
+        let select = "SELECT record, effects FROM signals WHERE run = ? AND position = ?";
+        self.store
+            .soon(move |db| db.prepare_cached(select)?.query_row(place, |row| stored_signal(db, row)).optional())
+            .await
     }
 
     /// Deletes a run, and so its entries in the cache, leaving none of its text in the file.

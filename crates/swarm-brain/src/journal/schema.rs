@@ -3,7 +3,9 @@
 use rusqlite::Connection;
 
 /// Each step takes the format from the version that is its index to the next. A released step never changes.
-const MIGRATIONS: [&str; 1] = ["
+const MIGRATIONS: [&str; 2] = [FIRST, PLANS_AND_RESULTS];
+
+const FIRST: &str = "
     CREATE TABLE runs (
         number INTEGER PRIMARY KEY AUTOINCREMENT,
         id TEXT NOT NULL UNIQUE,
@@ -53,7 +55,14 @@ const MIGRATIONS: [&str; 1] = ["
         effects TEXT NOT NULL
     ) STRICT;
     CREATE UNIQUE INDEX signals_in_order ON signals (run, position);
-"];
+";
+
+const PLANS_AND_RESULTS: &str = "
+    -- Both are JSON, and are those of the last pass.
+    ALTER TABLE runs ADD COLUMN plan TEXT;
+    ALTER TABLE runs ADD COLUMN results TEXT;
+    CREATE INDEX open_questions ON effects (run) WHERE outcome IS NULL;
+";
 
 pub(super) const VERSION: i64 = MIGRATIONS.len() as i64;
 

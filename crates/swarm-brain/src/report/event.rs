@@ -19,6 +19,8 @@ pub enum Event<'a> {
     CallStarted {
         /// A number that no other call of this run has.
         call: u64,
+        /// Its signal's path.
+        path: &'a str,
         /// The host's label.
         host: &'a str,
     },
@@ -30,6 +32,9 @@ pub enum Event<'a> {
         /// The new text.
         text: &'a str,
     },
+    /// More of the first result, from a last layer that has no step to check or change it. These pieces are the start
+    /// of [`Thought::text`](crate::Thought::text), unless the reply breaks off or is cut and so has to be made again.
+    Answer(&'a str),
     /// A call that was started has ended. Replayed calls are not reported.
     CallEnded(&'a CallReport<'a>),
     /// The embedded engine is fetching or loading a model.

@@ -1,6 +1,7 @@
 //! What a run tells its caller: events while it goes, and a record at its end.
 
 mod event;
+mod plan;
 mod signal;
 
 use std::fmt;
@@ -9,6 +10,7 @@ use std::ops::AddAssign;
 use serde::{Deserialize, Serialize};
 
 pub use self::event::{CallReport, Event};
+pub use self::plan::{Outline, Plan};
 pub use self::signal::{Ballot, Fate, Signal};
 
 /// How a run went. As JSON, this is what `swarm run --json` prints.
@@ -162,6 +164,25 @@ pub struct Question {
     /// False if the question is whether to repeat what a crash may have left undone, which takes a yes or a no.
     #[serde(default = "yes")]
     pub can_edit: bool,
+}
+
+impl Question {
+    /// Whether it can be answered in this way.
+    ///
+    /// # Errors
+    /// If text is given where there is no result to edit, or no model to take feedback.
+    pub fn admits(&self, ruling: &Ruling) -> Result<(), Problem> {
+        match ruling {
+            Ruling::Edit(_) | Ruling::Retry(_) if !self.can_edit => {
+                Err(Problem::new("the question is whether to do something again", "approve or reject it"))
+            }
+            Ruling::Retry(_) if !self.can_retry => Err(Problem::new(
+                format!("the layer `{}` calls no model that could take feedback", self.layer),
+                "approve, edit or reject its result",
+            )),
+            _ => Ok(()),
+        }
+    }
 }
 
 fn yes() -> bool {

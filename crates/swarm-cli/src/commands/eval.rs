@@ -10,7 +10,7 @@ use crate::args::EvalArgs;
 use crate::driver::Driver;
 use crate::output::{self, Output};
 use crate::print::{aside, warning};
-use crate::recipe::{Recipe, locate};
+use crate::recipe::{Recipe, holds_brain, locate};
 use crate::refusal::{Exit, Refusal, exit_code};
 use crate::scores;
 
@@ -33,9 +33,7 @@ pub fn prepare(brain: &Brain, recipe: &Recipe, args: &EvalArgs) -> Result<Evalua
     let mut bare = false;
     for name in &args.against {
         // A folder that only happens to have a model's name does not hide it.
-        let is_brain =
-            |path: &Path| path.is_file() || ["brain.yaml", "brain.yml"].iter().any(|file| path.join(file).exists());
-        match locate(Path::new(name))?.filter(|(path, _)| is_brain(path)) {
+        match locate(Path::new(name))?.filter(|(path, _)| path.is_file() || holds_brain(path)) {
             Some((path, _scratch)) => evaluation.against_brain(path)?,
             None if name.ends_with(".yaml") || name.ends_with(".yml") => evaluation.against_brain(name)?,
             None => evaluation.against_model(name, args.against_prompt.as_deref()).map(|()| bare = true)?,
@@ -50,10 +48,7 @@ pub fn prepare(brain: &Brain, recipe: &Recipe, args: &EvalArgs) -> Result<Evalua
     evaluation.brains().try_for_each(|brain| recipe.admit(brain))?;
     args.output.iter().try_for_each(|path| Output::check(path, &args.file))?;
     args.report.iter().try_for_each(|path| output::check_path(path, &args.file, "--report", &["html", "htm"]))?;
-    let acts = |step: &String| step.starts_with("publishes") || step.starts_with("with the tools");
-    for brain in
-        evaluation.brains().filter(|brain| brain.outline().iter().flatten().flat_map(|layer| &layer.steps).any(acts))
-    {
+    for brain in evaluation.brains().filter(|brain| brain.acts()) {
         aside(warning(&format!("`{}` publishes or calls tools, and will do so for each row", brain.name())));
     }
     Ok(evaluation)

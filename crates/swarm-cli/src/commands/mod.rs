@@ -11,6 +11,7 @@ mod new;
 mod resume;
 mod run;
 mod runs;
+mod serve;
 mod show;
 
 use std::io::Write;
@@ -37,7 +38,10 @@ pub fn execute(command: Command) -> Exit {
         Command::New { dir, from } => new::new(&dir, &from),
         Command::Runs { json, last, delete } if delete.is_empty() => runs::list(json, last),
         Command::Runs { delete, .. } => runs::delete(&delete),
-        Command::Show { run, json, full, at } => show::show(&run, json, full, at.as_deref()),
+        Command::Serve { brains, listen } => serve::serve(brains, listen),
+        Command::Mcp { brains } => serve::mcp(brains),
+        Command::Show { run, html: true, .. } => show::html(&run),
+        Command::Show { run, json, full, at, .. } => show::show(&run, json, full, at.as_deref()),
         #[cfg(feature = "local")]
         Command::Models { action, json } => models::models(action.unwrap_or(crate::args::Models::List { json })),
         Command::Completions { shell } => {

@@ -26,13 +26,13 @@ pub fn resume(args: Resume) -> Exit {
     })?;
 
     if let Some(models) = args.models {
-        recipe.brain.models = Some(std::path::absolute(&models).unwrap_or(models));
+        recipe.brain.choices.models = Some(std::path::absolute(&models).unwrap_or(models));
     }
-    recipe.brain.limit.extend(args.limit);
+    recipe.brain.choices.limit.extend(args.limit);
     let absolute = |path: String| std::path::absolute(&path).map_or(path, |path| path.display().to_string());
-    recipe.brain.allow.read.extend(args.allow.read.into_iter().map(absolute));
-    recipe.brain.allow.write.extend(args.allow.write.into_iter().map(absolute));
-    recipe.brain.allow.net.extend(args.allow.net);
+    recipe.brain.choices.allow.read.extend(args.allow.read.into_iter().map(absolute));
+    recipe.brain.choices.allow.write.extend(args.allow.write.into_iter().map(absolute));
+    recipe.brain.choices.allow.net.extend(args.allow.net);
     std::env::set_current_dir(&recipe.folder).map_err(|error| {
         Refusal::usage(
             format!("the run's folder {} cannot be entered: {error}", recipe.folder.display()),

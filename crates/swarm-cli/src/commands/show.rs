@@ -1,6 +1,6 @@
 //! `swarm show`. Signals are written as they are read, so a run of any size can be shown.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 
 use console::style;
 use serde_json::Value;
@@ -46,6 +46,17 @@ pub fn show(name: &str, json: bool, full: bool, at: Option<&str>) -> Exit {
         Some(at) => Err(Refusal::usage(format!("this run has no signal at {at}"), "leave out `--at` to see its paths")),
         None => Ok(0),
     }
+}
+
+pub fn html(name: &str) -> Exit {
+    let (history, mut out) = (history()?, BufWriter::new(io::stdout().lock()));
+    let run = history.find(name)?;
+    if io::stdout().is_terminal() {
+        return Err(Refusal::usage("a page is not for the terminal", format!("add `> {}.html`", run.id)));
+    }
+    swarm_server::share::<Refusal>(&history, &run, &mut out)?;
+    out.flush()?;
+    Ok(0)
 }
 
 struct Page<W> {

@@ -16,6 +16,7 @@ mod hosts;
 mod peers;
 mod publish;
 mod research;
+mod serve;
 mod servers;
 mod store;
 mod support;

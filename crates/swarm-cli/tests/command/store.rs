@@ -48,7 +48,7 @@ fn a_full_disk_stops_the_run_and_loses_nothing() {
 #[test]
 fn a_store_that_cannot_be_used_is_named_and_left_as_it_is() {
     let host = Standin::echo();
-    let mut newer = std::fs::read(fixture("history.db")).unwrap();
+    let mut newer = std::fs::read(fixture("history-v1.db")).unwrap();
     // SQLite keeps `user_version` in bytes 60 to 63.
     newer[63] = 99;
     for (contents, why) in [(newer, "newer version"), (b"not a database, whatever its name".repeat(200), "damaged")] {
@@ -64,19 +64,24 @@ fn a_store_that_cannot_be_used_is_named_and_left_as_it_is() {
 }
 
 fn fixture(name: &str) -> String {
-    format!("{}/tests/fixtures/store-v1/{name}", env!("CARGO_MANIFEST_DIR"))
+    format!("{}/tests/fixtures/store/{name}", env!("CARGO_MANIFEST_DIR"))
 }
 
 /// The fixture's run has every kind of effect, and waits at its checkpoint. Its folder is stored as `.`.
 #[test]
-fn a_run_in_a_version_1_store_resumes_without_a_call() {
-    let host = Standin::echo();
-    let copy = |desk: Desk, (from, to): (&str, &str)| desk.file(to, std::fs::read(fixture(from)).unwrap());
-    let files = [("history.db", "home/history.db"), ("brain.yaml", "b/brain.yaml")];
-    let desk = files.into_iter().fold(Desk::with_brain("", &host, ""), copy);
-    let stored = desk.swarm(&["show", "last", "--json"]).json();
-    assert_eq!((&stored["status"], &stored["usage"]["calls"]), (&json!("waiting"), &json!(11)));
-    let waiting = &stored["signals"].as_array().unwrap().last().unwrap()["result"];
-    assert_eq!(desk.swarm(&["resume", "last", "--approve", "--json"]).ends(0, &[]).json()["results"], json!([waiting]));
-    assert_eq!(host.count(), 0);
+fn a_run_in_a_store_of_each_format_resumes_without_a_call() {
+    for store in ["history-v1.db", "history-v2.db"] {
+        let host = Standin::echo();
+        let copy = |desk: Desk, (from, to): (&str, &str)| desk.file(to, std::fs::read(fixture(from)).unwrap());
+        let files = [(store, "home/history.db"), ("brain.yaml", "b/brain.yaml")];
+        let desk = files.into_iter().fold(Desk::with_brain("", &host, ""), copy);
+        let stored = desk.swarm(&["show", "last", "--json"]).json();
+        assert_eq!((&stored["status"], &stored["usage"]["calls"]), (&json!("waiting"), &json!(11)));
+        let waiting = &stored["signals"].as_array().unwrap().last().unwrap()["result"];
+        assert_eq!(
+            desk.swarm(&["resume", "last", "--approve", "--json"]).ends(0, &[]).json()["results"],
+            json!([waiting])
+        );
+        assert_eq!(host.count(), 0);
+    }
 }

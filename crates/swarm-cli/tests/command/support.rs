@@ -1,6 +1,6 @@
 //! A folder to run the command in, with a home of its own.
 
-use std::io::Write;
+use std::io::{Read, Write};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
@@ -22,7 +22,8 @@ pub struct Ran {
     pub err: String,
 }
 
-pub struct Running(Child);
+/// Killed if it is dropped, so that a failed test leaves no server behind.
+pub struct Running(Option<Child>);
 
 impl Desk {
     pub fn new() -> Self {
@@ -81,23 +82,47 @@ impl Running {
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         // A command that refuses its input need not read it all.
         let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
-        Self(child)
+        Self(Some(child))
     }
 
-    pub fn wait(self) -> Ran {
-        let output = self.0.wait_with_output().unwrap();
+    /// The next line of its output, which must not end first.
+    pub fn line(&mut self) -> String {
+        let (out, mut line, mut byte) = (self.0.as_mut().unwrap().stdout.as_mut().unwrap(), Vec::new(), [0]);
+        while out.read(&mut byte).unwrap() == 1 {
+            if byte == *b"\n" {
+                return String::from_utf8(line).unwrap();
+            }
+            line.extend(byte);
+        }
+        panic!("{:?}", Self(self.0.take()).wait())
+    }
+
+    pub fn wait(mut self) -> Ran {
+        let output = self.0.take().unwrap().wait_with_output().unwrap();
         let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         Ran { code: output.status.code(), out, err }
     }
 
-    pub fn kill(mut self) -> Ran {
-        self.0.kill().unwrap();
-        self.wait()
+    pub fn kill(self) -> Ran {
+        self.signal("KILL")
     }
 
     pub fn interrupt(self) -> Ran {
-        assert!(Command::new("sh").args(["-c", &format!("kill -INT {}", self.0.id())]).status().unwrap().success());
+        self.signal("INT")
+    }
+
+    pub fn signal(self, name: &str) -> Ran {
+        let line = format!("kill -{name} {}", self.0.as_ref().unwrap().id());
+        assert!(Command::new("sh").args(["-c", &line]).status().unwrap().success());
         self.wait()
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if let Some(mut child) = self.0.take() {
+            let _ = child.kill().and_then(|()| child.wait());
+        }
     }
 }
 

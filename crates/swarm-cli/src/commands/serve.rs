@@ -1,0 +1,74 @@
+//! `swarm serve` and `swarm mcp`.
+
+use std::io::{self, Write};
+use std::net::{SocketAddr, ToSocketAddrs};
+
+use swarm_brain::Home;
+use swarm_server::{Access, Brains, Server};
+use tokio::net::{TcpListener, TcpSocket};
+
+use crate::args::{ListenArgs, ServedArgs};
+use crate::driver::runtime;
+use crate::interrupt;
+use crate::owner::Owner;
+use crate::print::aside;
+use crate::recipe::loader;
+use crate::refusal::{Exit, Refusal};
+use crate::traces::Traces;
+
+/// Connections that may wait to be accepted.
+const BACKLOG: u32 = 4096;
+
+pub fn serve(brains: ServedArgs, args: ListenArgs) -> Exit {
+    let mut address = args.listen.to_socket_addrs().ok().and_then(Iterator::min).ok_or_else(|| {
+        let hint = "give an address and a port, as in 127.0.0.1:8642, or 0.0.0.0:8642 for every network";
+        Refusal::usage(format!("`{}` is no address to listen at", args.listen), hint)
+    })?;
+    let token = args.token.map(|token| token.trim().to_owned()).filter(|token| !token.is_empty());
+    let loopback = address.ip().is_loopback();
+    if !loopback && token.is_none() {
+        let message = format!("anyone who can reach {address} could run these brains and read their history");
+        return Err(Refusal::usage(message, "set SWARM_TOKEN to a long secret, or give `--token`"));
+    }
+    let access = Access { token, origins: args.allow_origin, hosts: args.allow_host, loopback };
+    let (runtime, traces) = (runtime()?, Traces::from_env());
+    let (server, names) = open(brains, traces.as_ref())?;
+    let stop = interrupt::first(&runtime);
+    let listener = runtime.block_on(async { listen(address) }).map_err(|error| {
+        Refusal::failure(
+            format!("cannot listen at {address}: {error}"),
+            "choose another address or port with `--listen`",
+        )
+    })?;
+    address = listener.local_addr()?;
+    aside(format_args!("Serving {names}. The page and Ollama's routes are at this address, and OpenAI's below /v1:"));
+    writeln!(io::stdout(), "http://{address}")?;
+    runtime.block_on(server.http(listener, access, stop));
+    Ok(0)
+}
+
+pub fn mcp(brains: ServedArgs) -> Exit {
+    let (runtime, traces) = (runtime()?, Traces::from_env());
+    let (server, names) = open(brains, traces.as_ref())?;
+    aside(format_args!("Serving {names} to the MCP client on standard input."));
+    let served = runtime.block_on(server.mcp(interrupt::first(&runtime)));
+    served.map(|()| 0).map_err(|error| Refusal::failure(error, "let an MCP client start this command"))
+}
+
+fn open(args: ServedArgs, traces: Option<&Traces>) -> Result<(Server, String), Refusal> {
+    // Each run holds a connection, a lock and its calls, and the usual soft limit is 1,024 or 256.
+    let _ = rlimit::increase_nofile_limit(1 << 16);
+    let owner = Owner::new(&args, traces)?;
+    let paths = owner.paths();
+    let names = paths.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ");
+    let brains = Brains::load(loader(&args.choices), paths)?;
+    Ok((Server::new(brains, &Home::from_env(), owner, args.queue.get())?, names))
+}
+
+fn listen(address: SocketAddr) -> io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    // On Windows this would let two servers share the port.
+    socket.set_reuseaddr(cfg!(unix))?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
+}

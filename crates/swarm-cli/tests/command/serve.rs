@@ -1,0 +1,265 @@
+//! `serve`: who may ask, what a chat gets, and what becomes of its runs. The real clients are in `tests/clients`.
+
+use std::io::Read;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use reqwest::Method;
+use reqwest::blocking::{Client, RequestBuilder, Response};
+use serde_json::{Value, json};
+use swarm_standin::{Act, Standin};
+
+use crate::servers::eventually;
+use crate::support::*;
+
+const ASK: &str = "Layers: [{Prompt: '%%TASK%%'}]";
+const CHAT: &str = "/v1/chat/completions";
+
+struct Served {
+    process: Running,
+    url: String,
+}
+
+impl Served {
+    fn start(desk: &Desk, flags: &[&str]) -> Self {
+        let mut process = desk.start(&[&["serve", "b", "--listen", "127.0.0.1:0"], flags].concat(), "");
+        Self { url: process.line(), process }
+    }
+
+    fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        Client::builder().no_proxy().build().unwrap().request(method, format!("{}{path}", self.url))
+    }
+
+    fn get(&self, path: &str) -> Value {
+        read(self.request(Method::GET, path).send().unwrap()).1
+    }
+
+    fn post(&self, path: &str, body: impl ToString) -> Response {
+        self.request(Method::POST, path).body(body.to_string()).send().unwrap()
+    }
+
+    fn chat(&self, text: &str, stream: bool) -> Response {
+        self.post(CHAT, json!({"model": "b", "messages": [{"role": "user", "content": text}], "stream": stream}))
+    }
+
+    fn answer(&self, text: &str) -> String {
+        let (_, reply) = read(self.chat(text, false));
+        reply["choices"][0]["message"]["content"].as_str().unwrap_or_else(|| panic!("{reply}")).into()
+    }
+
+    /// Starts a run, and gives its route.
+    fn run(&self, task: &str) -> String {
+        let (_, started) = read(self.post("/swarm/runs", json!({"brain": "b", "task": task})));
+        format!("/swarm/runs/{}", started["run"].as_str().unwrap())
+    }
+
+    fn until(&self, run: &str, status: &str) -> Value {
+        eventually(status, || self.get(run)["status"] == status);
+        self.get(run)
+    }
+}
+
+fn read(response: Response) -> (u16, Value) {
+    (response.status().as_u16(), serde_json::from_str(&response.text().unwrap()).unwrap_or_default())
+}
+
+fn pieces(response: Response) -> Vec<String> {
+    let text = response.text().unwrap();
+    let chunks = text.lines().filter_map(|line| serde_json::from_str::<Value>(line.strip_prefix("data: ")?).ok());
+    let pieces = chunks.filter_map(|chunk| chunk["choices"][0]["delta"]["content"].as_str().map(String::from));
+    pieces.filter(|piece| !piece.is_empty()).collect()
+}
+
+/// It echoes, but never finishes `slow` while the flag is set.
+fn stalling() -> (Standin, Arc<AtomicBool>) {
+    let stalls = Arc::new(AtomicBool::new(true));
+    let flag = stalls.clone();
+    let host = Standin::start(move |asked| match asked.prompt() {
+        "slow" if flag.load(Ordering::SeqCst) => Act::Stall("so far".into()),
+        prompt => Act::say(format!("<{prompt}>")),
+    });
+    (host, stalls)
+}
+
+#[test]
+fn bad_requests_get_their_status_in_the_shape_of_their_protocol() {
+    let host = Standin::echo();
+    let desk = Desk::with_brain(ASK, &host, "");
+    let served = Served::start(&desk, &["--limit", "textsize=2000"]);
+    let asking = |model: &str, text: &str| json!({"model": model, "messages": [{"role": "user", "content": text}]});
+    for (route, message) in [(CHAT, "/error/message"), ("/api/chat", "/error")] {
+        for (body, status, part) in [
+            ("{".into(), 400, "JSON"),
+            (json!({"model": "b", "messages": 5}).to_string(), 400, "messages"),
+            (asking("b", " ").to_string(), 400, "empty"),
+            (asking("other", "x").to_string(), 404, "served brains: b"),
+            (asking("b", &"x".repeat(3000)).to_string(), 413, "TextSize"),
+        ] {
+            let (got, error) = read(served.post(route, body));
+            assert_eq!(got, status, "{route}: {error}");
+            assert_has(error.pointer(message).and_then(Value::as_str).unwrap(), &[part]);
+        }
+    }
+    assert_has(served.get("/swarm/runs/nothing")["error"]["hint"].as_str().unwrap(), &["/swarm/runs"]);
+    assert_eq!(host.count(), 0);
+}
+
+#[test]
+fn only_own_and_allowed_hosts_and_origins_are_answered() {
+    let desk = Desk::with_brain(ASK, &Standin::echo(), "");
+    let served = Served::start(&desk, &["--allow-origin", "https://chat.test", "--allow-host", "brains.test"]);
+    for (header, value, status) in [
+        ("origin", served.url.as_str(), 200),
+        ("origin", "https://chat.test", 200),
+        ("origin", "https://chat.test.other.test", 403),
+        ("origin", "null", 403),
+        ("host", "localhost:1", 200),
+        ("host", "Brains.test:8642", 200),
+        ("host", "other.test", 403),
+    ] {
+        let response = served.request(Method::GET, "/v1/models").header(header, value).send().unwrap();
+        assert_eq!(response.status(), status, "{header}: {value}");
+    }
+}
+
+#[test]
+fn a_token_guards_all_but_the_health_check_and_the_page() {
+    let desk = Desk::with_brain(ASK, &Standin::echo(), "");
+    desk.swarm(&["serve", "b", "--listen", "0.0.0.0:0"]).ends(2, &["SWARM_TOKEN"]);
+    let desk = desk.env("SWARM_TOKEN", "open-sesame");
+    let served = Served::start(&desk, &[]);
+    let status = |path, token| served.request(Method::GET, path).bearer_auth(token).send().unwrap().status();
+    for path in ["/v1/models", "/api/tags", "/swarm/runs", "/swarm/openapi.json", "/metrics"] {
+        assert_eq!([status(path, "wrong"), status(path, "open-sesame")], [401, 200], "{path}");
+    }
+    assert_eq!([status("/healthz", "wrong"), status("/ui/app.js", "wrong")], [200, 200]);
+    let ended = served.process.signal("TERM").ends(0, &[]);
+    assert!(!format!("{ended:?}").contains("sesame"));
+}
+
+#[test]
+fn a_full_queue_refuses_and_a_client_that_leaves_frees_its_place() {
+    let (host, _) = stalling();
+    let desk = Desk::with_brain(ASK, &host, "");
+    let served = Served::start(&desk, &["--queue", "1"]);
+    let mut first = served.chat("slow", true);
+    first.read_exact(&mut [0]).unwrap();
+    host.wait_for(1);
+    let refused = served.chat("x", false);
+    assert_eq!((refused.status().as_u16(), refused.headers().contains_key("retry-after")), (429, true));
+    drop(first);
+    eventually("the cancellation", || served.get("/swarm/runs")["runs"][0]["status"] == "interrupted");
+    eventually("a free place", || served.chat("x", false).status() == 200);
+}
+
+#[test]
+fn text_that_may_be_replaced_is_never_streamed() {
+    let checked = "Layers: [{Prompt: '%%TASK%%', Attempts: 2, QA: {Fns: sound}}]
+Lua: function sound(text) return text == 'second' end";
+    let voted = "Layers: [{Prompt: '%%TASK%%', Decide: {Samples: 3}}]";
+    let earlier = "Layers: [{Prompt: '%%TASK%%'}, {Prompt: '%%TASK%%'}]";
+    for yaml in [checked, voted, earlier] {
+        let host = Standin::start(|asked| Act::say(if asked.number == 0 { "first" } else { "second" }));
+        let desk = Desk::with_brain(yaml, &host, "");
+        assert_eq!(pieces(Served::start(&desk, &[]).chat("x", true)).concat(), "second", "{yaml}");
+    }
+}
+
+#[test]
+fn the_last_layers_reply_is_streamed_while_it_is_written() {
+    let (host, _) = stalling();
+    let desk = Desk::with_brain(ASK, &host, "");
+    let served = Served::start(&desk, &[]);
+    let lines = std::io::BufRead::lines(std::io::BufReader::new(served.chat("slow", true)));
+    assert!(lines.take(6).any(|line| line.unwrap().contains("so far")));
+}
+
+#[test]
+fn a_request_for_a_title_is_one_plain_call_and_no_run() {
+    let host = Standin::echo();
+    let desk = Desk::with_brain("Layers: [{Prompt: 'Draft %%TASK%%', Publish: {File: out.txt}}]", &host, "");
+    let served = Served::start(&desk, &[]);
+    assert_eq!(served.answer("### Task:\nGenerate a title"), "<### Task:\nGenerate a title>");
+    assert_eq!(served.get("/swarm/runs"), json!({"runs": []}));
+}
+
+#[test]
+fn a_task_grants_no_path() {
+    let desk = Desk::with_brain("Layers: [{Research: {File: '%%TASK%%'}, Prompt: '%%TASK%%'}]", &Standin::echo(), "");
+    let desk = desk.file("diary.txt", "private");
+    let (status, error) = read(Served::start(&desk, &[]).chat(desk.path("diary.txt").to_str().unwrap(), false));
+    assert_eq!(status, 500);
+    assert_has(error["error"]["message"].as_str().unwrap(), &["Allow"]);
+}
+
+#[test]
+fn a_ruling_that_comes_while_the_run_is_busy_is_kept_for_its_question() {
+    let (host, stalls) = stalling();
+    let desk =
+        Desk::with_brain("Layers: [{ResultToTasksFns: lines}, {Prompt: '%%TASK%%', Checkpoint: Good?}]", &host, "");
+    let served = Served::start(&desk, &[]);
+    let run = served.run("quick\nslow");
+    eventually("the question", || served.get("/swarm/checkpoints")["checkpoints"][0]["result"] == "<quick>");
+    let rule = |path: &str, ruling: Value| served.post(&format!("{run}/checkpoints/{path}"), ruling).status();
+    assert_eq!(rule("1.1", json!({"ruling": "approve", "seen": "another"})), 409);
+    assert_eq!(rule("1.1", json!({"ruling": "edit", "text": "better"})), 202);
+    assert_eq!(rule("1.1", json!({"ruling": "reject"})), 404);
+
+    assert_eq!(served.post(&format!("{run}/cancel"), "").status(), 200);
+    stalls.store(false, Ordering::SeqCst);
+    assert_eq!(served.post(&format!("{run}/resume"), "").status(), 202);
+    assert_eq!(served.until(&run, "waiting")["waiting"].as_array().unwrap().len(), 1);
+    assert_eq!(rule("1.2", json!({"ruling": "approve"})), 202);
+    assert_eq!(served.until(&run, "done")["results"], json!(["better", "<slow>"]));
+}
+
+#[test]
+fn an_edit_is_served_and_a_broken_one_is_reported() {
+    let host = Standin::echo();
+    let desk = Desk::with_brain(ASK, &host, "");
+    let served = Served::start(&desk, &[]);
+    assert_eq!(served.answer("x"), "<x>");
+    let desk = desk.file("b/brain.yaml", "Layers: [{Prompt: 'new %%TASK%%'}]");
+    eventually("the reload", || served.answer("x") == "<new x>");
+    let _desk = desk.file("b/brain.yaml", "Layers: [{Promt: x}]");
+    eventually("the report", || served.get("/swarm/brains")["brains"][0]["error"].is_string());
+    assert_eq!(served.answer("x"), "<new x>");
+    served.process.signal("TERM").ends(0, &["Promt", "last good version"]);
+}
+
+#[test]
+fn a_run_in_progress_keeps_its_version() {
+    let yaml = |word| format!("Description: {word}\nLayers: [{{Prompt: '%%TASK%%'}}, {{Task: '{word} %%TASK%%'}}]");
+    let host = Standin::echo();
+    let desk = Desk::with_brain(&yaml("old"), &host, "Retries: 100");
+    let served = Served::start(&desk, &[]);
+    host.kill();
+    let run = served.run("x");
+    let _desk = desk.file("b/brain.yaml", yaml("newer"));
+    eventually("the reload", || served.get("/swarm/brains")["brains"][0]["description"] == "newer");
+    host.revive();
+    assert_eq!(served.until(&run, "done")["results"], json!(["old <x>"]));
+}
+
+#[test]
+fn sigterm_leaves_a_run_that_the_command_resumes() {
+    let (host, stalls) = stalling();
+    let desk = Desk::with_brain(SPLIT_THEN_ASK, &host, "Concurrency: 1");
+    let served = Served::start(&desk, &[]);
+    served.run("quick\nslow");
+    eventually("the slow call", || host.asked().iter().any(|asked| asked.prompt() == "slow"));
+    served.process.signal("TERM").ends(0, &[]);
+    stalls.store(false, Ordering::SeqCst);
+    assert_eq!(desk.swarm(&["resume", "last"]).ok(), "<quick>\n\n<slow>\n");
+    assert_eq!(host.count(), 3);
+}
+
+#[test]
+fn a_shared_page_holds_the_run_as_data_and_links_to_no_file() {
+    let host = Standin::echo();
+    let desk = Desk::with_brain(ASK, &host, "");
+    desk.swarm(&["run", "b", "</script><b>bold"]).ok();
+    let page = desk.swarm(&["show", "last", "--html"]).ok();
+    assert_has(&page, &[r"\u003c/script>\u003cb>bold"]);
+    assert!(["<b>bold", "href=\"ui/", "src=\"ui/"].iter().all(|part| !page.contains(part)));
+}

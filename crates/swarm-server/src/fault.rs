@@ -1,0 +1,78 @@
+//! Why a request is not met. Each face puts this in the shape of its own protocol.
+
+use std::fmt;
+
+use axum::http::StatusCode;
+use swarm_brain::{HistoryError, Status, Thought};
+
+#[derive(Debug, Clone)]
+pub(crate) struct Fault {
+    pub status: StatusCode,
+    pub message: String,
+    /// The next step.
+    pub hint: String,
+    /// OpenAI's name for it, where that has one.
+    pub code: Option<&'static str>,
+}
+
+impl Fault {
+    pub fn new(status: StatusCode, message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self { status, message: message.into(), hint: hint.into(), code: None }
+    }
+
+    pub fn bad(message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, message, hint)
+    }
+
+    pub fn not_found(message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self::new(StatusCode::NOT_FOUND, message, hint)
+    }
+
+    pub fn conflict(message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self::new(StatusCode::CONFLICT, message, hint)
+    }
+
+    pub fn internal(message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, message, hint)
+    }
+
+    pub fn too_large(what: &str, most: usize) -> Self {
+        let message = format!("the {what} is larger than `Limits.TextSize`, which is {most} bytes");
+        Self::new(StatusCode::PAYLOAD_TOO_LARGE, message, "split it, or serve with `--limit textsize=SIZE`")
+    }
+
+    /// A run that has no answer. `onward` says how to go on with it.
+    pub fn stopped(thought: &Thought, onward: &str) -> Self {
+        let Some(problem) = thought.error.as_ref().filter(|_| thought.status != Status::Interrupted) else {
+            return Self::new(StatusCode::SERVICE_UNAVAILABLE, "the run was interrupted", onward);
+        };
+        Self::internal(problem.to_string(), problem.hint().map_or(onward.into(), |hint| format!("{hint}; {onward}")))
+    }
+
+    pub fn code(self, code: &'static str) -> Self {
+        Self { code: Some(code), ..self }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}; {}", self.message, self.hint)
+    }
+}
+
+impl From<HistoryError> for Fault {
+    fn from(error: HistoryError) -> Self {
+        Self::internal(error.to_string(), error.hint())
+    }
+}
+
+impl From<tokio::task::JoinError> for Fault {
+    fn from(error: tokio::task::JoinError) -> Self {
+        Self::internal(format!("the work was lost: {error}"), "please report this")
+    }
+}
+
+/// The first characters of a text.
+pub(crate) fn excerpt(text: &str, most: usize) -> String {
+    text.char_indices().nth(most).map_or_else(|| text.into(), |(end, _)| format!("{}…", &text[..end]))
+}

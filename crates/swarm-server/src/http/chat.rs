@@ -1,0 +1,165 @@
+//! What the two chat protocols share: a conversation goes in, and an answer comes out, whole or in pieces.
+
+use std::sync::Arc;
+
+use axum::http::HeaderMap;
+use axum::http::header::HOST;
+use futures_util::{Stream, stream};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::Value;
+use swarm_brain::{Event, Status, Thought};
+use tokio::sync::mpsc;
+
+use super::KEEP_ALIVE;
+use crate::Chat;
+use crate::catalog::Served;
+use crate::fault::{Fault, excerpt};
+use crate::office::{Listener, Office, waiting_text};
+
+/// What a system message is answered with, to stand as an earlier turn.
+const ASSENT: &str = "Understood.";
+
+#[derive(Deserialize)]
+pub(super) struct Message {
+    pub role: String,
+    /// A text, a list of parts, or null.
+    #[serde(default)]
+    pub content: Value,
+    pub images: Option<Vec<IgnoredAny>>,
+}
+
+impl Message {
+    fn text(self) -> Result<String, Fault> {
+        let only_text = || Fault::bad("a message holds something other than text", "send a brain text alone");
+        let part =
+            |part: &Value| part["text"].as_str().or(part["refusal"].as_str()).map(String::from).ok_or_else(only_text);
+        match self.content {
+            _ if self.images.is_some_and(|images| !images.is_empty()) => Err(only_text()),
+            Value::Null => Ok(String::new()),
+            Value::String(text) => Ok(text),
+            Value::Array(parts) => Ok(parts.iter().map(part).collect::<Result<Vec<_>, _>>()?.join("\n")),
+            _ => Err(only_text()),
+        }
+    }
+}
+
+pub(super) struct Conversation {
+    pub served: Served,
+    task: String,
+    chat: Chat,
+    /// Where this client finds the page.
+    page: String,
+}
+
+pub(super) enum Piece {
+    Text(String),
+    /// Nothing has come for a while.
+    Pause,
+    End(Box<Thought>),
+    Failed(Fault),
+}
+
+impl Conversation {
+    /// The user's messages after the assistant's last are the task.
+    pub fn new(served: Served, messages: Vec<Message>, headers: &HeaderMap) -> Result<Self, Fault> {
+        let (mut chat, mut said) = (Chat::new(), Vec::new());
+        for message in messages {
+            match (message.role.to_lowercase().as_str(), message.text()?) {
+                ("system" | "developer" | "assistant", text) if text.trim().is_empty() && said.is_empty() => {}
+                ("system" | "developer", text) => chat.push((text, ASSENT.into())),
+                ("user" | "tool" | "function", text) => said.push(text),
+                // A greeting answers nothing, and providers refuse an empty turn.
+                ("assistant", text) if said.is_empty() || text.trim().is_empty() => said.clear(),
+                ("assistant", text) => chat.push((std::mem::take(&mut said).join("\n\n"), text)),
+                (role, _) => {
+                    let message = format!("`{}` is not a role", excerpt(role, 40));
+                    return Err(Fault::bad(message, "use system, user or assistant"));
+                }
+            }
+        }
+        if said.is_empty() {
+            return Err(Fault::bad("the messages do not end with one from the user", "add it: it is the task"));
+        }
+        let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
+        let scheme = if header("x-forwarded-proto") == "https" { "https" } else { "http" };
+        Ok(Self { served, task: said.join("\n\n"), chat, page: format!("{scheme}://{}/", header(HOST.as_str())) })
+    }
+
+    /// Open WebUI asks for a title, tags and the like in this way. Its prompt with a user's documents starts alike,
+    /// but has them in a `<context>`.
+    fn is_chore(&self) -> bool {
+        self.task.trim_start().starts_with("### Task:") && !self.task.contains("<context>")
+    }
+
+    /// Dropping the future interrupts the run.
+    pub async fn answer(self, office: &Arc<Office>) -> Result<(String, Thought), Fault> {
+        if self.is_chore() {
+            let thought = office.call(self.served, &self.task).await?;
+            return match thought.status {
+                Status::Done => Ok((thought.text(), thought)),
+                _ => Err(Fault::stopped(&thought, "this was a client's own request, which is not stored")),
+            };
+        }
+        let started = office.start(self.served, self.task, self.chat, None).await?;
+        let _stop_when_left = started.stop.drop_guard();
+        let thought = started.thought.await?;
+        Ok((text(&thought, &link(&self.page, &started.id))?, thought))
+    }
+
+    /// The last piece is an end or a failure. Dropping the stream interrupts the run.
+    pub async fn stream(self, office: &Arc<Office>) -> Result<impl Stream<Item = Piece> + use<>, Fault> {
+        let (sender, receiver) = mpsc::unbounded_channel();
+        let writer = sender.clone();
+        let listener: Listener = Arc::new(move |event| {
+            if let Event::Answer(text) = event {
+                let _ = writer.send(Ok(text.to_owned()));
+            }
+        });
+        let started = office.start(self.served, self.task, self.chat, Some(listener)).await?;
+        tokio::spawn(async move { sender.send(Err(started.thought.await.map(Box::new))) });
+        let state = (receiver, String::new(), link(&self.page, &started.id), started.stop.drop_guard());
+        let pieces = stream::unfold(Some(state), async |state| {
+            let (mut receiver, mut sent, link, stop_when_left) = state?;
+            let piece = match tokio::time::timeout(KEEP_ALIVE, receiver.recv()).await {
+                Err(_) => Piece::Pause,
+                Ok(received) => match received? {
+                    Ok(text) => {
+                        sent.push_str(&text);
+                        Piece::Text(text)
+                    }
+                    Err(ended) => {
+                        let last = ended.map_err(Fault::from).and_then(|thought| close(thought, &sent, &link));
+                        return Some((last.unwrap_or_else(|fault| vec![Piece::Failed(fault)]), None));
+                    }
+                },
+            };
+            Some((vec![piece], Some((receiver, sent, link, stop_when_left))))
+        });
+        Ok(futures_util::StreamExt::flat_map(pieces, stream::iter))
+    }
+}
+
+fn link(page: &str, run: &str) -> String {
+    format!("{page}#/runs/{run}")
+}
+
+fn text(thought: &Thought, link: &str) -> Result<String, Fault> {
+    match thought.status {
+        Status::Done => Ok(thought.text()),
+        Status::Waiting => Ok(waiting_text(thought, &format!("Answer it at {link}"))),
+        _ => Err(Fault::stopped(thought, &format!("the run can be resumed at {link}"))),
+    }
+}
+
+/// What is left to send after `sent`.
+fn close(thought: Box<Thought>, sent: &str, link: &str) -> Result<Vec<Piece>, Fault> {
+    let whole = text(&thought, link)?;
+    let rest = whole.strip_prefix(sent).ok_or_else(|| {
+        Fault::internal(
+            "the reply broke off and was made again, so the text above is void",
+            format!("the answer is at {link}"),
+        )
+    })?;
+    Ok((!rest.is_empty()).then(|| Piece::Text(rest.into())).into_iter().chain([Piece::End(thought)]).collect())
+}

@@ -1,0 +1,52 @@
+//! The routes, and what all of them share.
+
+mod body;
+mod chat;
+mod guard;
+mod ollama;
+mod openai;
+mod page;
+mod refusal;
+mod rest;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::extract::State;
+use axum::http::header::CONTENT_TYPE;
+use axum::middleware::{from_fn, from_fn_with_state};
+use axum::response::IntoResponse;
+use axum::routing::get;
+use axum::serve::ListenerExt;
+use tokio::net::TcpListener;
+
+pub use self::guard::Access;
+pub use self::page::share;
+use crate::office::Office;
+
+/// Well within the minute after which proxies drop a silent connection.
+const KEEP_ALIVE: Duration = Duration::from_secs(10);
+
+type Router = axum::Router<Arc<Office>>;
+type Shared = State<Arc<Office>>;
+
+pub(crate) async fn serve(office: Arc<Office>, listener: TcpListener, access: Access) {
+    let (access, closing) = (Arc::new(access), office.closing.clone());
+    let mut router = [openai::routes(), ollama::routes(), rest::routes(), page::routes()]
+        .into_iter()
+        .fold(Router::new().route("/metrics", get(metrics)), Router::merge)
+        .with_state(office)
+        .layer(from_fn_with_state(access.clone(), guard::token));
+    // A browser sends no token when it asks whether it may send one.
+    if let Some(cors) = access.cors() {
+        router = router.layer(cors);
+    }
+    let router = router.layer(from_fn_with_state(access, guard::place)).layer(from_fn(refusal::shape));
+    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+    // It waits out its own errors, and gives none.
+    let _ = axum::serve(listener, router).with_graceful_shutdown(closing.cancelled_owned()).await;
+}
+
+async fn metrics(State(office): Shared) -> impl IntoResponse {
+    ([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], office.metrics.text())
+}

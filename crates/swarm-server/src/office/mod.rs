@@ -1,0 +1,291 @@
+//! The runs that this process has in hand, whichever face asked for them.
+
+mod rulings;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use axum::http::StatusCode;
+use parking_lot::Mutex;
+use swarm_brain::{Event, History, HistoryError, Journal, PastRun, Run, Status, Thought};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use self::rulings::Docket;
+use crate::catalog::{Catalog, Served};
+use crate::fault::{Fault, excerpt};
+use crate::feed::Feed;
+use crate::metrics::Metrics;
+use crate::{Chat, Owner, Setup};
+
+/// Threads that may wait for each connection to the history. A burst of requests would otherwise start one each.
+const CLERKS: usize = 2;
+
+pub(crate) type Listener = Arc<dyn Fn(Event<'_>) + Send + Sync>;
+
+pub(crate) struct Office {
+    pub catalog: Catalog,
+    pub owner: Box<dyn Owner>,
+    pub metrics: Metrics,
+    pub closing: CancellationToken,
+    /// Journals are written through this connection.
+    pub writer: Archive,
+    /// A long read on this one holds up no run.
+    pub reader: Archive,
+    queue: usize,
+    places: Arc<Semaphore>,
+    live: Mutex<HashMap<String, Arc<Live>>>,
+    /// Held from seeing that a run is not live until it is.
+    reopening: tokio::sync::Mutex<()>,
+    tasks: TaskTracker,
+}
+
+/// A connection to the history, whose calls block.
+pub(crate) struct Archive {
+    pub history: History,
+    clerks: Semaphore,
+}
+
+impl Archive {
+    pub async fn with<T, E>(&self, work: impl FnOnce(&History) -> Result<T, E> + Send + 'static) -> Result<T, Fault>
+    where
+        T: Send + 'static,
+        E: Into<Fault> + Send + 'static,
+    {
+        let (_clerk, history) = (self.clerks.acquire().await, self.history.clone());
+        tokio::task::spawn_blocking(move || work(&history)).await?.map_err(Into::into)
+    }
+}
+
+struct Live {
+    feed: Arc<Feed>,
+    stop: CancellationToken,
+    docket: Mutex<Docket>,
+}
+
+/// All that a run's passes share.
+struct Job {
+    served: Served,
+    setup: Setup,
+    task: String,
+    listener: Option<Listener>,
+    _place: OwnedSemaphorePermit,
+}
+
+pub(crate) struct Started {
+    pub id: String,
+    pub stop: CancellationToken,
+    pub thought: JoinHandle<Thought>,
+}
+
+/// Takes a run off the list however its task ends.
+struct Listed<'a> {
+    office: &'a Office,
+    id: &'a str,
+    live: &'a Arc<Live>,
+    status: Status,
+}
+
+impl Drop for Listed<'_> {
+    fn drop(&mut self) {
+        unlist(&mut self.office.live.lock(), self.id, self.live);
+        self.office.metrics.active.dec();
+        self.live.feed.end(self.status.as_str());
+    }
+}
+
+impl Office {
+    pub fn new(catalog: Catalog, histories: (History, History), owner: Box<dyn Owner>, queue: usize) -> Self {
+        let archive = |history| Archive { history, clerks: Semaphore::new(CLERKS) };
+        Self {
+            catalog,
+            owner,
+            metrics: Metrics::new(),
+            closing: CancellationToken::new(),
+            writer: archive(histories.0),
+            reader: archive(histories.1),
+            queue,
+            places: Arc::new(Semaphore::new(queue.min(Semaphore::MAX_PERMITS))),
+            live: Mutex::default(),
+            reopening: tokio::sync::Mutex::default(),
+            tasks: TaskTracker::new(),
+        }
+    }
+
+    /// Starts a run, which goes on until it ends or is stopped.
+    pub async fn start(
+        self: &Arc<Self>,
+        served: Served,
+        task: String,
+        chat: Chat,
+        listener: Option<Listener>,
+    ) -> Result<Started, Fault> {
+        if task.trim_ascii().is_empty() {
+            return Err(Fault::bad("the task is empty", "give it some text"));
+        }
+        if task.len() > served.brain.largest_task() {
+            return Err(Fault::too_large("task", served.brain.largest_task()));
+        }
+        let (place, (setup, recipe)) = (self.place()?, self.owner.prepare(&served.name, chat));
+        let job = Job { served, setup, task, listener, _place: place };
+        let begin = move |history: &History| {
+            history.start(job.served.brain.name(), &job.task, &recipe).map(|journal| (job, journal))
+        };
+        let (job, journal) = self.writer.with(begin).await?;
+        Ok(self.launch(job, journal, Feed::new(0.0), Docket::default()))
+    }
+
+    /// One call to a brain's first model, which is not stored.
+    pub async fn call(self: &Arc<Self>, served: Served, prompt: &str) -> Result<Thought, Fault> {
+        let _place = self.place()?;
+        let bare = tokio::task::spawn_blocking(move || served.bare_model()).await?;
+        let Some(bare) = bare.map_err(|error| Fault::internal(error.to_string(), "mend the brain's files"))? else {
+            return Ok(Thought::default());
+        };
+        let office = self.clone();
+        let run = Run::new(&bare).on_event(move |event| office.metrics.hear(event));
+        self.closing.run_until_cancelled(run.think(prompt)).await.ok_or_else(closed)
+    }
+
+    /// A place in the queue.
+    fn place(&self) -> Result<OwnedSemaphorePermit, Fault> {
+        if self.closing.is_cancelled() {
+            return Err(closed());
+        }
+        self.places.clone().try_acquire_owned().map_err(|_| {
+            self.metrics.refused.inc();
+            let message = format!("the queue is full: it takes {} at once", self.queue);
+            Fault::new(StatusCode::TOO_MANY_REQUESTS, message, "try again soon, or serve with a longer `--queue`")
+        })
+    }
+
+    fn launch(self: &Arc<Self>, job: Job, mut journal: Journal, feed: Feed, docket: Docket) -> Started {
+        let (id, stop) = (journal.id().to_owned(), self.closing.child_token());
+        let live = Arc::new(Live { feed: Arc::new(feed), stop: stop.clone(), docket: Mutex::new(docket) });
+        self.live.lock().insert(id.clone(), live.clone());
+        self.metrics.active.inc();
+        let (office, own_id) = (self.clone(), id.clone());
+        let thought = self.tasks.spawn(async move {
+            let mut listed = Listed { office: &office, id: &own_id, live: &live, status: Status::Interrupted };
+            loop {
+                let thought = Box::pin(office.pass(&job, journal, &live)).await;
+                listed.status = thought.status;
+                journal = match office.apply_rulings(&own_id, &live).await {
+                    Some(journal) if !live.stop.is_cancelled() => journal,
+                    _ => {
+                        // Whoever hears of the end may ask for its place at once.
+                        drop(job);
+                        return thought;
+                    }
+                };
+            }
+        });
+        Started { id, stop, thought }
+    }
+
+    async fn pass(self: &Arc<Self>, job: &Job, mut journal: Journal, live: &Live) -> Thought {
+        let (brain, watcher) = (&job.served.brain, self.owner.watch(&job.served.brain));
+        if job.setup.cache {
+            journal.use_cache();
+        }
+        let hearers = (self.clone(), live.feed.clone(), watcher.clone(), job.listener.clone());
+        let mut run = Run::new(brain).journal(journal).on_event(move |event| {
+            let (office, feed, watcher, listener) = &hearers;
+            office.metrics.hear(event);
+            feed.hear(event);
+            watcher.hear(event);
+            listener.iter().for_each(|listener| listener(event));
+        });
+        run = job.setup.chat.iter().fold(run, |run, (input, result)| run.after(input, result));
+        if job.setup.may_read {
+            run = run.may_read(&job.task);
+        }
+        let interrupter = run.interrupter();
+        let mut thinking = std::pin::pin!(run.think(&job.task));
+        let thought = match live.stop.run_until_cancelled(&mut thinking).await {
+            Some(thought) => thought,
+            None => {
+                interrupter.interrupt();
+                thinking.await
+            }
+        };
+        watcher.end(&thought);
+        self.metrics.end(&job.served.name, &thought);
+        thought
+    }
+
+    fn live(&self, id: &str) -> Option<Arc<Live>> {
+        self.live.lock().get(id).cloned()
+    }
+
+    /// The run with exactly this id.
+    pub async fn find(&self, id: &str) -> Result<PastRun, Fault> {
+        let (was_live, wanted) = (self.live(id).is_some(), id.to_owned());
+        let found = self.reader.with(move |history| match history.find(&wanted) {
+            Err(error) if !error.is_misuse() => Err(error),
+            found => Ok(found.ok().filter(|run| run.id == wanted)),
+        });
+        let missing =
+            || Fault::not_found(format!("there is no run `{}`", excerpt(id, 40)), "GET /swarm/runs lists them");
+        let mut run = found.await?.ok_or_else(missing)?;
+        if was_live {
+            (run.status, run.error) = ("running".into(), None);
+        }
+        Ok(run)
+    }
+
+    pub async fn feed(&self, id: &str) -> Result<Arc<Feed>, Fault> {
+        if let Some(live) = self.live(id) {
+            return Ok(live.feed.clone());
+        }
+        let run = self.find(id).await?;
+        let read = move |history: &History| {
+            let feed = Feed::new(0.0);
+            history.signals(&run, |stored| feed.recall(&stored))?;
+            feed.end(&run.status);
+            Ok::<_, HistoryError>(Arc::new(feed))
+        };
+        self.reader.with(read).await
+    }
+
+    /// Interrupts a run, and waits until it has stopped.
+    pub async fn cancel(&self, run: &PastRun) -> Result<(), Fault> {
+        let live = self.live(&run.id).ok_or_else(|| {
+            Fault::conflict(
+                format!("run {} is not running in this server", run.id),
+                "stop it where it runs, if it does",
+            )
+        })?;
+        live.stop.cancel();
+        live.feed.ended().await;
+        Ok(())
+    }
+
+    pub async fn close(&self) {
+        self.closing.cancel();
+        self.tasks.close();
+        self.tasks.wait().await;
+    }
+}
+
+/// The id may by now stand for a later pass, which stays.
+fn unlist(list: &mut HashMap<String, Arc<Live>>, id: &str, live: &Arc<Live>) {
+    if list.get(id).is_some_and(|listed| Arc::ptr_eq(listed, live)) {
+        list.remove(id);
+    }
+}
+
+fn closed() -> Fault {
+    Fault::new(StatusCode::SERVICE_UNAVAILABLE, "the server is stopping", "try again when it is back")
+}
+
+/// The results so far of a run that waits, and what it waits for.
+pub(crate) fn waiting_text(thought: &Thought, onward: &str) -> String {
+    let notice = match thought.waiting.as_slice() {
+        [one] => format!("This run waits at a checkpoint: {}", one.message.trim()),
+        many => format!("This run waits at {} checkpoints.", many.len()),
+    };
+    thought.results.iter().map(String::as_str).chain([&*notice, onward]).collect::<Vec<_>>().join("\n\n")
+}
