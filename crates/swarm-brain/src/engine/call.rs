@@ -174,7 +174,10 @@ impl Transmitter<'_> {
                 let (cost, seconds, model) = (host.cost(&reply), time.as_secs_f64(), host.model_name.clone());
                 (Some(Called::Reply { reply, host: host.label.clone(), model, seconds, cost }), Some(slot), Some(host))
             }
-            Err(CallError::Failed(faults)) => (Some(Called::fault(target, &faults)), None, None),
+            Err(CallError::Failed(faults)) => {
+                let host = faults.first().and_then(|last| hosts.iter().find(|host| *host.label == last.host));
+                (Some(Called::fault(target, &faults)), None, host)
+            }
             Err(CallError::HostsAway(faults)) => {
                 let waited = humantime::format_duration(limits.wait_for_hosts);
                 let message = format!(
@@ -245,7 +248,7 @@ impl Line<'_> {
             path: &self.transmitter.signal.path,
             provider: host.provider,
             model: &host.model_name,
-            host: reply.is_ok().then_some(&host.label),
+            host: called.is_some().then_some(&host.label),
             request,
             reply,
             usage: spending.usage,

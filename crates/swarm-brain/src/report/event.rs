@@ -83,7 +83,7 @@ pub struct CallReport<'a> {
     pub provider: &'a str,
     /// The model's name at its host.
     pub model: &'a str,
-    /// The label of the host that answered.
+    /// The label of the host that answered, or that failed last.
     pub host: Option<&'a str>,
     /// What was asked.
     pub request: &'a Request,
