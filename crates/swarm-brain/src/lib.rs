@@ -19,6 +19,8 @@ mod engine;
 pub mod eval;
 mod home;
 mod journal;
+#[doc(hidden)]
+pub mod remote;
 mod report;
 mod script;
 #[cfg(feature = "local")]

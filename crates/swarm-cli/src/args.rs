@@ -61,6 +61,9 @@ pub enum Command {
         /// Write to this .csv, .tsv or .jsonl file [default: JSON Lines on standard output]
         #[arg(long, short, value_name = "FILE")]
         output: Option<PathBuf>,
+        /// Hand the rows to the workers behind this Temporal server; they go on if this command ends
+        #[arg(long, value_name = "ADDR", conflicts_with_all = ["cache", "no_history", "model", "read", "write", "net"])]
+        temporal: Option<String>,
         #[command(flatten)]
         store: Store,
     },
@@ -89,6 +92,17 @@ pub enum Command {
     Mcp {
         #[command(flatten)]
         brains: ServedArgs,
+    },
+    /// Serve this machine's models, and the rows of these brains, through a Temporal server
+    Worker {
+        /// The server, as in localhost:7233
+        #[arg(long, value_name = "ADDR", env = "TEMPORAL_ADDRESS")]
+        temporal: String,
+        /// The brains whose rows of `swarm batch --temporal` it takes
+        #[arg(value_name = "BRAIN")]
+        brains: Vec<PathBuf>,
+        #[command(flatten)]
+        choices: Choices,
     },
     /// Report a brain's mistakes, draw its layers, and list what it may touch
     Check {

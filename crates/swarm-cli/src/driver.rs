@@ -7,7 +7,7 @@ use std::sync::Arc;
 use console::style;
 use serde_json::{Map, json};
 use swarm_brain::eval::{Evaluation, Scores};
-use swarm_brain::{Brain, Journal, Question, Run, Status, Table, Thought};
+use swarm_brain::{Brain, Journal, Question, Run, Status, Table, TableRow, Thought};
 use tokio::runtime::Runtime;
 
 use crate::live::Live;
@@ -16,7 +16,7 @@ use crate::print::{self, aside, counted};
 use crate::recipe::Recipe;
 use crate::refusal::{Exit, Refusal, exit_code};
 use crate::traces::{Trace, Traces};
-use crate::{interrupt, review};
+use crate::{interrupt, review, temporal};
 
 /// A summary names this many of the skipped or waiting tasks.
 const LISTED: usize = 5;
@@ -30,6 +30,12 @@ pub struct Driver {
 pub fn runtime() -> Result<ManuallyDrop<Runtime>, Refusal> {
     let no_threads = |error| Refusal::failure(format!("no threads can be started: {error}"), "check `ulimit`");
     Runtime::new().map(ManuallyDrop::new).map_err(no_threads)
+}
+
+impl Drop for Driver {
+    fn drop(&mut self) {
+        self.runtime.block_on(temporal::settle());
+    }
 }
 
 /// What watches one run.
@@ -86,13 +92,20 @@ impl Driver {
     ) -> Exit {
         let (run, watchers) = self.set_up(brain, recipe, journal, Some(table.len()));
         let mut leftovers = Leftovers::default();
-        let thought = self.runtime.block_on(run.batch(table, |row, thought| {
+        let sink = |row: &TableRow, thought: &Thought| {
             leftovers.add(thought);
             watchers.trace.iter().for_each(|trace| trace.forget_row(row.number));
             watchers.live.row_done(output.is_on_terminal(), || output.write(row, thought, &Map::new()))
-        }));
+        };
+        let thought = match &recipe.temporal {
+            Some(workers) => self.runtime.block_on(temporal::batch(&workers.address, brain, run, table, sink))?,
+            None => self.runtime.block_on(run.batch(table, sink)),
+        };
         watchers.end(&thought);
         output.finish()?;
+        if recipe.temporal.is_some() && thought.status == Status::Interrupted {
+            aside("The workers go on with the rows that have been handed over.");
+        }
         watchers.summarise(&thought, &leftovers, Some(table.len()));
         Ok(exit_code(thought.status))
     }

@@ -13,6 +13,8 @@ mod recipe;
 mod refusal;
 mod review;
 mod scores;
+#[cfg_attr(not(feature = "temporal"), path = "no_temporal.rs")]
+mod temporal;
 mod traces;
 
 use std::process::ExitCode;

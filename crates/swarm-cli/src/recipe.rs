@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use swarm_brain::{Brain, History, Home, Journal, Loader};
+use swarm_brain::{Brain, History, Home, Journal, Loader, remote};
 use tempfile::TempDir;
 
 use crate::args::{BrainArgs, Choices, EvalArgs, Store, View};
-use crate::examples;
 use crate::refusal::Refusal;
+use crate::{examples, temporal};
 
 /// This is stored with each run, so fields may be added and never changed.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -28,6 +28,15 @@ pub struct Recipe {
     pub chat: Vec<(String, String)>,
     pub batch: Option<Batch>,
     pub eval: Option<EvalArgs>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub temporal: Option<Temporal>,
+}
+
+/// Where a batch's workers are, and the version of the brain that they run.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Temporal {
+    pub address: String,
+    pub version: String,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -45,6 +54,12 @@ impl Recipe {
 
     /// Loads the brain, and refuses one that cannot run as asked.
     pub fn load(&self) -> Result<Brain, Refusal> {
+        if self.temporal.is_some() {
+            temporal::require()?;
+            let (path, _scratch) = find(&self.brain.brain)?;
+            let brain = remote::without_models(loader(&self.brain.choices)).load(path)?;
+            return Ok(remote::admit(&brain).map(|()| brain)?);
+        }
         let brain = load(&self.brain)?;
         self.admit(&brain).map(|()| brain)
     }
@@ -79,7 +94,7 @@ pub fn history() -> Result<History, Refusal> {
 }
 
 pub fn loader(args: &Choices) -> Loader {
-    let mut loader = Loader::new(Home::from_env());
+    let mut loader = temporal::equip(Loader::new(Home::from_env()));
     if let Some(file) = &args.models {
         loader = loader.models_file(file);
     }

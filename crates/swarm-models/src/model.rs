@@ -1,6 +1,7 @@
 //! The one trait that every model implements, and what crosses it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 pub use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
@@ -26,18 +27,32 @@ pub trait Model: Send + Sync {
     fn slots(&self) -> usize {
         8
     }
+
+    /// Whether a call may wait in a further queue. The model then keeps the listener's time limit itself, from the
+    /// moment that the call starts.
+    #[doc(hidden)]
+    fn has_queue(&self) -> bool {
+        false
+    }
 }
 
 /// Follows one call while it runs.
 pub struct Listener<'a> {
     report: &'a (dyn Fn(Progress<'_>) + Sync),
     pub(crate) text_limit: usize,
+    pub(crate) time_limit: Duration,
 }
 
 impl<'a> Listener<'a> {
     /// Sends progress to `report`, and accepts a reply of up to `text_limit` bytes.
     pub fn new(report: &'a (dyn Fn(Progress<'_>) + Sync), text_limit: usize) -> Self {
-        Self { report, text_limit }
+        Self { report, text_limit, time_limit: Duration::MAX }
+    }
+
+    /// The longest reply in bytes, and the longest that the call may take.
+    #[doc(hidden)]
+    pub fn limits(&self) -> (usize, Duration) {
+        (self.text_limit, self.time_limit)
     }
 
     /// Passes on a piece of progress.
@@ -61,6 +76,8 @@ pub enum Progress<'a> {
         /// Bytes in all.
         total: u64,
     },
+    /// Why the call is held up.
+    Warning(&'a str),
 }
 
 /// Who says a [`Message`].
@@ -115,7 +132,7 @@ impl Message {
 }
 
 /// How much a model should reason before it answers.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Think {
@@ -135,7 +152,8 @@ pub enum Think {
 ///
 /// Unset fields are left out of the serialised form too, so that a new field does not change the
 /// hash of a stored request.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Settings {
     /// Zero is greedy.
@@ -159,7 +177,7 @@ pub struct Settings {
 }
 
 /// A form that the reply should take. A model does its best; the caller still checks.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Form {
@@ -170,7 +188,8 @@ pub enum Form {
 }
 
 /// All that a model is asked.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Request {
     /// The conversation, with the system message first if there is one.
@@ -243,7 +262,7 @@ impl Reply {
 }
 
 /// The embeddings of some texts.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Vectors {
     /// One for each text, in order.

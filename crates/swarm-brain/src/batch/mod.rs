@@ -8,6 +8,7 @@ pub(crate) mod rows;
 mod table;
 
 use std::io;
+use std::sync::Arc;
 
 pub use self::table::{Table, TableRow};
 use crate::engine::{Row, Session, Start};
@@ -21,15 +22,12 @@ impl Run {
     ///
     /// The record that is returned has the status and usage of the whole batch, and no results.
     pub async fn batch(self, table: &Table, mut sink: impl FnMut(&TableRow, &Thought) -> io::Result<()>) -> Thought {
-        let session = Session::begin(self, true).await;
+        let (session, shared) = (Session::begin(self, true).await, Arc::new(table.clone()));
         let start = |number, row: TableRow| {
-            let (session, columns) =
-                (session.clone(), vars_in(&row, table, session.brain()).map(|(_, var)| var).collect());
-            let (cell, is_file) = (row.cells[table.task_index()].clone(), table.is_folder());
+            let (session, table) = (session.clone(), shared.clone());
             async move {
-                let task = if is_file { read(&session, cell).await } else { Ok(cell) };
-                let thought = match task.and_then(|task| task_of(&row, &task)) {
-                    Ok(input) => {
+                let thought = match input_of(&session, &table, &row).await {
+                    Ok((input, columns)) => {
                         Row::think(Start { columns, turn: number as usize, ..Start::new(&session, number, input) })
                             .await
                     }
@@ -42,6 +40,17 @@ impl Run {
             rows::run(&session, (table, table.len()), |row| vec![row], start, |row, thought| sink(&row, thought)).await;
         session.end(thought).await
     }
+}
+
+/// A row's task, and the `Vars` that it fills.
+pub(crate) async fn input_of(
+    session: &Session,
+    table: &Table,
+    row: &TableRow,
+) -> Result<(Text, Vec<(String, Text)>), Problem> {
+    let cell = row.cells[table.task_index()].clone();
+    let task = if table.is_folder() { read(session, cell).await? } else { cell };
+    Ok((task_of(row, &task)?, vars_in(row, table, session.brain()).map(|(_, var)| var).collect()))
 }
 
 /// The brain's `Vars` that a row fills, each after the index of its column.

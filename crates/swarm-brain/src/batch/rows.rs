@@ -30,13 +30,7 @@ where
     T: Send + 'static,
     F: Future<Output = (T, Thought)> + Send + 'static,
 {
-    let ((sender, mut queue), table) = (mpsc::channel(READ_AHEAD), table.clone());
-    std::thread::spawn(move || {
-        if let Err(problem) = table.read(|row| jobs(row).into_iter().all(|job| sender.blocking_send(Ok(job)).is_ok())) {
-            let _ = sender.blocking_send(Err(problem));
-        }
-    });
-
+    let mut queue = read_ahead(table, jobs);
     let (window, mut summary) = (Session::branches(session.brain()), Summary::default());
     let (mut running, mut finished, mut started, mut next, mut more) = (JoinSet::new(), BTreeMap::new(), 0, 1, true);
     let work = async {
@@ -66,7 +60,7 @@ where
                 summary.add(&thought);
                 next += 1;
                 if let Err(error) = sink(outcome, &thought) {
-                    session.abandon(Problem::new(format!("the output cannot be written: {error}"), "make room for it"));
+                    session.abandon(unwritten(error));
                     next = 0;
                 }
             }
@@ -76,23 +70,41 @@ where
     summary.thought(total)
 }
 
+/// Reads the table on a thread of its own.
+pub(crate) fn read_ahead<J: Send + 'static>(
+    table: &Table,
+    jobs: impl Fn(TableRow) -> Vec<J> + Send + 'static,
+) -> mpsc::Receiver<Result<J, Problem>> {
+    let ((sender, queue), table) = (mpsc::channel(READ_AHEAD), table.clone());
+    std::thread::spawn(move || {
+        if let Err(problem) = table.read(|row| jobs(row).into_iter().all(|job| sender.blocking_send(Ok(job)).is_ok())) {
+            let _ = sender.blocking_send(Err(problem));
+        }
+    });
+    queue
+}
+
+pub(crate) fn unwritten(error: io::Error) -> Problem {
+    Problem::new(format!("the output cannot be written: {error}"), "make room for it")
+}
+
 /// The worst status among the rows, how many have it, and the first one's problem.
 #[derive(Default)]
-struct Summary {
+pub(crate) struct Summary {
     status: Status,
     rows: usize,
     first: Option<Problem>,
 }
 
 impl Summary {
-    fn add(&mut self, thought: &Thought) {
+    pub fn add(&mut self, thought: &Thought) {
         if thought.status > self.status {
             *self = Self { status: thought.status, rows: 0, first: thought.error.clone() };
         }
         self.rows += usize::from(thought.status == self.status);
     }
 
-    fn thought(self, all: usize) -> Thought {
+    pub fn thought(self, all: usize) -> Thought {
         let verb = if self.status == Status::Failed { "failed" } else { "stopped" };
         let counted = |first: Problem| Problem {
             message: format!("{} of {all} rows {verb}; the first: {first}", self.rows),

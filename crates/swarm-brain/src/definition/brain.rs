@@ -46,7 +46,7 @@ fn need_prices(limited: &Brain, brain: &Brain, mistakes: &Mistakes) {
         brain.hosts().iter().filter_map(|host| host.unpriced.as_ref()).filter(|_| limited.0.limits.cost.is_some())
     {
         let hint = "give its entry in models.yaml a `PromptCost` and a `CompCost` (0 if it is free)";
-        mistakes.add(place.mistake("there is a `Cost` limit, but this model has a key and no price", hint));
+        mistakes.add(place.mistake("there is a `Cost` limit, but this model has no price, and may have a key", hint));
     }
 }
 
@@ -78,13 +78,7 @@ pub(super) fn nested(outer: &Roster, path: &Path, named_at: &Place, mistakes: &M
 fn read(loader: &Loader, role: Role<'_>, path: &Path, named_at: &Place, mistakes: &Mistakes) -> Option<Brain> {
     let outer = if let Role::Within(outer) = role { Some(outer) } else { None };
     let folder = if path.is_dir() { path } else { path.parent().unwrap_or(Path::new("")) };
-    let files = Files {
-        folder: folder.into(),
-        mistakes,
-        edition: Default::default(),
-        own: Default::default(),
-        secrets: Default::default(),
-    };
+    let files = Files::new(folder, mistakes);
     let file = match role {
         Role::Made(_) => Some(path.into()),
         _ if path.is_dir() => files.find_yaml(path, "brain"),
@@ -102,6 +96,7 @@ fn read(loader: &Loader, role: Role<'_>, path: &Path, named_at: &Place, mistakes
         nesting,
         known: Default::default(),
     };
+    files.design.take();
     if outer.is_none() {
         roster.replacements = replacements(loader, &roster, mistakes)?;
     }
@@ -134,10 +129,12 @@ fn read(loader: &Loader, role: Role<'_>, path: &Path, named_at: &Place, mistakes
     }
     let (layers, stages) = plan::read(&listed, Scope::new(&files, &roster, &scripts, &vars, &world));
 
-    let mut edition = files.edition.take();
+    let (mut edition, mut design) = (files.edition.take(), files.design.take());
+    design.update(serde_json::json!([vars, loader.limits]).to_string().as_bytes());
     edition.update(format!("{:?}{vars:?}", loader.replacements).as_bytes());
     for nested in roster.targets().iter().filter_map(|target| target.brain()) {
         edition.update(&nested.0.edition.to_le_bytes());
+        design.update(nested.0.design.as_bytes());
     }
     let own_name =
         if path.is_dir() { roster.nesting.last()?.parent().and_then(Path::file_name) } else { file.file_stem() };
@@ -147,6 +144,7 @@ fn read(loader: &Loader, role: Role<'_>, path: &Path, named_at: &Place, mistakes
         description: fields.text("Description").unwrap_or_default(),
         folder: std::path::absolute(Path::new(".").join(folder)).unwrap_or_else(|_| folder.into()),
         edition: i64::from_le_bytes(std::array::from_fn(|at| edition.finalize().as_bytes()[at])),
+        design: design.finalize(),
         layers,
         stages,
         vars: Arc::new(vars),
@@ -197,7 +195,7 @@ fn nesting(outer: Option<&Roster>, file: &Path, named_at: &Place, mistakes: &Mis
     mistakes.keep(Err(mistake))
 }
 
-fn entries(loader: &Loader, files: &Files<'_>) -> Vec<Vec<Entry>> {
+pub(super) fn entries(loader: &Loader, files: &Files<'_>) -> Vec<Vec<Entry>> {
     let custom =
         |(name, model): &(String, _)| Entry::new(Place::whole(name), name, Some(Source::Custom(Arc::clone(model))));
     let paths = match &loader.models_file {

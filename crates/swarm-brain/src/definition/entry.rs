@@ -41,6 +41,8 @@ pub(super) enum Source {
     /// A hub name or a path.
     Local(String),
     Brain(PathBuf),
+    /// The server's address, unless the environment gives it.
+    Temporal(Option<String>),
     /// A model that the embedding program supplied.
     Custom(Arc<dyn Model>),
 }
@@ -156,7 +158,8 @@ impl Entry {
                 Some(Source::Brain(folder.join(&entry.model)))
             }
             Some(Kind::Temporal) => {
-                item.refuse("`API: Temporal` is not available in this version", "name the hosts themselves")
+                refuse_keys(&fields, "Temporal", |name| ["APIKey", "Headers", "Timeout", "Options"].contains(&name));
+                Some(Source::Temporal(get("BaseURL").and_then(filled)))
             }
             None => None,
         };
@@ -187,7 +190,7 @@ impl Entry {
             }
             Kind::Local => Some(Source::Local(model)),
             Kind::Brain => Some(Source::Brain(model.into())),
-            Kind::Temporal => return None,
+            Kind::Temporal => Some(Source::Temporal(None)),
         };
         entry.unfilled = unfilled.into_vec();
         Some(entry)

@@ -17,13 +17,20 @@ pub(super) struct Files<'a> {
     pub mistakes: &'a Mistakes,
     /// Hashes all that is read, so that a resumed run can tell whether the brain was edited.
     pub edition: RefCell<blake3::Hasher>,
+    /// The same without `models.yaml` and line endings, which differ from machine to machine.
+    pub design: RefCell<blake3::Hasher>,
     /// The files that make up the brain, which no task may read or replace.
     pub own: RefCell<Vec<PathBuf>>,
     /// What `${VAR}` gave in `Tools`, `Mail` and `Webhook`, which no other program may inherit.
     pub secrets: RefCell<Vec<swarm_models::Secret>>,
 }
 
-impl Files<'_> {
+impl<'a> Files<'a> {
+    pub fn new(folder: &Path, mistakes: &'a Mistakes) -> Self {
+        let (edition, design, own, secrets) = Default::default();
+        Self { folder: folder.into(), mistakes, edition, design, own, secrets }
+    }
+
     /// A file that cannot be read is a mistake at `named_at`, or else of the file itself.
     pub fn text(&self, path: &Path, named_at: Option<&Place>) -> Option<String> {
         let text = self.mistakes.keep(text::read(path, LARGEST_FILE).map_err(|error| {
@@ -35,6 +42,7 @@ impl Files<'_> {
         }))?;
         self.own.borrow_mut().push(path.into());
         self.edition.borrow_mut().update(text.as_bytes());
+        self.design.borrow_mut().update(text.replace("\r\n", "\n").as_bytes());
         Some(text)
     }
 

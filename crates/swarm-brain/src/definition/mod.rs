@@ -16,6 +16,7 @@ mod plan;
 mod reader;
 mod roster;
 mod scope;
+mod services;
 mod steps;
 mod template;
 mod world;
@@ -53,6 +54,9 @@ pub struct Loader {
     /// The key of `Allow`, and what is added to it.
     allowed: Vec<(&'static str, String)>,
     custom: Vec<(String, Arc<dyn Model>)>,
+    pub(crate) temporal: Option<crate::remote::Connect>,
+    /// Whether the brains will run on other machines, so that no model has to be reachable from this one.
+    pub(crate) elsewhere: bool,
     shared: Arc<Shared>,
 }
 
@@ -69,8 +73,9 @@ struct Shared {
 impl Loader {
     /// A loader that finds the user's own `models.yaml` in `home`, and keeps embedded models there.
     pub fn new(home: Home) -> Self {
-        let (replacements, vars, limits, allowed, custom) = Default::default();
-        Self { home, models_file: None, replacements, vars, limits, allowed, custom, shared: Arc::default() }
+        let (models_file, replacements, vars, limits, allowed, custom, temporal, elsewhere, shared) =
+            Default::default();
+        Self { home, models_file, replacements, vars, limits, allowed, custom, temporal, elsewhere, shared }
     }
 
     /// Takes the model entries from this file alone, as `--models` does.

@@ -11,6 +11,7 @@ use super::Loader;
 use super::entry::{Entry, Source};
 use super::mistake::{Mistakes, Place};
 use crate::engine::{Host, Reach, Target};
+use crate::remote::Elsewhere;
 use crate::text::nearest;
 
 const DEFAULT_EMBEDDER: &str = "local/sentence-transformers/all-MiniLM-L6-v2";
@@ -97,8 +98,13 @@ impl Roster {
         if let Some(target) = self.known.lock().targets.get(&name.to_lowercase()) {
             return Some(target.clone());
         }
-        let implied = Entry::of_name(name, place);
+        let mut implied = Entry::of_name(name, place);
         let mut entries: Vec<_> = self.entries_for(name).into_iter().map(|(id, entry)| (Some(id), entry)).collect();
+        let is_brain = |entry: &Entry| matches!(entry.source, Some(Source::Brain(_)));
+        if self.loader.elsewhere && !entries.iter().map(|(_, entry)| *entry).chain(&implied).any(is_brain) {
+            entries.clear();
+            implied = Some(Entry::new(place.clone(), name, Some(Source::Custom(Arc::new(Elsewhere)))));
+        }
         if entries.is_empty() {
             entries.extend(implied.iter().map(|entry| (None, entry)));
         }
@@ -191,6 +197,18 @@ impl Roster {
                 let model = mistakes.keep(self.loader.local_model(name, entry))?;
                 Some(vec![join(&label("local"), "", model, false, &|_| ())])
             }
+            Source::Temporal(address) => {
+                let absent = || entry.place.mistake("this build has no Temporal", crate::remote::HOW_TO_GET_TEMPORAL);
+                let connect = mistakes.keep(self.loader.temporal.as_ref().ok_or_else(absent))?;
+                let model = connect(address.as_deref(), &entry.model);
+                Some(vec![join(
+                    &label("temporal"),
+                    address.as_deref().unwrap_or("TEMPORAL_ADDRESS"),
+                    model,
+                    true,
+                    &|_| (),
+                )])
+            }
             Source::Custom(model) => Some(vec![join(&label(&entry.model), "", model.clone(), false, &|_| ())]),
             Source::Brain(_) => {
                 let hint = "give it a name and aliases that no other entry has";
@@ -218,6 +236,7 @@ fn provider(entry: &Entry) -> &'static str {
         Some(Source::Http(Api::Anthropic, _)) => "anthropic",
         Some(Source::Http(Api::Gemini, _)) => "gcp.gemini",
         Some(Source::Http(Api::Mistral, _)) => "mistral_ai",
+        Some(Source::Temporal(_)) => "temporal",
         _ => "local",
     }
 }

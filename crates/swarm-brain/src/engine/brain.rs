@@ -22,6 +22,8 @@ pub(crate) struct Definition {
     pub folder: PathBuf,
     /// A hash of its files.
     pub edition: i64,
+    /// A hash of what it does, which is the same on any machine whatever its models.
+    pub design: blake3::Hash,
     pub layers: Vec<Layer>,
     pub stages: Vec<Stage>,
     pub vars: Arc<BTreeMap<String, Text>>,

@@ -12,7 +12,7 @@ use crate::{Problem, Usage};
 /// How often a paused clock is looked at.
 const GLANCE: Duration = Duration::from_millis(100);
 
-pub(super) struct Budget {
+pub(crate) struct Budget {
     tokens: Option<u64>,
     cost: Option<f64>,
     time: Option<Duration>,
@@ -29,7 +29,7 @@ struct State {
 }
 
 /// Stops the clock while it lives.
-pub(super) struct Pause<'a>(&'a Budget);
+pub(crate) struct Pause<'a>(&'a Budget);
 
 impl Budget {
     /// `spent` and `seconds` are those of the earlier passes.

@@ -283,6 +283,7 @@ impl Caller for Line<'_> {
             Notice::Progress(Progress::Loading { what, done, total }) => {
                 session.tell(Event::Loading { what, done, total })
             }
+            Notice::Progress(Progress::Warning(text)) => session.warn(text),
             Notice::Progress(_) => {}
             Notice::Failed(failed) => {
                 self.transmitter.note(failed.to_string());

@@ -140,6 +140,7 @@ impl Caller for Embedder<'_> {
             Notice::Progress(Progress::Loading { what, done, total }) => {
                 self.session.tell(Event::Loading { what, done, total })
             }
+            Notice::Progress(Progress::Warning(text)) => self.session.warn(text),
             Notice::Failed(failed) => self.session.warn(&failed.to_string()),
             Notice::Waiting(faults) => {
                 self.session.warn(&format!("waiting for a host to embed with: {}", super::call::listed(faults)))

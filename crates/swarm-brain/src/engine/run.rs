@@ -19,7 +19,9 @@ pub struct Run {
     pub(crate) brain: Brain,
     /// An evaluation's other contenders, and its judge.
     pub(crate) others: Vec<Brain>,
-    pub(super) journal: Option<Journal>,
+    pub(crate) journal: Option<Journal>,
+    /// Whether it waits even for a host that has never answered.
+    pub(crate) patient: bool,
     pub(super) observer: Option<Box<Observer>>,
     pub(super) reviewer: Option<Box<Reviewer>>,
     pub(super) chat: Vec<Message>,
@@ -46,6 +48,7 @@ impl Run {
         Self {
             brain,
             journal: None,
+            patient: false,
             observer: None,
             reviewer: None,
             chat: Vec::new(),

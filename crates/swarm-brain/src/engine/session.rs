@@ -33,10 +33,10 @@ const DEEDS_AT_ONCE: usize = 8;
 type Refresh = OnceCell<Result<(), Problem>>;
 
 pub(crate) struct Session {
-    pub(super) run: Run,
+    pub(crate) run: Run,
     pub(crate) id: String,
     pub(super) batch: bool,
-    pub(super) budget: Budget,
+    pub(crate) budget: Budget,
     /// A host that has answered since then is waited for. None waits for any.
     pub(super) hosts_known_since: Option<Instant>,
     pub(super) room: Arc<Semaphore>,
@@ -49,7 +49,7 @@ pub(crate) struct Session {
     pub(super) learned: Mutex<HashMap<usize, Arc<Refresh>>>,
     private: OnceLock<Arc<[PathBuf]>>,
     /// Ends all work at once.
-    pub(super) halt: CancellationToken,
+    pub(crate) halt: CancellationToken,
     /// Lets the calls in flight end, and starts no others.
     pub(super) drain: CancellationToken,
     stop: Mutex<Option<(Status, Problem)>>,
@@ -71,7 +71,7 @@ impl Session {
             id: run.journal.as_ref().map_or_else(new_id, |journal| journal.id().into()),
             batch,
             budget: Budget::new(&run.brain.0.limits, spent, seconds),
-            hosts_known_since: (!batch || spent.usage.calls == 0).then(Instant::now),
+            hosts_known_since: (!run.patient && (!batch || spent.usage.calls == 0)).then(Instant::now),
             room: Arc::new(Semaphore::new(Self::branches(&run.brain))),
             call_numbers: AtomicU64::new(0),
             deeds: Semaphore::new(DEEDS_AT_ONCE),
@@ -172,7 +172,7 @@ impl Session {
         }
     }
 
-    pub(super) fn warn(&self, message: &str) {
+    pub(crate) fn warn(&self, message: &str) {
         let mut warned = self.warned.lock();
         if warned.len() < MOST_WARNINGS && warned.insert(message.into()) {
             drop(warned);

@@ -89,7 +89,7 @@ impl Host {
                 false => self.model.call(&request, &listener).await.map(drop),
             }
         };
-        called.await.map(|_| began.elapsed()).map_err(|fault| Problem { message: fault.reason, hint: fault.hint })
+        called.await.map(|_| began.elapsed()).map_err(Problem::from)
     }
 
     pub(super) fn is_same(&self, other: &Self) -> bool {

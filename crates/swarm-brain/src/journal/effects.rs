@@ -75,6 +75,11 @@ impl Journal {
         Ok((spent, seconds))
     }
 
+    /// Makes [`find`](Self::find) see what this very pass writes, and says whether there was a pass before.
+    pub(crate) fn read_back(&mut self) -> bool {
+        std::mem::replace(&mut self.resumed, true)
+    }
+
     /// Ends a pass.
     pub(crate) async fn end(&self, thought: &Thought) -> Result<(), HistoryError> {
         let (status, error) = (thought.status.as_str(), thought.error.clone().map(String::from));

@@ -14,7 +14,8 @@ pub use self::plan::{Outline, Plan};
 pub use self::signal::{Ballot, Fate, Signal};
 
 /// How a run went. As JSON, this is what `swarm run --json` prints.
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Thought {
     /// The run's id.
@@ -48,7 +49,7 @@ impl Thought {
 }
 
 /// How a run ended. Where several apply, the greatest is given.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Status {
@@ -85,8 +86,8 @@ impl fmt::Display for Status {
 }
 
 /// What went wrong, and what to do about it. In JSON it is its message.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, thiserror::Error)]
-#[serde(into = "String")]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[serde(into = "String", from = "String")]
 #[error("{message}")]
 pub struct Problem {
     pub(crate) message: String,
@@ -115,6 +116,18 @@ impl From<Problem> for String {
     }
 }
 
+impl From<String> for Problem {
+    fn from(message: String) -> Self {
+        Self { message, hint: None }
+    }
+}
+
+impl From<crate::Fault> for Problem {
+    fn from(fault: crate::Fault) -> Self {
+        Self { message: fault.reason, hint: fault.hint }
+    }
+}
+
 impl From<crate::HistoryError> for Problem {
     fn from(error: crate::HistoryError) -> Self {
         Self::new(error.to_string(), error.hint())
@@ -122,7 +135,7 @@ impl From<crate::HistoryError> for Problem {
 }
 
 /// Where a result came from.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Detail {
     /// The path of the signal that gave it.
@@ -134,7 +147,7 @@ pub struct Detail {
 }
 
 /// A task that failed without stopping the run.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Skipped {
     /// Its signal's path.

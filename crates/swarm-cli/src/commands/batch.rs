@@ -2,16 +2,24 @@
 
 use std::path::PathBuf;
 
-use swarm_brain::Table;
+use swarm_brain::{Table, remote};
 
 use crate::driver::Driver;
 use crate::output::Output;
 use crate::print::{aside, counted, tame};
-use crate::recipe::{Batch, Recipe};
+use crate::recipe::{Batch, Recipe, Temporal};
 use crate::refusal::Exit;
 
-pub fn batch(mut recipe: Recipe, file: PathBuf, task: Option<String>, output: Option<PathBuf>) -> Exit {
+pub fn batch(
+    mut recipe: Recipe,
+    file: PathBuf,
+    task: Option<String>,
+    output: Option<PathBuf>,
+    temporal: Option<String>,
+) -> Exit {
+    recipe.temporal = temporal.map(|address| Temporal { address, version: String::new() });
     let brain = recipe.load()?;
+    recipe.temporal.iter_mut().for_each(|temporal| temporal.version = remote::version(&brain));
     let table = Table::open(&file, task.as_deref())?;
     output.iter().try_for_each(|output| Output::check(output, &file))?;
     if task.is_none() && !table.is_folder() && !table.task_column().eq_ignore_ascii_case("task") {

@@ -27,8 +27,8 @@ pub fn execute(command: Command) -> Exit {
         Command::Run { brain, task, file, view, store } => run::run(Recipe::new(brain, view, store), task, file),
         Command::Learn { brain } => learn::learn(&brain),
         Command::Chat { brain, view, store } => chat::chat(Recipe::new(brain, view, store)),
-        Command::Batch { brain, file, task, output, store } => {
-            batch::batch(Recipe::new(brain, View::default(), store), file, task, output)
+        Command::Batch { brain, file, task, output, temporal, store } => {
+            batch::batch(Recipe::new(brain, View::default(), store), file, task, output, temporal)
         }
         Command::Eval { brain, eval, json, store } => {
             eval::eval(Recipe::new(brain, View { json, all: false }, store), *eval)
@@ -39,6 +39,7 @@ pub fn execute(command: Command) -> Exit {
         Command::Runs { json, last, delete } if delete.is_empty() => runs::list(json, last),
         Command::Runs { delete, .. } => runs::delete(&delete),
         Command::Serve { brains, listen } => serve::serve(brains, listen),
+        Command::Worker { temporal, brains, choices } => crate::temporal::worker(&temporal, &brains, &choices),
         Command::Mcp { brains } => serve::mcp(brains),
         Command::Show { run, html: true, .. } => show::html(&run),
         Command::Show { run, json, full, at, .. } => show::show(&run, json, full, at.as_deref()),

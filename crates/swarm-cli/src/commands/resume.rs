@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use swarm_brain::{Journal, Question, Ruling, Table};
+use swarm_brain::{Journal, Question, Ruling, Table, remote};
 
 use super::eval;
-use crate::args::Resume;
+use crate::args::{Allowed, Resume};
 use crate::driver::Driver;
 use crate::output::Output;
 use crate::recipe::{Batch, Recipe, history};
@@ -25,6 +25,14 @@ pub fn resume(args: Resume) -> Exit {
         )
     })?;
 
+    let changes = args.models.is_some() || !args.limit.is_empty() || args.allow != Allowed::default();
+    if recipe.temporal.is_some() && changes {
+        let hint = "leave out `--models`, `--limit` and `--allow-*`";
+        return Err(Refusal::usage("this batch runs as its workers were started", hint));
+    }
+    if recipe.temporal.is_some() && args.retry_failed && matches!(run.status.as_str(), "running" | "interrupted") {
+        return Err(Refusal::usage("this batch has not ended", "resume it without `--retry-failed` first"));
+    }
     if let Some(models) = args.models {
         recipe.brain.choices.models = Some(std::path::absolute(&models).unwrap_or(models));
     }
@@ -40,6 +48,10 @@ pub fn resume(args: Resume) -> Exit {
         )
     })?;
     let brain = recipe.load()?;
+    if recipe.temporal.as_ref().is_some_and(|temporal| temporal.version != remote::version(&brain)) {
+        let message = "the brain has changed since its rows were handed to the workers";
+        return Err(Refusal::usage(message, "put it back as it was, or start a new batch"));
+    }
     let table = recipe.batch.as_ref().map(unchanged_table).transpose()?;
     let evaluation = recipe.eval.as_ref().map(|args| {
         let evaluation = eval::prepare(&brain, &recipe, args)?;

@@ -9,12 +9,12 @@ use tokio::net::{TcpListener, TcpSocket};
 
 use crate::args::{ListenArgs, ServedArgs};
 use crate::driver::runtime;
-use crate::interrupt;
 use crate::owner::Owner;
 use crate::print::aside;
 use crate::recipe::loader;
 use crate::refusal::{Exit, Refusal};
 use crate::traces::Traces;
+use crate::{interrupt, temporal};
 
 /// Connections that may wait to be accepted.
 const BACKLOG: u32 = 4096;
@@ -44,6 +44,7 @@ pub fn serve(brains: ServedArgs, args: ListenArgs) -> Exit {
     aside(format_args!("Serving {names}. The page and Ollama's routes are at this address, and OpenAI's below /v1:"));
     writeln!(io::stdout(), "http://{address}")?;
     runtime.block_on(server.http(listener, access, stop));
+    runtime.block_on(temporal::settle());
     Ok(0)
 }
 
@@ -52,6 +53,7 @@ pub fn mcp(brains: ServedArgs) -> Exit {
     let (server, names) = open(brains, traces.as_ref())?;
     aside(format_args!("Serving {names} to the MCP client on standard input."));
     let served = runtime.block_on(server.mcp(interrupt::first(&runtime)));
+    runtime.block_on(temporal::settle());
     served.map(|()| 0).map_err(|error| Refusal::failure(error, "let an MCP client start this command"))
 }
 

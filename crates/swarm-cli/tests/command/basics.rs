@@ -132,3 +132,12 @@ fn a_qa_command_sees_no_key() {
     desk.swarm(&["run", "b", "x"]).ok();
     assert!(desk.read("b/seen").contains("COLOUR=green") && !desk.read("b/seen").contains("hush"));
 }
+
+#[test]
+#[cfg(not(feature = "temporal"))]
+fn a_build_without_temporal_says_how_to_get_it() {
+    let desk = Desk::new().file("b.yaml", "Layers: [{Prompt: x, NeuronModels: temporal/m}]").file("in.txt", "x");
+    for line in ["run b.yaml x", "worker --temporal 127.0.0.1:1", "batch b.yaml in.txt --temporal 127.0.0.1:1"] {
+        desk.swarm(&line.split(' ').collect::<Vec<_>>()).ends(2, &["no Temporal", "--features temporal"]);
+    }
+}

@@ -20,4 +20,6 @@ mod serve;
 mod servers;
 mod store;
 mod support;
+#[cfg(feature = "temporal")]
+mod temporal;
 mod tools;

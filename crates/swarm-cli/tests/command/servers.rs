@@ -47,6 +47,20 @@ impl Server {
         Self::start(command.env("OLLAMA_MODELS", peer("OLLAMA_MODELS")), &address)
     }
 
+    /// It keeps its state in the desk, and so can be started again.
+    #[cfg(feature = "temporal")]
+    pub fn temporal(desk: &Desk, address: &str) -> Self {
+        let temporal = || {
+            let mut command = desk.program(&peer("SWARM_TEST_TEMPORAL"));
+            command.env("HOME", desk.path("")).env("TEMPORAL_ADDRESS", address);
+            command
+        };
+        let start = ["server", "start-dev", "--headless", "--ip=127.0.0.1", "--db-filename=temporal.db", "--port"];
+        let server = Self::start(temporal().args(start).arg(port(address)), address);
+        eventually("the namespace", || temporal().args(["workflow", "count"]).output().unwrap().status.success());
+        server
+    }
+
     /// An entry for the small model, over Ollama's own protocol or over its OpenAI routes.
     pub fn entry(&self, api: &str, more: &str) -> String {
         format!(

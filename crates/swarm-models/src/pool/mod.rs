@@ -256,11 +256,13 @@ impl Queue {
 async fn try_once<W: Work + ?Sized>(lease: &Lease, call: &Call<'_, W>) -> Result<(W::Output, Duration), Fault> {
     let Replica { host, model, .. } = lease.replica();
     let report = |progress: Progress<'_>| call.caller.notice(Notice::Progress(progress));
-    let listener = Listener::new(&report, call.text_limit);
+    let mut listener = Listener::new(&report, call.text_limit);
+    listener.time_limit = call.time_limit;
     call.caller.notice(Notice::Started(host));
     model.prepare(&listener).await?;
     let start = Instant::now();
-    let reply = timeout(call.time_limit, call.request.perform(&**model, &listener)).await.map_err(|_| {
+    let time_limit = if model.has_queue() { Duration::MAX } else { call.time_limit };
+    let reply = timeout(time_limit, call.request.perform(&**model, &listener)).await.map_err(|_| {
         Fault::new(FaultKind::Rejected, format!("the call ran past `Limits.CallTime` ({:?})", call.time_limit))
             .hint("set the layer's `MaxTokens`, or raise the limit")
     })??;

@@ -1,0 +1,101 @@
+//! One of a worker's models, and the calls that come to it.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use swarm_models::{Call, CallError, Caller, Notice, Queue, Rank, Work};
+use tokio::time::Instant;
+
+use super::{LARGEST_MESSAGE, weigh};
+use crate::{Fault, FaultKind, Host, Listener, Reply, Request, Vectors};
+
+/// A call, with its limits.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Order {
+    wanted: Wanted,
+    text_limit: usize,
+    time_limit: Duration,
+}
+
+/// What a model is asked for.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Wanted {
+    /// The next turn.
+    Reply(Request),
+    /// A vector for each text.
+    Vectors(Vec<String>),
+}
+
+/// What comes of an [`Order`].
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Delivery {
+    /// The next turn.
+    Reply(Reply),
+    /// A vector for each text.
+    Vectors(Vectors),
+    /// Nothing.
+    Fault(Fault),
+}
+
+impl Order {
+    /// A call within its listener's limits.
+    ///
+    /// # Errors
+    /// If it is too large to send.
+    pub fn new(wanted: Wanted, listener: &Listener<'_>) -> Result<Self, Fault> {
+        let (text_limit, time_limit) = listener.limits();
+        weigh("request", &wanted, LARGEST_MESSAGE).map(|_| Self { wanted, text_limit, time_limit })
+    }
+}
+
+/// The replicas that answer to one name on this machine.
+pub struct Service {
+    /// A model's name or alias.
+    pub name: String,
+    /// How many calls they take at once.
+    pub slots: usize,
+    queue: Queue,
+}
+
+struct Absent;
+
+impl Caller for Absent {
+    fn may_start(&self) -> bool {
+        true
+    }
+
+    fn notice(&self, _: Notice<'_>) {}
+}
+
+impl Service {
+    pub(crate) fn new(name: String, queue: Queue, hosts: &[Host]) -> Self {
+        Self { name, queue, slots: hosts.iter().map(Host::slots).sum() }
+    }
+
+    /// Makes one try.
+    pub async fn serve(&self, order: Order) -> Delivery {
+        let delivery = match &order.wanted {
+            Wanted::Reply(request) => self.call(request, &order).await.map(Delivery::Reply),
+            Wanted::Vectors(texts) => self.call(texts.as_slice(), &order).await.map(Delivery::Vectors),
+        };
+        let fits = |delivery| weigh("reply", &delivery, LARGEST_MESSAGE).map(|_| delivery);
+        delivery.and_then(fits).unwrap_or_else(Delivery::Fault)
+    }
+
+    async fn call<W: Work + ?Sized>(&self, request: &W, order: &Order) -> Result<W::Output, Fault> {
+        let Order { text_limit, time_limit, .. } = *order;
+        let (rank, patience, answered_since) = (Rank::default(), Duration::ZERO, Some(Instant::now()));
+        let call = Call { request, rank, caller: &Absent, time_limit, text_limit, patience, answered_since };
+        let first = match self.queue.call(call).await {
+            Ok(answer) => return Ok(answer.reply),
+            Err(CallError::Failed(faults) | CallError::HostsAway(faults)) => faults.into_iter().next(),
+            Err(CallError::Withdrawn) => None,
+        };
+        Err(first.map_or(Fault::new(FaultKind::Passing, "no host took the call"), |mut failed| {
+            failed.fault.reason = failed.to_string();
+            failed.fault
+        }))
+    }
+}

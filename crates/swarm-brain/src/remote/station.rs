@@ -1,0 +1,76 @@
+//! One of a worker's brains, and the rows that come to it.
+
+use std::sync::Arc;
+
+use tokio::sync::Mutex;
+
+use super::{Job, LARGEST_REPORT, Report, admit, weigh};
+use crate::engine::{Row, Session, Start};
+use crate::{Brain, Event, Host, Problem, Run, Status, Thought};
+
+const ROWS_WITHOUT_MODELS: usize = 8;
+const MOST_ROWS: usize = 256;
+
+/// Runs rows of any batch, and stores nothing.
+pub struct Station {
+    /// What the rows pass through.
+    pub brain: Brain,
+    warn: fn(&str),
+    /// Rows share it, so that knowledge is refreshed once.
+    session: Mutex<Option<Arc<Session>>>,
+}
+
+impl Station {
+    /// A station that tells `warn` of its hosts' faults.
+    ///
+    /// # Errors
+    /// As [`admit`].
+    pub fn new(brain: Brain, warn: fn(&str)) -> Result<Self, Problem> {
+        admit(&brain).map(|()| Self { brain, warn, session: Mutex::default() })
+    }
+
+    /// How many rows to hold: enough that no slot idles between two, and so few that other workers get their share.
+    pub fn rows(&self) -> usize {
+        match self.brain.hosts().iter().map(Host::slots).sum::<usize>() {
+            0 => ROWS_WITHOUT_MODELS,
+            slots => (slots + slots.div_ceil(2)).min(MOST_ROWS),
+        }
+    }
+
+    /// Passes a row through the brain. Dropping the future cancels its calls.
+    ///
+    /// # Errors
+    /// If this machine's hosts have stayed away, so that another should try.
+    pub async fn think(&self, Job { row, task, columns }: Job) -> Result<Report, Problem> {
+        if row == 0 || columns.iter().any(|(name, _)| !self.brain.0.vars.contains_key(name)) {
+            return Ok(Report::failure("the worker was sent no row of this brain".to_owned()));
+        }
+        let session = self.session().await;
+        let thought = Row::think(Start { columns, turn: row as usize, ..Start::new(&session, row, task) }).await;
+        if let Some(problem) =
+            thought.error.clone().filter(|_| thought.status == Status::Limited && session.is_stopping())
+        {
+            return Err(problem);
+        }
+        let (usage, seconds, report) = (thought.usage, thought.seconds, Report::from(thought));
+        Ok(match weigh("result", &report, LARGEST_REPORT) {
+            Ok(_) => report,
+            Err(fault) => Thought { usage, seconds, ..session.failed(fault.into()) }.into(),
+        })
+    }
+
+    async fn session(&self) -> Arc<Session> {
+        let (mut kept, warn) = (self.session.lock().await, self.warn);
+        if let Some(session) = kept.as_ref().filter(|session| !session.is_stopping()) {
+            return session.clone();
+        }
+        let mut run = Run::new(&self.brain).on_event(move |event| {
+            if let Event::Warning(text) = event {
+                warn(text);
+            }
+        });
+        // A worker whose host is down would otherwise fail rows faster than the others finish them.
+        run.patient = true;
+        kept.insert(Session::begin(run, true).await).clone()
+    }
+}

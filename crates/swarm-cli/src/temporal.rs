@@ -1,0 +1,63 @@
+//! All that the command does through Temporal. `no_temporal.rs` takes its place in a build without the feature.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use swarm_brain::remote::{self, Station};
+use swarm_brain::{Brain, Loader, Run, Table, TableRow, Thought};
+pub use swarm_temporal::settle;
+use swarm_temporal::{Models, Workers};
+
+use crate::args::Choices;
+use crate::driver::runtime;
+use crate::interrupt;
+use crate::print::{aside, tame, warning};
+use crate::recipe::{find, loader};
+use crate::refusal::{Exit, Refusal};
+
+pub fn require() -> Result<(), Refusal> {
+    Ok(())
+}
+
+pub fn equip(loader: Loader) -> Loader {
+    let models = Models::default();
+    remote::with_temporal(loader, Arc::new(move |address, name| models.get(address, name)))
+}
+
+pub async fn batch(
+    address: &str,
+    brain: &Brain,
+    run: Run,
+    table: &Table,
+    sink: impl FnMut(&TableRow, &Thought) -> io::Result<()>,
+) -> Result<Thought, Refusal> {
+    Ok(remote::batch(run, table, &Workers::new(address, brain), sink).await)
+}
+
+pub fn worker(address: &str, brains: &[PathBuf], choices: &Choices) -> Exit {
+    if brains.is_empty() && *choices != (Choices { models: choices.models.clone(), ..Choices::default() }) {
+        let message = "`--model`, `--var`, `--limit` and `--allow-*` are for brains, and none is named";
+        return Err(Refusal::usage(message, "list the models to serve in a file, and give it as `--models`"));
+    }
+    let loader = loader(choices);
+    let services = remote::services(&loader)?;
+    let mut offers: Vec<_> =
+        services.iter().map(|model| format!("the model {} ({} at once)", model.name, model.slots)).collect();
+    let (mut stations, mut scratch) = (Vec::new(), Vec::new());
+    for name in brains {
+        let (path, unpacked) = find(name)?;
+        let brain = loader.load(path)?;
+        offers.push(format!("the brain {} (version {})", brain.name(), remote::version(&brain)));
+        stations.push(Station::new(brain, |text| aside(warning(text)))?);
+        scratch.push(unpacked);
+    }
+    if offers.is_empty() {
+        return Err(Refusal::usage("there is nothing to serve", "name a brain, or give `--models` a file of models"));
+    }
+    let runtime = runtime()?;
+    let ready = || drop(writeln!(io::stdout(), "Serving {}.", tame(&offers.join(", "))));
+    let worked = runtime.block_on(swarm_temporal::work(address, services, stations, ready, interrupt::first(&runtime)));
+    runtime.block_on(settle());
+    worked.map(|()| 0).map_err(|fault| Refusal::failed(fault.into()))
+}

@@ -1,0 +1,18 @@
+//! Carries calls and rows between machines through Temporal.
+//!
+//! A call is a standalone activity, and a part of a batch is a workflow with an activity for each row. The engine
+//! runs only in activities.
+//!
+//! This crate is a part of the `swarm` command, and may change in any version. Programs build on `swarm-brain`.
+
+mod activities;
+mod crew;
+mod model;
+mod post;
+mod server;
+mod worker;
+mod workflow;
+
+pub use self::crew::Workers;
+pub use self::model::{Models, settle};
+pub use self::worker::work;
