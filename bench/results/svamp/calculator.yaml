@@ -4,7 +4,7 @@ Layers:
   - Name: solve
     NeuronModels: local/HuggingFaceTB/SmolLM2-1.7B-Instruct
     Prompt: |
-      Solve the last question in the same way as these.
+      Answer the last question in the same way as these: on one line, with one sum.
 
       Question: A baker made 46 rolls and 12 cakes. He sold 19 rolls. How many rolls are left?
       Answer: The cakes do not matter. He had 46 rolls and sold 19, so the rolls left are 46 - 19 = 27. The answer is 27.
@@ -25,9 +25,10 @@ Layers:
       Answer: He has 240 left and gave away 135, so the stamps before were 240 + 135 = 375. The answer is 375.
 
       Question: %%TASK%%
+      Answer:
     Temperature: 0.5
     Seed: 1
-    MaxTokens: 150
+    MaxTokens: 110
     Stop: ["Question:"]
     ChangeResultFns: recalculated
     Decide: {Samples: 5, Lead: 2, KeyFn: whole}

@@ -34,14 +34,17 @@ pub use swarm_models::{
 };
 
 pub use self::batch::{Table, TableRow};
-pub use self::definition::{LoadError, Loader, Mistake, json_schemas};
+pub use self::definition::{LoadError, Loader, Mistake};
 pub use self::engine::{Brain, Host, Interrupt, Run, Touch};
 pub use self::home::Home;
 pub use self::journal::{History, HistoryError, Journal, PastRun, StoredEffect, StoredSignal};
 pub use self::report::{
-    Ballot, CallReport, Detail, Event, Fate, Outline, Plan, Problem, Question, Ruling, Seconds, Signal, Skipped,
-    Status, Thought, Usage,
+    Ballot, CallReport, Detail, Event, Fate, Problem, Question, Ruling, Seconds, Signal, Skipped, Status, Thought,
+    Usage,
 };
+// What is hidden serves the command and the server, and may change in any version.
+#[doc(hidden)]
+pub use self::{definition::json_schemas, report::Outline, report::Plan};
 
 #[cfg(feature = "local")]
 pub use self::shelf::KeptModel;

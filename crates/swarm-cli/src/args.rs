@@ -170,6 +170,9 @@ pub enum Command {
         /// The shell
         shell: Shell,
     },
+    /// Write a man page for each command into this folder
+    #[command(hide = true)]
+    Man { dir: PathBuf },
 }
 
 #[cfg(feature = "local")]

@@ -56,7 +56,7 @@ struct Screen {
 impl Live {
     /// `rows` is the length of a batch.
     pub fn start(brain: &Brain, rows: Option<usize>) -> Arc<Self> {
-        let layers = brain.outline().into_iter().flatten().map(|layer| (layer.name, 0, 0)).collect();
+        let layers = brain.plan().layers.into_iter().flatten().map(|layer| (layer.name, 0, 0)).collect();
         Self::with_layers(layers, rows)
     }
 

@@ -100,6 +100,7 @@ impl Table {
     }
 
     /// A hash of its columns and cells. Saving the same table in another way does not change it.
+    #[doc(hidden)]
     pub fn fingerprint(&self) -> &str {
         &self.fingerprint
     }
@@ -107,6 +108,11 @@ impl Table {
     /// Whether its rows are the files of a folder. Their one column is the path, and their task the file's text.
     pub fn is_folder(&self) -> bool {
         matches!(self.format, Format::Folder)
+    }
+
+    /// Spreadsheets part fields with semicolons where a comma is the decimal mark.
+    pub(crate) fn may_have_decimal_commas(&self) -> bool {
+        matches!(&self.format, Format::Delimited(layout) if layout.separator == b';')
     }
 
     pub(crate) fn column(&self, name: &str) -> Result<usize, Problem> {

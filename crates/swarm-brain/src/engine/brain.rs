@@ -84,6 +84,7 @@ impl Brain {
     }
 
     /// The bytes that a task may have: its `Limits.TextSize`.
+    #[doc(hidden)]
     pub fn largest_task(&self) -> usize {
         self.0.limits.text_size
     }
@@ -97,11 +98,13 @@ impl Brain {
     }
 
     /// Whether it, or a brain inside it, may wait for a person.
+    #[doc(hidden)]
     pub fn has_checkpoints(&self) -> bool {
         self.family().iter().flat_map(|brain| &brain.0.layers).any(|layer| layer.checkpoint.is_some())
     }
 
     /// Whether it, or a brain inside it, publishes or calls tools.
+    #[doc(hidden)]
     pub fn acts(&self) -> bool {
         self.family()
             .iter()
@@ -110,6 +113,7 @@ impl Brain {
     }
 
     /// The files and folders in which a change may change it, whether they exist yet or not.
+    #[doc(hidden)]
     pub fn sources(&self) -> Vec<PathBuf> {
         let mut sources: Vec<_> = self.family().iter().flat_map(|brain| brain.0.sources.clone()).collect();
         sources.sort();
@@ -121,6 +125,7 @@ impl Brain {
     ///
     /// # Errors
     /// If the files that name the model have been spoiled since this brain was loaded.
+    #[doc(hidden)]
     pub fn bare_model(&self) -> Result<Option<Self>, LoadError> {
         let first = |brain: &Self| {
             let model = &brain

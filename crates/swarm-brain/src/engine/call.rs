@@ -171,7 +171,11 @@ impl Transmitter<'_> {
         let (called, slot, host) = match answered {
             Ok(Answer { reply, replica, time, slot, .. }) => {
                 let host = &hosts[replica];
-                let (cost, seconds, model) = (host.cost(&reply), time.as_secs_f64(), host.model_name.clone());
+                let (cost, seconds, model) = (
+                    host.cost(reply.prompt_tokens, reply.completion_tokens),
+                    time.as_secs_f64(),
+                    host.model_name.clone(),
+                );
                 (Some(Called::Reply { reply, host: host.label.clone(), model, seconds, cost }), Some(slot), Some(host))
             }
             Err(CallError::Failed(faults)) => {

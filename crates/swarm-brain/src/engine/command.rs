@@ -15,7 +15,6 @@ use tokio::sync::Semaphore;
 use super::effect::{Kind, Outcome};
 use super::outcome::{Break, Cause, Stepped};
 use super::transmitter::{At, Transmitter};
-use super::{Brain, Session};
 use crate::report::Spending;
 
 /// What is kept of each output stream.
@@ -54,9 +53,9 @@ impl Transmitter<'_> {
         let checked = match self.recall(Kind::Command, at, &(&command.words, &command.version, result)).await? {
             Ok(checked) => checked,
             Err(ticket) => {
-                let secrets = secret_variables(self.frame.session());
+                let secrets = self.frame.session().secret_variables();
                 let checked =
-                    self.frame.row.unless_halted(command.run(&self.frame.brain.0.folder, result, &secrets)).await?;
+                    self.frame.row.unless_halted(command.run(&self.frame.brain.0.folder, result, secrets)).await?;
                 self.write(
                     ticket,
                     &json!({"command": command.words, "sample": at.sample}),
@@ -123,18 +122,6 @@ pub(crate) fn program(words: &[String], folder: &Path, hidden: &[OsString]) -> i
 
 pub(crate) fn is_secret_name(name: &str) -> bool {
     name.to_uppercase().split('_').any(|part| SECRET_WORDS.iter().any(|word| part.ends_with(word)))
-}
-
-/// The variables that are named like a credential, or hold one that a model entry uses.
-pub(super) fn secret_variables(session: &Session) -> Vec<OsString> {
-    let family = session.family();
-    let is_secret = |(name, value): &(OsString, OsString)| {
-        let value = value.to_string_lossy();
-        let is_own = |brain: &Brain| brain.0.secrets.iter().any(|secret| secret.expose() == value.trim());
-        is_secret_name(&name.to_string_lossy())
-            || family.iter().any(|brain| brain.0.roster.is_secret(&value) || is_own(brain))
-    };
-    std::env::vars_os().filter(is_secret).map(|(name, _)| name).collect()
 }
 
 /// The start of a stream, which is read to its end so that the program is not held up.

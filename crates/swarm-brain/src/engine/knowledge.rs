@@ -101,7 +101,7 @@ impl Embedder<'_> {
         })?;
         let mut spent = self.spent.lock();
         spent.usage.prompt_tokens += answer.reply.tokens;
-        spent.usage.cost += answer.reply.tokens as f64 * hosts[answer.replica].prices.0 / 1e6;
+        spent.usage.cost += hosts[answer.replica].cost(answer.reply.tokens, 0);
         spent.seconds += answer.time.as_secs_f64();
 
         let mut vectors = answer.reply.vectors;

@@ -8,6 +8,7 @@ use crate::{Outline, Plan};
 
 impl Brain {
     /// Its layers, and the slots of its hosts. Models that take turns on one Ollama share that host's slots.
+    #[doc(hidden)]
     pub fn plan(&self) -> Plan {
         let mut hosts = Vec::<(String, usize)>::new();
         for host in self.hosts().iter().filter(|host| !host.embeds) {
@@ -21,7 +22,7 @@ impl Brain {
     }
 
     /// Its layers in order. The members of a `Parallel` group share an inner list.
-    pub fn outline(&self) -> Vec<Vec<Outline>> {
+    fn outline(&self) -> Vec<Vec<Outline>> {
         let outline = |layer: &Layer| Outline { name: layer.name.to_string(), steps: layer.steps() };
         let groups = self.0.stages.iter().map(Stage::layers).filter(|members| !members.is_empty());
         groups.map(|members| self.0.layers[members].iter().map(outline).collect()).collect()

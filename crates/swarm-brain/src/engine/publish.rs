@@ -142,12 +142,14 @@ impl Transmitter<'_> {
         let body = json!({"result": content, "text": content, "run": session.id, "path": self.signal.path, "layer": self.layer.name});
         let key = format!("{}-{:016x}", session.id, mix(&(&self.signal.path, &request)));
         let post = async {
-            self.frame.brain.0.world.web.post(&guard, (&url, &aimed.trust), &body, &key).await.map_err(|mishap| {
-                match mishap {
-                    Mishap::Undone(problem) => Mishap::Undone(problem.about(&name)),
-                    Mishap::Unknown(problem) => Mishap::Unknown(problem.about(&name)),
-                }
-            })
+            self.frame
+                .brain
+                .0
+                .world
+                .web
+                .post(&guard, (&url, &aimed.trust), &body, &key)
+                .await
+                .map_err(|mishap| mishap.about(&name))
         };
         self.send(&name, &request, content, at, post).await
     }

@@ -2,6 +2,7 @@
 //! of its rows.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
@@ -15,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 use super::budget::Budget;
 use super::outcome::{Break, Stepped};
 use super::run::Run;
-use super::{Brain, Context, Row};
+use super::{Brain, Context, Row, is_secret_name};
 use crate::definition::Limits;
 use crate::journal::{EntryId, Standing, new_id, to_json};
 use crate::text::Text;
@@ -48,6 +49,7 @@ pub(crate) struct Session {
     /// How the refresh of each body of knowledge went, by its address.
     pub(super) learned: Mutex<HashMap<usize, Arc<Refresh>>>,
     private: OnceLock<Arc<[PathBuf]>>,
+    secret_variables: OnceLock<Vec<OsString>>,
     /// Ends all work at once.
     pub(crate) halt: CancellationToken,
     /// Lets the calls in flight end, and starts no others.
@@ -78,6 +80,7 @@ impl Session {
             next_row: watch::Sender::new((1, false)),
             learned: Mutex::default(),
             private: OnceLock::new(),
+            secret_variables: OnceLock::new(),
             halt: run.interrupt.0.child_token(),
             drain: CancellationToken::new(),
             stop: Mutex::default(),
@@ -206,6 +209,20 @@ impl Session {
             self.private.get_or_init(|| self.family().iter().flat_map(|brain| brain.0.private.clone()).collect());
         let (allow, given) = (brain.0.world.allow.clone(), self.run.given.clone());
         Guard { allow, private: private.clone(), given, largest: self.limits().file_size }
+    }
+
+    /// The variables that are named like a credential, or hold one that a brain uses.
+    pub(super) fn secret_variables(&self) -> &[OsString] {
+        self.secret_variables.get_or_init(|| {
+            let family = self.family();
+            let is_secret = |(name, value): &(OsString, OsString)| {
+                let value = value.to_string_lossy();
+                let is_own = |brain: &Brain| brain.0.secrets.iter().any(|secret| secret.expose() == value.trim());
+                is_secret_name(&name.to_string_lossy())
+                    || family.iter().any(|brain| brain.0.roster.is_secret(&value) || is_own(brain))
+            };
+            std::env::vars_os().filter(is_secret).map(|(name, _)| name).collect()
+        })
     }
 
     /// The limits of the outermost brain hold for the brains inside it too.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use swarm_models::{Listener, Message, Model, Queue, Reply, Request, Role, Work};
+use swarm_models::{Listener, Message, Model, Queue, Request, Role, Work};
 use tokio::time::Instant;
 
 use super::Brain;
@@ -96,7 +96,7 @@ impl Host {
         (&self.label, &self.address, &self.model_name) == (&other.label, &other.address, &other.model_name)
     }
 
-    pub(super) fn cost(&self, reply: &Reply) -> f64 {
-        (reply.prompt_tokens as f64 * self.prices.0 + reply.completion_tokens as f64 * self.prices.1) / 1e6
+    pub(super) fn cost(&self, read: u64, written: u64) -> f64 {
+        (read as f64 * self.prices.0 + written as f64 * self.prices.1) / 1e6
     }
 }

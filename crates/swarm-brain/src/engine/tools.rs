@@ -5,7 +5,6 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use swarm_models::{Message, Tool, ToolCall};
 
-use super::command::secret_variables;
 use super::effect::Kind;
 use super::once::Deed;
 use super::outcome::{Break, Cause, Stepped};
@@ -36,7 +35,7 @@ impl Transmitter<'_> {
         let mut offers = Vec::<Offer>::new();
         for Toolbox { server, only } in &self.layer.tools {
             let list = async {
-                let mut tools = server.tools(&secret_variables(self.frame.session())).await?;
+                let mut tools = server.tools(self.frame.session().secret_variables()).await?;
                 if let Some(missing) =
                     only.iter().flatten().find(|name| tools.iter().all(|offered| offered.tool.name != **name))
                 {
@@ -98,12 +97,10 @@ impl Transmitter<'_> {
         let request =
             json!({"server": offer.server.name, "tool": offer.own_name, "arguments": arguments, "sample": at.sample});
         let act = async {
-            offer.server.call(&offer.own_name, arguments.clone(), &secret_variables(self.frame.session())).await
+            offer.server.call(&offer.own_name, arguments.clone(), self.frame.session().secret_variables()).await
         };
         if offer.repeatable {
-            let read = async {
-                (act.await.map_err(|(Mishap::Undone(problem) | Mishap::Unknown(problem))| problem), Spending::default())
-            };
+            let read = async { (act.await.map_err(Mishap::problem), Spending::default()) };
             return self.look(Kind::Tool, at, &request, read).await;
         }
         let (name, content) = (format!("the call of the tool `{}`", offer.own_name), call.arguments.to_string());

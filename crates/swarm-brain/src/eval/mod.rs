@@ -163,11 +163,13 @@ impl Evaluation {
     }
 
     /// The contenders' brains.
+    #[doc(hidden)]
     pub fn brains(&self) -> impl Iterator<Item = &Brain> {
         self.entrants.iter().map(|entrant| &entrant.brain)
     }
 
     /// Its rows times its contenders.
+    #[doc(hidden)]
     pub fn runs(&self) -> usize {
         self.sample.as_ref().map_or(self.table.len(), Vec::len) * self.entrants.len()
     }
@@ -191,7 +193,10 @@ impl Evaluation {
             .filter(|(column, _)| *column != self.table.task_index())
             .map(|(_, var)| var)
             .collect();
-        let unfit = self.scorer.refuses(expected).map(|why| Problem::new(why, "correct the cell"));
+        let unfit = self
+            .scorer
+            .refuses(expected, self.table.may_have_decimal_commas())
+            .map(|why| Problem::new(why, "correct the cell"));
         let mut thought = match unfit.map_or_else(|| task_of(row, &task), Err) {
             Ok(input) => {
                 Row::think(Start {

@@ -67,12 +67,16 @@ impl Scorer {
     }
 
     /// Why nothing could be right against this cell.
-    pub fn refuses(&self, expected: &str) -> Option<String> {
+    pub fn refuses(&self, expected: &str, decimal_commas: bool) -> Option<String> {
         match self {
             _ if expected.is_empty() => Some("its expected cell is empty".into()),
             Self::Number if whole_number(expected).is_none() => {
                 Some(format!("its expected cell `{}` is not a number such as 1234.5", excerpt(expected, 40)))
             }
+            Self::Number if decimal_commas && expected.contains(',') && !expected.contains('.') => Some(format!(
+                "the comma in its expected cell `{}` may be a decimal mark; write 1234 or 1.234",
+                excerpt(expected, 40)
+            )),
             _ => None,
         }
     }

@@ -40,6 +40,7 @@ impl HistoryError {
     }
 
     /// Whether the store is well, and what was asked for is not in it.
+    #[doc(hidden)]
     pub fn is_misuse(&self) -> bool {
         self.misuse
     }
@@ -111,6 +112,7 @@ impl Journal {
     ///
     /// # Errors
     /// If the history cannot be written.
+    #[doc(hidden)]
     pub fn set_recipe(&self, recipe: &impl Serialize) -> Result<(), HistoryError> {
         self.store.now(|db| runs::set_recipe(db, self.number, &to_json(recipe)))
     }

@@ -120,6 +120,7 @@ impl History {
     ///
     /// # Errors
     /// If the history cannot be read.
+    #[doc(hidden)]
     pub fn runs_before(&self, run: &PastRun, most: usize) -> Result<Vec<PastRun>, HistoryError> {
         self.select(Choice::Before(run.number), most)
     }
@@ -128,6 +129,7 @@ impl History {
     ///
     /// # Errors
     /// If the history cannot be read.
+    #[doc(hidden)]
     pub fn runs_waiting(&self, most: usize) -> Result<Vec<PastRun>, HistoryError> {
         self.select(Choice::Waiting, most)
     }
@@ -137,6 +139,7 @@ impl History {
     ///
     /// # Errors
     /// If the history cannot be read.
+    #[doc(hidden)]
     pub fn outcome(&self, run: &PastRun) -> Result<(Plan, Vec<String>), HistoryError> {
         let select = "SELECT coalesce(plan, '{}'), coalesce(results, '[]') FROM runs WHERE number = ?";
         self.store.now(|db| {
@@ -224,6 +227,7 @@ impl History {
     ///
     /// # Errors
     /// If the history cannot be read.
+    #[doc(hidden)]
     pub async fn signal(&self, run: &PastRun, path: &str) -> Result<Option<StoredSignal>, HistoryError> {
         let place = (run.number, position(path));
         let select = "SELECT record, effects FROM signals WHERE run = ? AND position = ?";

@@ -184,6 +184,7 @@ impl Question {
     ///
     /// # Errors
     /// If text is given where there is no result to edit, or no model to take feedback.
+    #[doc(hidden)]
     pub fn admits(&self, ruling: &Ruling) -> Result<(), Problem> {
         match ruling {
             Ruling::Edit(_) | Ruling::Retry(_) if !self.can_edit => {

@@ -149,7 +149,7 @@ impl Web {
             |client, url| client.get(url),
             |status| matches!(status, 301..=303 | 307 | 308),
         );
-        let mut response = sent.await.map_err(|(Mishap::Undone(problem) | Mishap::Unknown(problem))| problem)?;
+        let mut response = sent.await.map_err(Mishap::problem)?;
         if !response.status().is_success() {
             return Err(refused(response.status()));
         }

@@ -7,6 +7,7 @@ mod checkpoints;
 mod decisions;
 mod evaluations;
 mod flow;
+mod fuzz;
 mod knowledge;
 mod loading;
 mod lua;

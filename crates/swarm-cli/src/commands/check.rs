@@ -36,7 +36,7 @@ pub fn check(args: &BrainArgs, probe: bool) -> Exit {
 }
 
 fn draw(out: &mut impl Write, brain: &Brain) -> io::Result<()> {
-    let groups = brain.outline();
+    let groups = brain.plan().layers;
     let width = groups.iter().flatten().map(|layer| layer.name.chars().count()).max().unwrap_or(0);
     writeln!(out, "\n  task")?;
     for group in &groups {

@@ -45,6 +45,7 @@ pub fn execute(command: Command) -> Exit {
         Command::Show { run, json, full, at, .. } => show::show(&run, json, full, at.as_deref()),
         #[cfg(feature = "local")]
         Command::Models { action, json } => models::models(action.unwrap_or(crate::args::Models::List { json })),
+        Command::Man { dir } => Ok(clap_mangen::generate_to(Cli::command(), dir).map(|()| 0)?),
         Command::Completions { shell } => {
             // The generator panics on a closed pipe.
             let mut script = Vec::new();

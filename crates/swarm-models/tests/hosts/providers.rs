@@ -129,3 +129,29 @@ async fn a_key_that_the_host_echoes_is_starred_out() {
         assert_eq!(call(api, Act::say(format!("your key is {KEY}"))).await.unwrap().text, "your key is ***");
     }
 }
+
+/// `SWARM_FUZZ=100` runs a hundred times as many cases.
+#[tokio::test]
+async fn a_mangled_stream_reads_alike_in_any_packets_and_never_lets_a_key_out() {
+    let scraps =
+        ["data:", "data: [DONE]", "\n", "\n\n", "\r\n", ":", "{", "}", "[]", "\"", "null", "-1", "1e99", "é", KEY];
+    let times: u64 = std::env::var("SWARM_FUZZ").map_or(1, |times| times.parse().unwrap());
+    for seed in 0..40 * times {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let (api, protocol) = rng.choice(APIS).unwrap();
+        let start =
+            if rng.bool() { protocol.text("naïve") } else { protocol.calls(&[("add".into(), json!({"a": 1}))]) };
+        let mut bytes = (start + &protocol.end(false)).into_bytes();
+        for _ in 0..rng.usize(1..4) {
+            let at = rng.usize(..bytes.len());
+            bytes.splice(at..bytes.len().min(at + rng.usize(..8)), rng.choice(scraps).unwrap().bytes());
+        }
+        let pieces = bytes.chunks(rng.usize(7..60)).map(Vec::from).collect();
+        let (whole, cut) = (call(api, Act::Pieces(vec![bytes.clone()])).await, call(api, Act::Pieces(pieces)).await);
+        assert!(!format!("{:?}", whole.as_ref().err()).contains(KEY), "seed {seed}");
+        let gist = |outcome: Result<Reply, Fault>| {
+            outcome.map(|reply| (reply.text, reply.calls.len())).map_err(|fault| fault.kind)
+        };
+        assert_eq!(gist(whole), gist(cut), "seed {seed}: {}", String::from_utf8_lossy(&bytes));
+    }
+}
