@@ -5,7 +5,7 @@ import unittest
 import anthropic
 
 import differences
-from cases import HEADERS, KEY, PERSONA, SCHEMAS, STOP, WRAPPED_CHOICE, Case
+from cases import HEADERS, KEY, PERSONA, SCHEMAS, WRAPPED_CHOICE, Case
 from comparison import THOUGHT, Comparison, Reading, encoded, event_stream, pieces
 
 # The SDK has no default for the cap. Ours is this, plus room to think.
@@ -31,7 +31,7 @@ ARGUMENTS = {
     "plain": {},
     "conversation": {"system": PERSONA},
     # The SDK has no argument for a temperature, a top-p or a seed.
-    "sampling": {"max_tokens": 64, "stop_sequences": STOP},
+    "sampling": {"max_tokens": 64, "stop_sequences": ["END"]},
     "zeros": {},
     "think_true": adaptive(4096),
     "think_false": {"thinking": {"type": "disabled"}},

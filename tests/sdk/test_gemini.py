@@ -31,7 +31,7 @@ ARGUMENTS = {
     },
     "zeros": {"temperature": 0, "seed": 0},
     "think_true": thinking(),
-    "think_false": {"thinking_config": {"thinking_level": "minimal"}},
+    "think_false": {"thinking_config": {"thinking_level": "low"}},
     **{f"think_{level}": thinking(thinking_level=level) for level in ("low", "medium", "high")},
     **{name: constrained(schema) for name, (schema, _) in SCHEMAS.items()},
     "choices": constrained(CHOICE),

@@ -43,6 +43,8 @@ struct Watchers {
     live: Arc<Live>,
     trace: Option<Arc<Trace>>,
     stored: bool,
+    /// Whether its calls are made by this process.
+    local: bool,
 }
 
 impl Driver {
@@ -104,7 +106,7 @@ impl Driver {
         watchers.end(&thought);
         output.finish()?;
         if recipe.temporal.is_some() && thought.status == Status::Interrupted {
-            aside("The workers go on with the rows that have been handed over.");
+            aside("The workers go on with the rows that they were sent. Resume within the server's retention time.");
         }
         watchers.summarise(&thought, &leftovers, Some(table.len()));
         Ok(exit_code(thought.status))
@@ -141,7 +143,12 @@ impl Driver {
 
     fn set_up(&self, brain: &Brain, recipe: &Recipe, journal: Option<Journal>, rows: Option<usize>) -> (Run, Watchers) {
         let trace = self.traces.as_ref().map(|traces| Arc::new(traces.tracer().begin(brain.name())));
-        let watchers = Watchers { live: Live::start(brain, rows), trace, stored: journal.is_some() };
+        let watchers = Watchers {
+            live: Live::start(brain, rows),
+            trace,
+            stored: journal.is_some(),
+            local: recipe.temporal.is_none(),
+        };
         let (live, trace) = (watchers.live.clone(), watchers.trace.clone());
         let mut run = Run::new(brain).on_event(move |event| {
             live.hear(event);
@@ -226,6 +233,14 @@ impl Watchers {
             }
             _ => format!("`{resume}` goes on from here"),
         });
+        if let (true, earlier @ 1..) = (self.local, thought.usage.calls.saturating_sub(self.live.answered())) {
+            let line = format!(
+                "made {} now, and {} before",
+                counted(self.live.answered(), "call"),
+                indicatif::HumanCount(earlier)
+            );
+            aside(style(line).for_stderr().dim());
+        }
         let rows = batch
             .map(|all| format!("{} of {} done, ", indicatif::HumanCount(*rows as u64), counted(all, "row")))
             .unwrap_or_default();

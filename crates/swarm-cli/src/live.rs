@@ -109,6 +109,11 @@ impl Live {
         }
     }
 
+    /// The calls that models have answered in this pass.
+    pub fn answered(&self) -> u64 {
+        self.state.lock().answered
+    }
+
     pub fn stop(&self) {
         // An interrupt may find a question on the screen, and must not wait for its answer.
         if let Some(mut screen) = self.screen.as_ref().and_then(|screen| screen.try_lock_for(5 * FRAME_TIME)) {

@@ -6,11 +6,12 @@ use std::fs::File;
 use std::io::{self, BufReader, BufWriter, IsTerminal, Seek, Write};
 use std::path::{Path, PathBuf};
 
+use console::style;
 use serde::Serialize;
 use serde_json::{Map, Value};
 use swarm_brain::{Table, TableRow, Thought};
 
-use crate::print::json_line;
+use crate::print::{aside, json_line};
 use crate::refusal::Refusal;
 
 const OWN_COLUMNS: [&str; 5] = ["result", "status", "error", "model", "agreement"];
@@ -209,5 +210,7 @@ pub fn replace(path: &Path, write: impl FnOnce(&File) -> io::Result<()>) -> io::
     if let Ok(earlier) = path.metadata() {
         whole.as_file().set_permissions(earlier.permissions())?;
     }
-    whole.persist(path).map(drop).map_err(|error| error.error)
+    whole.persist(path).map_err(|error| error.error)?;
+    aside(style(format!("wrote {}", path.display())).for_stderr().dim());
+    Ok(())
 }

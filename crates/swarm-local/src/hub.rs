@@ -60,6 +60,10 @@ impl Hub {
             }
             StatusCode::NOT_FOUND => return Ok(false),
             StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => return Err(not_on_hub(model)),
+            StatusCode::TOO_MANY_REQUESTS => {
+                let reason = format!("the hub limits the download of `{model}` (HTTP 429)");
+                return Err(unusable(reason, "run again in five minutes, or set HF_TOKEN for a higher limit"));
+            }
             status => return Err(failed(format!("HTTP {status}"))),
         };
 

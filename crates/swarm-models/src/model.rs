@@ -117,6 +117,15 @@ pub struct Message {
 pub(crate) enum Verbatim {
     Anthropic(Vec<serde_json::Value>),
     Gemini(Vec<serde_json::Value>),
+    OpenAi(Echo),
+}
+
+/// What DeepSeek and Gemini add to OpenAI's protocol.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Echo {
+    pub reasoning: String,
+    /// By the id of their call.
+    pub extras: serde_json::Map<String, serde_json::Value>,
 }
 
 impl Message {

@@ -20,6 +20,21 @@ impl Tool {
     pub fn new(name: impl Into<String>, description: impl Into<String>, parameters: Value) -> Self {
         Self { name: name.into(), description: description.into(), parameters }
     }
+
+    /// Its schema as one plain object, which is all that some providers take at the root. The tool itself still
+    /// checks which arguments go together.
+    pub(crate) fn plain_parameters(&self) -> Value {
+        let mut schema = self.parameters.as_object().cloned().unwrap_or_default();
+        let branches = ["anyOf", "oneOf", "allOf"].map(|key| schema.shift_remove(key));
+        let mut properties = schema.get("properties").and_then(Value::as_object).cloned().unwrap_or_default();
+        for branch in branches.iter().flatten().filter_map(Value::as_array).flatten() {
+            for (name, property) in branch["properties"].as_object().into_iter().flatten() {
+                properties.entry(name).or_insert_with(|| property.clone());
+            }
+        }
+        schema.extend([("type".into(), "object".into()), ("properties".into(), properties.into())]);
+        schema.into()
+    }
 }
 
 /// A model's wish to have a tool called.

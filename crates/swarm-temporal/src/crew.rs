@@ -13,7 +13,7 @@ use temporalio_common::protos::temporal::api::history::v1::history_event::Attrib
 use tokio::time::Instant;
 
 use crate::post::{Lookout, Post};
-use crate::server::{Server, fault, garbled, patiently, rest};
+use crate::server::{Server, fault, garbled, patiently, rest, will_pass};
 use crate::workflow::{MOST_WORKERS, Part};
 
 /// The workers that serve one version of a brain.
@@ -37,7 +37,7 @@ impl Workers {
                 Err(WorkflowInteractionError::Rpc(status)) => fault(&status),
                 Err(error) => garbled(error),
             };
-            if fault.kind != FaultKind::Unreachable {
+            if !will_pass(&fault) {
                 return Err(fault);
             }
             *history = None;
@@ -56,13 +56,14 @@ impl Crew for Workers {
         self.0.vigil(warn).await
     }
 
-    async fn send(&self, part: &str, jobs: Vec<Job>) -> Result<(), Fault> {
+    async fn send(&self, part: &str, jobs: Vec<Job>) -> Result<bool, Fault> {
         let client = self.0.server.client().await?;
         let start = || async {
             let options = WorkflowStartOptions::new(&self.0.post.queue, part)
                 .id_reuse_policy(WorkflowIdReusePolicy::RejectDuplicate);
             match client.start_workflow(Part::run, jobs.clone(), options.build()).await {
-                Ok(_) | Err(WorkflowStartError::AlreadyStarted { .. }) => Ok(()),
+                Ok(_) => Ok(true),
+                Err(WorkflowStartError::AlreadyStarted { .. }) => Ok(false),
                 Err(WorkflowStartError::Rpc(status)) => Err(fault(&status)),
                 Err(error) => Err(garbled(error)),
             }

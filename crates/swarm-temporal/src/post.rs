@@ -70,6 +70,11 @@ impl Lookout {
     pub async fn muster(&self, since: Instant, warn: impl Fn(&str)) -> Result<(), Fault> {
         loop {
             let Err(absence) = self.look().await else { return Ok(()) };
+            // Our own waiting calls can use up the server's long polls, which says nothing of the workers.
+            if absence.kind == FaultKind::Throttled {
+                warn(&absence.reason);
+                return Ok(());
+            }
             if absence.kind == FaultKind::Unusable || since.elapsed() >= ERROR {
                 let kind = if absence.kind == FaultKind::Unreachable { absence.kind } else { FaultKind::Unusable };
                 return Err(with_kind(absence, kind));

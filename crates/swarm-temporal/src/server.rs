@@ -84,6 +84,9 @@ fn is_passing(status: &Status) -> bool {
 pub(crate) fn fault(status: &Status) -> Fault {
     let refused = Fault::new(FaultKind::Unusable, format!("the Temporal server refuses: {}", status.message()));
     match status.code() {
+        Code::ResourceExhausted => {
+            Fault::new(FaultKind::Throttled, format!("the Temporal server is busy: {}", status.message()))
+        }
         _ if is_passing(status) => unreachable(format!("the Temporal server cannot be reached: {}", status.message())),
         Code::Unimplemented => {
             refused.hint("use a server of version 1.31 or later, with standalone activities enabled")
@@ -98,14 +101,18 @@ pub(crate) fn garbled(error: impl std::fmt::Display) -> Fault {
         .hint("run the same version of `swarm` on every machine")
 }
 
-/// Repeats a request, which must be safe to repeat, for as long as the server is away. A vigil sets the limit.
+/// Repeats a request, which must be safe to repeat, for as long as the server is away or busy. A vigil sets the limit.
 pub(crate) async fn patiently<T, F: Future<Output = Result<T, Fault>>>(request: impl Fn() -> F) -> Result<T, Fault> {
     loop {
         match request().await {
-            Err(fault) if fault.kind == FaultKind::Unreachable => rest().await,
+            Err(fault) if will_pass(&fault) => rest().await,
             ended => return ended,
         }
     }
+}
+
+pub(crate) fn will_pass(fault: &Fault) -> bool {
+    matches!(fault.kind, FaultKind::Unreachable | FaultKind::Throttled)
 }
 
 pub(crate) async fn rest() {

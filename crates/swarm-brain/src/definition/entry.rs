@@ -137,7 +137,12 @@ impl Entry {
                 let headers: Vec<_> =
                     pairs("Headers").filter_map(|h| Some((h.name.to_owned(), Secret::new(&filled(h)?)))).collect();
                 let timeout = get("Timeout").and_then(Item::duration);
-                let mut endpoints = addresses(get("BaseURL"), api, &entry.model);
+                let mut endpoints = match get("BaseURL").map(Item::list).unwrap_or_default() {
+                    none if none.is_empty() => {
+                        Vec::from_iter(unfilled.keep(default_endpoint(api, &entry.model, item.place)))
+                    }
+                    listed => addresses(listed, api, &entry.model),
+                };
                 for endpoint in &mut endpoints {
                     (endpoint.key, endpoint.headers) = (key.clone(), headers.clone());
                     (endpoint.options, endpoint.context_size) = (entry.options.clone(), entry.context_size);
@@ -177,13 +182,7 @@ impl Entry {
         let unfilled = Mistakes::default();
         entry.source = match KINDS.iter().find(|(known, _)| same_name(known, api))?.1 {
             Kind::Http(api) => {
-                let ollama_host =
-                    std::env::var("OLLAMA_HOST").ok().filter(|host| api == Api::Ollama && !host.trim().is_empty());
-                let address =
-                    ollama_host.map_or_else(|| api.default_url().into(), |host| with_scheme(api, host.trim()));
-                let endpoint = Endpoint::new(api, &address, &model).map_err(|why| {
-                    place.mistake(format!("OLLAMA_HOST is not an address: {why}"), "set it to HOST:PORT")
-                });
+                let endpoint = default_endpoint(api, &model, place);
                 let endpoint =
                     endpoint.and_then(|mut endpoint| use_usual_key(&mut endpoint, api, place).map(|()| endpoint));
                 unfilled.keep(endpoint).map(|endpoint| Source::Http(api, vec![endpoint]))
@@ -224,11 +223,15 @@ fn filled(item: Item<'_>) -> Option<String> {
     }
 }
 
-fn addresses(field: Option<Item<'_>>, api: Api, model: &str) -> Vec<Endpoint> {
-    let listed = field.map(Item::list).unwrap_or_default();
-    if listed.is_empty() {
-        return Endpoint::new(api, api.default_url(), model).into_iter().collect();
-    }
+/// The provider's own address, or for Ollama the one that its own command would use.
+fn default_endpoint(api: Api, model: &str, place: &Place) -> Result<Endpoint, Mistake> {
+    let ollama_host = std::env::var("OLLAMA_HOST").ok().filter(|host| api == Api::Ollama && !host.trim().is_empty());
+    let address = ollama_host.map_or_else(|| api.default_url().into(), |host| with_scheme(api, host.trim()));
+    Endpoint::new(api, &address, model)
+        .map_err(|why| place.mistake(format!("OLLAMA_HOST is not an address: {why}"), "set it to HOST:PORT"))
+}
+
+fn addresses(listed: Vec<Item<'_>>, api: Api, model: &str) -> Vec<Endpoint> {
     let endpoint = |item: Item<'_>| match Endpoint::new(api, &with_scheme(api, &filled(item)?), model) {
         Ok(endpoint) => Some(endpoint),
         Err(why) => {

@@ -209,7 +209,7 @@ pub(super) const MODEL: &[Key] = &[
     key("Host", Text, "A label for messages."),
     key(
         "API",
-        Word(&["OpenAI", "Ollama", "Anthropic", "Gemini", "Google", "Mistral", "Local", "Brain"]),
+        Word(&["OpenAI", "Ollama", "Anthropic", "Gemini", "Google", "Mistral", "Local", "Brain", "Temporal"]),
         "The protocol.",
     ),
     key("BaseURL", TEXTS, "The host's address. A list makes a replica of each."),

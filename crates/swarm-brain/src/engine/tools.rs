@@ -113,7 +113,10 @@ impl Transmitter<'_> {
 }
 
 fn acceptable(name: &str) -> String {
-    name.chars()
+    // Gemini wants a letter or `_` first.
+    let lead = (!name.starts_with(|letter: char| letter.is_ascii_alphabetic() || letter == '_')).then_some('_');
+    lead.into_iter()
+        .chain(name.chars())
         .take(LONGEST_NAME)
         .map(|letter| if letter.is_ascii_alphanumeric() || letter == '-' { letter } else { '_' })
         .collect()

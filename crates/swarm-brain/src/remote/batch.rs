@@ -20,7 +20,7 @@ use crate::{Fault, Journal, Problem, Run, Status, Table, TableRow, Thought};
 
 /// Far below what Temporal lets one workflow have pending, and its history hold.
 const ROWS_A_PART: usize = 128;
-/// No row has this number. It has a void entry for each round that is over.
+/// No row has this number. It has an entry for each round that is sent, and a void one for each that is over.
 const ROUNDS: u32 = 0;
 
 /// The workers of one brain.
@@ -29,8 +29,8 @@ pub trait Crew {
     fn muster(&self, warn: &dyn Fn(&str)) -> impl Future<Output = Result<(), Fault>>;
     /// Ends only if from now on none answers for too long.
     fn vigil(&self, warn: &dyn Fn(&str)) -> impl Future<Output = Fault>;
-    /// Hands over a part, unless that has been done before.
-    fn send(&self, part: &str, jobs: Vec<Job>) -> impl Future<Output = Result<(), Fault>>;
+    /// Hands over a part, unless the server has it already, and says whether it was new.
+    fn send(&self, part: &str, jobs: Vec<Job>) -> impl Future<Output = Result<bool, Fault>>;
     /// The part's reports with their rows, from the first, as they come. One may come twice.
     fn reports(&self, part: String) -> impl Stream<Item = Result<(u32, Report), Fault>>;
 }
@@ -55,10 +55,13 @@ pub async fn batch(
         if is_new {
             crew.muster(&|text| session.warn(text)).await?;
         }
-        let batch = Batch { session: &session, journal, table, crew, round };
+        let sent = Key { path: format!("sent {round}"), ..key(ROUNDS) };
+        let was_sent = matches!(journal.find(&sent, false).await?, Lookup::Found(..));
+        let batch = Batch { session: &session, journal, table, crew, round, was_sent };
         let parts = batch.send().await?;
+        batch.write(sent, Standing::Good, "null".into(), Spending::default()).await?;
         batch.collect(&parts, &mut summary, sink).await?;
-        batch.write(ROUNDS, Standing::Void, String::new(), Spending::default()).await
+        batch.write(key(ROUNDS), Standing::Void, "null".into(), Spending::default()).await
     };
     if let Some(Err(problem)) = session.halt.run_until_cancelled(work).await {
         session.abandon(problem);
@@ -76,6 +79,8 @@ struct Batch<'a, C> {
     table: &'a Table,
     crew: &'a C,
     round: u32,
+    /// Whether an earlier pass has sent all of this round.
+    was_sent: bool,
 }
 
 impl<C: Crew> Batch<'_, C> {
@@ -110,8 +115,9 @@ impl<C: Crew> Batch<'_, C> {
     }
 
     async fn hand_over(&self, first: u32, jobs: Vec<Job>) -> Result<(), Problem> {
-        if !jobs.is_empty() {
-            self.watched(self.crew.send(&self.name(first), jobs)).await??;
+        if !jobs.is_empty() && self.watched(self.crew.send(&self.name(first), jobs)).await?? && self.was_sent {
+            self.session
+                .warn("the server has forgotten rows whose results were not collected in time, so they run again");
         }
         Ok(())
     }
@@ -187,13 +193,13 @@ impl<C: Crew> Batch<'_, C> {
     async fn store(&self, row: u32, report: &Report) -> Result<(), Problem> {
         let Thought { status, skipped, usage, seconds, .. } = &report.thought;
         let standing = if *status == Status::Done && skipped.is_empty() { Standing::Good } else { Standing::Stood };
-        self.write(row, standing, to_json(report), Spending { usage: *usage, seconds: seconds.model }).await
+        self.write(key(row), standing, to_json(report), Spending { usage: *usage, seconds: seconds.model }).await
     }
 
-    async fn write(&self, row: u32, standing: Standing, outcome: String, spending: Spending) -> Result<(), Problem> {
+    async fn write(&self, key: Key, standing: Standing, outcome: String, spending: Spending) -> Result<(), Problem> {
         self.session.budget.spend(spending);
         let entry =
             Entry { kind: "row", request: "{}".into(), outcome: Some(outcome), standing, spending, synced: false };
-        Ok(self.journal.write(key(row), entry, self.session.budget.elapsed().as_secs_f64()).await.map(drop)?)
+        Ok(self.journal.write(key, entry, self.session.budget.elapsed().as_secs_f64()).await.map(drop)?)
     }
 }

@@ -193,10 +193,10 @@ fn text_of(result: &Value) -> String {
             None => format!("({} left out: only text can be shown)", block["type"].as_str().unwrap_or("something")),
         };
     let text = result["content"].as_array().into_iter().flatten().map(block).collect::<Vec<_>>().join("\n");
-    match result.get("structuredContent").filter(|data| !data.is_null()) {
-        _ if result["isError"] == true => format!("Error: {text}"),
+    let text = match result.get("structuredContent").filter(|data| !data.is_null()) {
         _ if !text.trim().is_empty() => text,
         Some(data) => data.to_string(),
         None => "(no output)".into(),
-    }
+    };
+    if result["isError"] == true { format!("Error: {text}") } else { text }
 }

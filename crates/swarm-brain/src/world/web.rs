@@ -203,15 +203,22 @@ impl Web {
         url.query_pairs_mut().append_pair("q", &words.join(" ")).append_pair("format", "json");
 
         let hint = "check `Engine`, and that `json` is among `search.formats` in its settings.yml";
-        let (body, _) =
-            self.get(guard, &url, trust).await.map_err(|problem| match problem.message.contains("HTTP") {
-                true => Problem::new(format!("{name}: {problem}"), hint),
-                false => problem.about(&name),
-            })?;
+        let (body, _) = self.get(guard, &url, trust).await.map_err(|problem| match &problem.message {
+            why if why.contains("HTTP 429") => {
+                Problem::new(format!("{name}: {why}"), "set `server.limiter: false` in its settings.yml")
+            }
+            why if why.contains("HTTP") => Problem::new(format!("{name}: {why}"), hint),
+            _ => problem.about(&name),
+        })?;
         let answer: Value = serde_json::from_slice(&body).unwrap_or_default();
         let results = answer["results"]
             .as_array()
             .ok_or_else(|| Problem::new(format!("{name} sent no results as JSON"), hint))?;
+
+        if results.is_empty() && answer["unresponsive_engines"].as_array().is_some_and(|failed| !failed.is_empty()) {
+            let failed = excerpt(&answer["unresponsive_engines"].to_string(), 200);
+            return Err(Problem::new(format!("{name} got no answer from its engines: {failed}"), "try again later"));
+        }
 
         let (mut links, mut gathered) =
             (results.iter().filter_map(|result| result["url"].as_str()), Gathered::default());

@@ -149,3 +149,11 @@ async fn samples_that_a_later_layer_changes_are_not_scored() {
     let brain = scores(&lab, |_| ()).await.contenders.remove(0);
     assert_eq!((brain.right, brain.decisions), (1, Vec::new()));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_comma_in_a_file_with_semicolons_is_not_taken_to_group_thousands() {
+    let lab = Lab::new("Layers: [{Name: same}]", Sim::echo()).file("rows.csv", "task;label\n1234;1,234\n7;7\n");
+    let brain = scores(&lab, |evaluation| evaluation.score_by("number").unwrap()).await.contenders.remove(0);
+    assert_eq!(brain.right, 1);
+    assert_has(brain.failures[0].error.as_ref().unwrap(), &["`1,234`", "decimal mark"]);
+}

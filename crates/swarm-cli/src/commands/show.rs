@@ -100,7 +100,7 @@ impl<W: Write> Page<W> {
         let layer = signal.brain.as_ref().map_or(signal.layer.clone(), |brain| format!("{brain}: {}", signal.layer));
         let fate =
             if signal.fate == Fate::Done { String::new() } else { format!(" ({:?})", signal.fate).to_lowercase() };
-        let agreement = signal.agreement.map(|share| format!(", agreement {share:.2}")).unwrap_or_default();
+        let agreement = signal.agreement.map(|share| format!(", {:.0}% agreed", 100.0 * share)).unwrap_or_default();
         let indent = self.indent();
         writeln!(
             self.out,

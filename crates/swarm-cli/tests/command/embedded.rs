@@ -29,6 +29,8 @@ fn a_model_that_the_hub_lacks_is_named() {
     desk.swarm(&["run", "hooks", "x", "--model", "local/no/such"]).ends(1, &["no model `no/such`", "HF_TOKEN"]);
     hub.kill();
     desk.swarm(&["run", "hooks", "x"]).ends(1, &["download", "HF_ENDPOINT"]);
+    let busy = Standin::start(|_| Act::status(429, ""));
+    desk.env("HF_ENDPOINT", &busy.url()).swarm(&["run", "hooks", "x"]).ends(1, &["429", "HF_TOKEN"]);
 }
 
 #[test]

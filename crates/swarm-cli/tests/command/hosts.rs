@@ -129,3 +129,10 @@ fn a_host_that_stays_away_suspends_a_batch_with_no_row_failed() {
     host.revive();
     assert_eq!(desk.swarm(&["resume", "last"]).ends(0, &["100 calls"]).json_lines()[99]["results"], json!(["<100>"]));
 }
+
+#[test]
+fn an_ollama_entry_with_no_address_heeds_ollama_host() {
+    let host = Standin::echo();
+    let desk = Desk::new().file("b/brain.yaml", SPLIT_THEN_ASK).file("b/models.yaml", "- {API: Ollama, Model: m}");
+    assert_eq!(desk.env("OLLAMA_HOST", &host.url()).swarm(&["run", "b", "x"]).ok(), "<x>\n");
+}

@@ -15,6 +15,7 @@ mod history;
 mod hosts;
 mod peers;
 mod publish;
+mod reference;
 mod research;
 mod serve;
 mod servers;

@@ -199,3 +199,13 @@ fn embeddings_come_from_each_provider_that_has_them() {
     desk("OpenAI").swarm(&["check", "b", "--probe"]).ok();
     desk("Anthropic").swarm(&["check", "b"]).ends(2, &["brain.yaml:1", "no embeddings"]);
 }
+
+#[test]
+fn a_search_whose_engines_all_failed_is_an_error_and_no_empty_result() {
+    let blocked = json!({"results": [], "unresponsive_engines": [["bing", "CAPTCHA"]]}).to_string();
+    for (act, why) in [(Act::page("application/json", blocked), "CAPTCHA"), (Act::status(429, ""), "server.limiter")] {
+        let engine = Standin::start(move |_| act.clone());
+        let yaml = format!("Layers: [{{Research: {{Search: '%%TASK%%', Engine: '{}'}}}}]", engine.url());
+        Desk::new().file("b.yaml", yaml).swarm(&["run", "b.yaml", "x"]).ends(1, &[why]);
+    }
+}

@@ -250,7 +250,7 @@ fn sigterm_leaves_a_run_that_the_command_resumes() {
     eventually("the slow call", || host.asked().iter().any(|asked| asked.prompt() == "slow"));
     served.process.signal("TERM").ends(0, &[]);
     stalls.store(false, Ordering::SeqCst);
-    assert_eq!(desk.swarm(&["resume", "last"]).ok(), "<quick>\n\n<slow>\n");
+    assert_eq!(desk.swarm(&["resume", "last"]).ends(0, &["made 1 call now, and 1 before"]).out, "<quick>\n\n<slow>\n");
     assert_eq!(host.count(), 3);
 }
 

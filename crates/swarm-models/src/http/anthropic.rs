@@ -33,8 +33,7 @@ impl Protocol for Anthropic {
             .iter()
             .filter(|m| !m.content.trim().is_empty() || !m.calls.is_empty())
             .partition(|m| m.role == Role::System);
-        let tool =
-            |tool: &Tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters});
+        let tool = |tool: &Tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.plain_parameters()});
         set_fields(json!({
             "model": endpoint.model,
             "system": system.first().map(|message| &message.content),
@@ -65,7 +64,7 @@ impl Protocol for Anthropic {
             "max_tokens": settings.max_tokens,
             "temperature": settings.temperature,
             "top_p": settings.top_p,
-            "stop_sequences": settings.stop,
+            "stop_sequences": self.stops(endpoint, &settings.stop),
             // The two forms cannot be merged, so the entry's own stands alone.
             "thinking": (!endpoint.options.contains_key("thinking")).then_some(thinking),
             "output_config": set_fields(json!({
@@ -73,6 +72,10 @@ impl Protocol for Anthropic {
                 "format": schema.map(|schema| json!({"type": "json_schema", "schema": schema})),
             })),
         }))
+    }
+
+    fn stops<'a>(&self, _: &Endpoint, all: &'a [String]) -> Vec<&'a String> {
+        all.iter().filter(|stop| !stop.trim().is_empty()).collect()
     }
 
     fn read(&self, event: &Value, draft: &mut Draft) -> Result<(), Fault> {

@@ -49,5 +49,6 @@ impl Calls {
 
 /// The tools as OpenAI, Mistral and Ollama take them.
 pub(super) fn functions(tools: &[Tool]) -> Vec<Value> {
-    tools.iter().map(|tool| json!({"type": "function", "function": tool})).collect()
+    let function = |tool: &Tool| Tool { parameters: tool.plain_parameters(), ..tool.clone() };
+    tools.iter().map(|tool| json!({"type": "function", "function": function(tool)})).collect()
 }

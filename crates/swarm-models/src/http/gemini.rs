@@ -112,7 +112,8 @@ fn parts(message: &Message, conversation: &[Message]) -> Vec<Value> {
 /// Gemini 2 takes a budget of tokens, later models a level.
 fn thinking(model: &str, think: Think) -> Value {
     let (budget, level) = match think {
-        Think::Off => (0, Some("MINIMAL")),
+        // The larger models refuse the lowest level.
+        Think::Off => (0, Some(if model.contains("flash-lite") { "MINIMAL" } else { "LOW" })),
         Think::On => (-1, None),
         Think::Low => (1024, Some("LOW")),
         Think::Medium => (8192, Some("MEDIUM")),

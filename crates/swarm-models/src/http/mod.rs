@@ -61,6 +61,11 @@ trait Protocol: Sync {
     /// The fields that the layer set, which override `Options`. Nulls are not sent.
     fn settings(&self, endpoint: &Endpoint, request: &Request) -> Value;
 
+    /// Those of the layer's `Stop` texts that the host takes. The reply is cut at the others when it is whole.
+    fn stops<'a>(&self, _endpoint: &Endpoint, all: &'a [String]) -> Vec<&'a String> {
+        all.iter().collect()
+    }
+
     /// Adds one event of the stream to the reply.
     fn read(&self, event: &Value, draft: &mut Draft) -> Result<(), Fault>;
 }
@@ -206,6 +211,9 @@ impl HttpModel {
 
     async fn converse(&self, request: &Request, listener: &Listener<'_>) -> Result<Reply, Fault> {
         let mut response = self.send(&self.url, &self.body(request)).await?;
+        let sent = self.endpoint.api.protocol().stops(&self.endpoint, &request.settings.stop);
+        let own_stops: Vec<_> =
+            request.settings.stop.iter().filter(|stop| !stop.is_empty() && !sent.contains(stop)).collect();
         let mut frames = Frames::default();
         let mut draft = Draft::default();
         loop {
@@ -227,7 +235,7 @@ impl HttpModel {
             if endless_event || draft.reply.text.len() + draft.reply.reasoning.len() + draft.calls.bytes > limit {
                 return Err(too_long(limit));
             }
-            if draft.reply.text.len() > known {
+            if draft.reply.text.len() > known && own_stops.is_empty() {
                 listener
                     .report(Progress::Text(&self.endpoint.redact(&draft.reply.text[known..], SHORTEST_KEY_IN_A_REPLY)));
             }
@@ -239,6 +247,12 @@ impl HttpModel {
             return Err(refusal::of_unclosed(&self.endpoint, frames.stray()));
         }
         let mut reply = draft.reply;
+        if let Some(end) = own_stops.iter().filter_map(|stop| reply.text.find(*stop)).min() {
+            reply.text.truncate(end);
+            if reply.finish == Finish::Length {
+                reply.finish = Finish::Stop;
+            }
+        }
         reply.calls = draft.calls.finish();
         reply.verbatim.take_if(|_| reply.calls.is_empty());
         reply.text = self.endpoint.redact(&reply.text, SHORTEST_KEY_IN_A_REPLY);

@@ -4,7 +4,10 @@ use reqwest::Url;
 use serde_json::{Value, json};
 
 use super::{Api, Draft, Endpoint, Protocol, calls, items, schema, set_fields};
+use crate::model::{Echo, Verbatim};
 use crate::{Fault, FaultKind, Finish, Message, Request, Role, Think};
+
+const MOST_STOPS: usize = 4;
 
 pub(super) struct OpenAi;
 
@@ -42,11 +45,15 @@ impl Protocol for OpenAi {
             "temperature": settings.temperature,
             "top_p": settings.top_p,
             cap_name(endpoint): settings.max_tokens,
-            "stop": settings.stop,
+            "stop": self.stops(endpoint, &settings.stop),
             if mistral { "random_seed" } else { "seed" }: settings.seed,
             "reasoning_effort": effort,
             "response_format": format,
         }))
+    }
+
+    fn stops<'a>(&self, endpoint: &Endpoint, all: &'a [String]) -> Vec<&'a String> {
+        all.iter().take(if endpoint.api == Api::OpenAi { MOST_STOPS } else { usize::MAX }).collect()
     }
 
     fn read(&self, event: &Value, draft: &mut Draft) -> Result<(), Fault> {
@@ -61,7 +68,14 @@ impl Protocol for OpenAi {
             items(&part["thinking"]).iter().for_each(|thought| draft.reasoning(&thought["text"]));
         }
         draft.reasoning(delta.get("reasoning_content").filter(|text| text.is_string()).unwrap_or(&delta["reasoning"]));
+        if let Some(piece) = delta["reasoning_content"].as_str() {
+            echo(draft, |echo| echo.reasoning.push_str(piece));
+        }
         for call in items(&delta["tool_calls"]) {
+            if let Some((id, extra)) = call["id"].as_str().zip(call.get("extra_content")) {
+                draft.calls.bytes += extra.to_string().len();
+                echo(draft, |echo| drop(echo.extras.insert(id.into(), extra.clone())));
+            }
             let function = &call["function"];
             draft.calls.add(call["index"].as_u64(), &call["id"], &function["name"], &function["arguments"]);
         }
@@ -78,6 +92,12 @@ impl Protocol for OpenAi {
             reason => draft.closed |= whole || reason.is_some(),
         }
         Ok(())
+    }
+}
+
+fn echo(draft: &mut Draft, add: impl FnOnce(&mut Echo)) {
+    if let Verbatim::OpenAi(echo) = draft.reply.verbatim.get_or_insert(Verbatim::OpenAi(Echo::default())) {
+        add(echo);
     }
 }
 
@@ -100,11 +120,26 @@ fn turn(endpoint: &Endpoint, message: &Message) -> Value {
         (role, []) => json!({"role": role, "content": message.content}),
         (Role::Tool, [call, ..]) => json!({"role": "tool", "tool_call_id": id(&call.id), "content": message.content}),
         (role, calls) => {
+            // OpenAI itself and Mistral send none of this, and refuse what they do not know.
+            let echo = match &message.verbatim {
+                Some(Verbatim::OpenAi(echo)) if endpoint.api == Api::OpenAi && !endpoint.is_providers_own() => {
+                    Some(echo)
+                }
+                _ => None,
+            };
             let calls = calls.iter().map(|call| {
                 let function = json!({"name": call.name, "arguments": call.object().to_string()});
-                json!({"id": id(&call.id), "type": "function", "function": function})
+                let extra = echo.and_then(|echo| echo.extras.get(&call.id));
+                set_fields(
+                    json!({"id": id(&call.id), "type": "function", "function": function, "extra_content": extra}),
+                )
             });
-            json!({"role": role, "content": message.content, "tool_calls": Value::from_iter(calls)})
+            set_fields(json!({
+                "role": role,
+                "content": message.content,
+                "reasoning_content": echo.map(|echo| &echo.reasoning).filter(|reasoning| !reasoning.is_empty()),
+                "tool_calls": Value::from_iter(calls),
+            }))
         }
     }
 }

@@ -88,9 +88,13 @@ fn classify(endpoint: &Endpoint, status: u16, error: &Value, reason: String) -> 
     let daily = |detail: &Value| {
         items(&detail["violations"]).iter().any(|v| v["quotaId"].as_str().is_some_and(|id| id.contains("PerDay")))
     };
-    let spent = codes.iter().filter_map(|code| code.as_str()).any(|code| SPENT_QUOTA.contains(&code));
     let words = format!("{reason} {}", error["code"]).to_lowercase();
-    let oversize = status != 429 && OVERSIZE.iter().any(|phrase| words.contains(phrase));
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
+    // Anthropic says so with a plain 400.
+    let spent = codes.iter().filter_map(|code| code.as_str()).any(|code| SPENT_QUOTA.contains(&code))
+        || says(&["credit balance is too low", "reached your specified"]);
+    // OpenAI answers 429 to one request that is larger than the limit for a whole minute.
+    let oversize = if status == 429 { says(&["request too large"]) } else { says(&OVERSIZE) };
     let fault = |kind| Fault::new(kind, reason);
 
     if status == 402 || spent || details.iter().any(daily) {

@@ -81,7 +81,9 @@ async fn a_reply_that_is_not_whole_never_passes_as_whole() {
 async fn refusals_are_told_apart_and_keep_the_providers_reason() {
     use FaultKind::*;
     let per_day = json!([{"@type": "type.googleapis.com/google.rpc.QuotaFailure", "violations": [{"quotaId": "RequestsPerDay"}]}]);
-    let cases: [(Api, u16, Value, FaultKind); 12] = [
+    let cases: [(Api, u16, Value, FaultKind); 14] = [
+        (Api::Anthropic, 400, json!({"error": {"message": "why: Your credit balance is too low"}}), Unusable),
+        (Api::OpenAi, 429, json!({"error": {"message": "why: Request too large for m"}}), Oversize),
         (Api::OpenAi, 401, json!({"error": {"message": "why"}}), Unusable),
         (Api::OpenAi, 429, json!({"error": {"message": "why", "code": "insufficient_quota"}}), Unusable),
         (Api::OpenAi, 429, json!({"error": {"message": "why", "code": "rate_limit_exceeded"}}), Throttled),
@@ -153,5 +155,49 @@ async fn a_mangled_stream_reads_alike_in_any_packets_and_never_lets_a_key_out() 
             outcome.map(|reply| (reply.text, reply.calls.len())).map_err(|fault| fault.kind)
         };
         assert_eq!(gist(whole), gist(cut), "seed {seed}: {}", String::from_utf8_lossy(&bytes));
+    }
+}
+
+/// Sends a request, and gives the reply with the body that the host got.
+async fn exchange(api: Api, request: &Request, act: Act) -> (Reply, Value) {
+    let host = Standin::start(move |_| act.clone());
+    let model = HttpModel::new(Endpoint::new(api, &host.url(), "m").unwrap());
+    (model.call(request, &Listener::new(&|_| (), 1000)).await.unwrap(), host.asked().remove(0).body)
+}
+
+#[tokio::test]
+async fn a_stop_that_the_host_would_refuse_is_kept_here() {
+    let mut request = Request::new(vec![Message::new(Role::User, "hi")]);
+    request.settings.stop = ["1", "2", "3", "4", "\n"].map(String::from).into();
+    for (api, field) in [(Api::Anthropic, "stop_sequences"), (Api::OpenAi, "stop")] {
+        let (reply, body) = exchange(api, &request, Act::Cut("one\ntwo".into())).await;
+        assert_eq!((&body[field], &*reply.text, reply.finish), (&json!(["1", "2", "3", "4"]), "one", Finish::Stop));
+    }
+}
+
+#[tokio::test]
+async fn a_tools_schema_is_sent_as_one_object_with_properties() {
+    let mut request = Request::new(vec![Message::new(Role::User, "hi")]);
+    let either = json!({"type": "object", "anyOf": [{"properties": {"id": {}}}, {"properties": {"url": {}}}]});
+    request.tools = vec![Tool::new("a", "", json!({"type": "object"})), Tool::new("b", "", either)];
+    for (api, at) in [(Api::Anthropic, "/input_schema"), (Api::OpenAi, "/function/parameters")] {
+        let (_, body) = exchange(api, &request, Act::say("ok")).await;
+        let expected =
+            [json!({}), json!({"id": {}, "url": {}})].map(|all| json!({"type": "object", "properties": all}));
+        assert_eq!([0, 1].map(|tool| body["tools"][tool].pointer(at).unwrap().clone()), expected);
+    }
+}
+
+#[tokio::test]
+async fn what_a_compatible_host_adds_to_a_tool_call_goes_back_to_it_and_not_to_mistral() {
+    let asked =
+        json!({"index": 0, "id": "c1", "function": {"name": "a", "arguments": "{}"}, "extra_content": {"s": 1}});
+    let event =
+        json!({"choices": [{"delta": {"reasoning_content": "hm", "tool_calls": [asked]}, "finish_reason": "stop"}]});
+    let reply = call(Api::OpenAi, Act::Pieces(vec![Protocol::OpenAi.event(&event).into()])).await.unwrap();
+    for (api, expected) in [(Api::OpenAi, json!(["hm", {"s": 1}])), (Api::Mistral, json!([null, null]))] {
+        let (_, body) = exchange(api, &Request::new(vec![reply.turn()]), Act::say("ok")).await;
+        let turn = &body["messages"][0];
+        assert_eq!(json!([turn["reasoning_content"], turn["tool_calls"][0]["extra_content"]]), expected);
     }
 }
