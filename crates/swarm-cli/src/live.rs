@@ -89,7 +89,9 @@ impl Live {
             {
                 format!("{what}: {}", HumanBytes(total))
             }
-            _ if self.screen.is_some() => return self.state.lock().follow(event),
+            _ if self.screen.is_some() || matches!(event, Event::CallEnded { .. }) => {
+                return self.state.lock().follow(event);
+            }
             _ => return,
         };
         if self.screen.is_some() { self.state.lock().notes.push(note) } else { aside(note) }

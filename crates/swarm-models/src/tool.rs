@@ -28,7 +28,8 @@ impl Tool {
         let branches = ["anyOf", "oneOf", "allOf"].map(|key| schema.shift_remove(key));
         let mut properties = schema.get("properties").and_then(Value::as_object).cloned().unwrap_or_default();
         for branch in branches.iter().flatten().filter_map(Value::as_array).flatten() {
-            for (name, property) in branch["properties"].as_object().into_iter().flatten() {
+            let named = branch["$ref"].as_str().and_then(|path| self.parameters.pointer(path.strip_prefix('#')?));
+            for (name, property) in named.unwrap_or(branch)["properties"].as_object().into_iter().flatten() {
                 properties.entry(name).or_insert_with(|| property.clone());
             }
         }

@@ -205,7 +205,8 @@ fn a_search_whose_engines_all_failed_is_an_error_and_no_empty_result() {
     let blocked = json!({"results": [], "unresponsive_engines": [["bing", "CAPTCHA"]]}).to_string();
     for (act, why) in [(Act::page("application/json", blocked), "CAPTCHA"), (Act::status(429, ""), "server.limiter")] {
         let engine = Standin::start(move |_| act.clone());
-        let yaml = format!("Layers: [{{Research: {{Search: '%%TASK%%', Engine: '{}'}}}}]", engine.url());
+        let yaml =
+            format!("Allow: {{Net: example.org}}\nLayers: [{{Research: {{Search: x, Engine: '{}'}}}}]", engine.url());
         Desk::new().file("b.yaml", yaml).swarm(&["run", "b.yaml", "x"]).ends(1, &[why]);
     }
 }

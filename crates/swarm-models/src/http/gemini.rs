@@ -7,6 +7,8 @@ use super::{Draft, Endpoint, Protocol, items, schema, set_fields};
 use crate::model::Verbatim;
 use crate::{Fault, Finish, Message, Request, Role, Think, Tool};
 
+const MOST_STOPS: usize = 5;
+
 pub(super) struct Gemini;
 
 impl Protocol for Gemini {
@@ -49,12 +51,16 @@ impl Protocol for Gemini {
             "temperature": settings.temperature,
             "topP": settings.top_p,
             "maxOutputTokens": settings.max_tokens,
-            "stopSequences": settings.stop,
+            "stopSequences": self.stops(endpoint, &settings.stop),
             "seed": settings.seed,
             "thinkingConfig": settings.think.filter(|_| !own_choice).map(|think| thinking(&endpoint.model, think)),
             "responseMimeType": request.form.as_ref().map(|_| "application/json"),
             "responseJsonSchema": request.form.as_ref().map(schema::bare_schema),
         }))})
+    }
+
+    fn stops<'a>(&self, _: &Endpoint, all: &'a [String]) -> Vec<&'a String> {
+        all.iter().take(MOST_STOPS).collect()
     }
 
     fn read(&self, event: &Value, draft: &mut Draft) -> Result<(), Fault> {

@@ -173,17 +173,23 @@ async fn a_stop_that_the_host_would_refuse_is_kept_here() {
         let (reply, body) = exchange(api, &request, Act::Cut("one\ntwo".into())).await;
         assert_eq!((&body[field], &*reply.text, reply.finish), (&json!(["1", "2", "3", "4"]), "one", Finish::Stop));
     }
+    request.settings.stop.insert(0, "0".into());
+    let (reply, body) = exchange(Api::Gemini, &request, Act::Cut("one\ntwo".into())).await;
+    assert_eq!((&body["generationConfig"]["stopSequences"], &*reply.text), (&json!(["0", "1", "2", "3", "4"]), "one"));
 }
 
 #[tokio::test]
 async fn a_tools_schema_is_sent_as_one_object_with_properties() {
     let mut request = Request::new(vec![Message::new(Role::User, "hi")]);
-    let either = json!({"type": "object", "anyOf": [{"properties": {"id": {}}}, {"properties": {"url": {}}}]});
+    let named = json!({"page": {"properties": {"url": {}}}});
+    let either = json!({"$defs": named, "anyOf": [{"properties": {"id": {}}}, {"$ref": "#/$defs/page"}]});
     request.tools = vec![Tool::new("a", "", json!({"type": "object"})), Tool::new("b", "", either)];
     for (api, at) in [(Api::Anthropic, "/input_schema"), (Api::OpenAi, "/function/parameters")] {
         let (_, body) = exchange(api, &request, Act::say("ok")).await;
-        let expected =
-            [json!({}), json!({"id": {}, "url": {}})].map(|all| json!({"type": "object", "properties": all}));
+        let expected = [
+            json!({"type": "object", "properties": {}}),
+            json!({"type": "object", "properties": {"id": {}, "url": {}}, "$defs": named}),
+        ];
         assert_eq!([0, 1].map(|tool| body["tools"][tool].pointer(at).unwrap().clone()), expected);
     }
 }
