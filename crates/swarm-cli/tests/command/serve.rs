@@ -244,13 +244,13 @@ fn a_run_in_progress_keeps_its_version() {
 #[test]
 fn sigterm_leaves_a_run_that_the_command_resumes() {
     let (host, stalls) = stalling();
-    let desk = Desk::with_brain(SPLIT_THEN_ASK, &host, "Concurrency: 1");
+    let desk = Desk::with_brain("Layers: [{Prompt: '%%TASK%%'}, {Task: slow, Prompt: '%%TASK%%'}]", &host, "");
     let served = Served::start(&desk, &[]);
-    served.run("quick\nslow");
+    served.run("quick");
     eventually("the slow call", || host.asked().iter().any(|asked| asked.prompt() == "slow"));
     served.process.signal("TERM").ends(0, &[]);
     stalls.store(false, Ordering::SeqCst);
-    assert_eq!(desk.swarm(&["resume", "last"]).ends(0, &["made 1 call now, and 1 before"]).out, "<quick>\n\n<slow>\n");
+    assert_eq!(desk.swarm(&["resume", "last"]).ends(0, &["made 1 call now, and 1 before"]).out, "<slow>\n");
     assert_eq!(host.count(), 3);
 }
 
