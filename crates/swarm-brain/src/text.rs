@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use text_splitter::{ChunkConfig, TextSplitter};
 
 /// Tasks and results are shared by many signals, and never changed.
 pub(crate) type Text = Arc<str>;
@@ -13,6 +14,28 @@ pub(crate) type Text = Arc<str>;
 /// Opens a text file as UTF-8, heeding a byte order mark.
 pub(crate) fn open(path: &Path) -> io::Result<impl Read + use<>> {
     Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(File::open(path)?))
+}
+
+/// Cuts a text into pieces of at most `size` characters, at the largest breaks that allow it.
+///
+/// For each piece the splitter looks ahead to the next break of each kind, which in a text without one is the end. So
+/// it is shown a window at a time, and only the pieces that start in the window's first half are kept.
+pub(crate) fn pieces(mut text: &str, size: usize, overlap: usize) -> Vec<&str> {
+    let config = ChunkConfig::new(size).with_overlap(overlap).unwrap_or_else(|_| ChunkConfig::new(size));
+    let (splitter, mut pieces) = (TextSplitter::new(config), Vec::new());
+    while !text.is_empty() {
+        let end = text.floor_char_boundary(size.saturating_mul(16));
+        let mut next = end;
+        for (start, piece) in splitter.chunk_indices(&text[..end]) {
+            if start > end / 2 && end < text.len() {
+                next = start;
+                break;
+            }
+            pieces.push(piece);
+        }
+        text = &text[next..];
+    }
+    pieces
 }
 
 /// Reads a text file of at most `limit` bytes.

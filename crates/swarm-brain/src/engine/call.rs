@@ -34,7 +34,7 @@ pub(super) enum Purpose {
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]
 enum Called {
-    Reply { reply: Reply, host: Text, model: Text, seconds: f64, cost: f64 },
+    Reply { reply: Box<Reply>, host: Text, model: Text, seconds: f64, cost: f64 },
     Fault { error: String, hint: Option<String>, oversize: bool },
 }
 
@@ -102,7 +102,7 @@ impl Transmitter<'_> {
         };
         self.ledger.lock().spent += called.spending();
         match called {
-            Called::Reply { reply, model, .. } => Ok((reply, model)),
+            Called::Reply { reply, model, .. } => Ok((*reply, model)),
             Called::Fault { error, hint, oversize } => {
                 let hint = hint.or_else(|| Some("`swarm check --probe` tries each host".into()));
                 Err(Break::problem(
@@ -176,7 +176,11 @@ impl Transmitter<'_> {
                     time.as_secs_f64(),
                     host.model_name.clone(),
                 );
-                (Some(Called::Reply { reply, host: host.label.clone(), model, seconds, cost }), Some(slot), Some(host))
+                (
+                    Some(Called::Reply { reply: reply.into(), host: host.label.clone(), model, seconds, cost }),
+                    Some(slot),
+                    Some(host),
+                )
             }
             Err(CallError::Failed(faults)) => {
                 let host = faults.first().and_then(|last| hosts.iter().find(|host| *host.label == last.host));
@@ -242,7 +246,7 @@ impl Line<'_> {
     fn report(&self, request: &Request, called: Option<&Called>, host: Option<&Host>) {
         let (Some(&call), Some(host)) = (self.number.get(), host) else { return };
         let reply = match called {
-            Some(Called::Reply { reply, .. }) => Ok(reply),
+            Some(Called::Reply { reply, .. }) => Ok(&**reply),
             Some(Called::Fault { error, .. }) => Err(error.as_str()),
             None => Err("the run stopped"),
         };

@@ -238,7 +238,7 @@ impl Layer {
             (source.model, source.agreement) = (draft.model, draft.agreement);
         }
         if let Some(exchange) = draft.exchange.filter(|_| frame.lineage) {
-            trail = trail.then(Mark::Exchange(exchange));
+            trail = trail.then(Mark::Exchange(exchange.into()));
         }
         let only = texts.len() == 1;
         let mut children = Children {

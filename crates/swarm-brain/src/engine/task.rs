@@ -44,7 +44,7 @@ pub(super) enum Mark {
     /// What the layer with this index handed on.
     Handed(usize, Text),
     /// A prompt and its reply.
-    Exchange([Message; 2]),
+    Exchange(Box<[Message; 2]>),
 }
 
 impl Trail {
@@ -70,7 +70,7 @@ impl Trail {
     pub fn lineage(&self) -> Vec<Message> {
         let exchanges: Vec<_> = self
             .marks()
-            .filter_map(|mark| if let Mark::Exchange(exchange) = mark { Some(exchange) } else { None })
+            .filter_map(|mark| if let Mark::Exchange(exchange) = mark { Some(&**exchange) } else { None })
             .collect();
         exchanges.into_iter().rev().flatten().cloned().collect()
     }

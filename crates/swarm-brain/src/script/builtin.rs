@@ -1,10 +1,9 @@
 //! The functions that every brain has.
 
 use serde_json::Value;
-use text_splitter::TextSplitter;
 
 use super::Gives;
-use crate::text::{excerpt, fenced, same_name};
+use crate::text::{excerpt, fenced, pieces, same_name};
 
 const DEFAULT_CHUNK_SIZE: usize = 2000;
 
@@ -70,7 +69,7 @@ impl Builtin {
         Ok(match self.action {
             Action::Change(change) => change(text).into(),
             Action::Split(split) => split(text)?.into(),
-            Action::Chunks => TextSplitter::new(chunk_size(args)?).chunks(text).collect(),
+            Action::Chunks => pieces(text, chunk_size(args)?, 0).into(),
             Action::LastNumber => match (last_number(text), gives) {
                 (None, Gives::Key) => Value::Null,
                 // As a `ChangeResultFns` function, it makes an empty result, which a check can refuse.

@@ -15,6 +15,8 @@ use crate::text::{self, size};
 const LONGEST_PARSE: Duration = Duration::from_secs(120);
 /// The parsers recurse as deeply as a document nests.
 const PARSER_STACK: usize = 256 << 20;
+/// The search for a page's main text takes time by the square of its depth. A deeper page is read whole.
+const DEEPEST_SEARCH: usize = 128;
 
 /// Reads a file of at most `largest` bytes. It blocks, and its problems do not name the file.
 pub(crate) fn read(path: &Path, largest: usize) -> Result<String, Problem> {
@@ -68,8 +70,15 @@ pub(super) fn refuse_binary(bytes: &[u8]) -> Result<(), Problem> {
 pub(super) fn html(source: String) -> Result<String, Problem> {
     let parse = move || {
         let config = Config { text_mode: TextMode::Formatted, ..Config::default() };
-        let article = Readability::new(source, None, Some(config)).and_then(|mut page| page.parse()).ok()?;
-        let (title, text) = (article.title.trim(), article.text_content.trim());
+        let mut page = Readability::new(source, None, Some(config)).ok()?;
+        let (title, text) =
+            if page.doc.root().descendants_it().any(|node| node.ancestors_it(None).nth(DEEPEST_SEARCH).is_some()) {
+                page.doc.select("script, style").remove();
+                (page.get_article_title().into(), page.doc.select("body").formatted_text())
+            } else {
+                page.parse().map(|article| (article.title, article.text_content)).ok()?
+            };
+        let (title, text) = (title.trim(), text.trim());
         (!text.is_empty()).then(|| if text.starts_with(title) { text.into() } else { format!("{title}\n\n{text}") })
     };
     contained(parse).flatten().ok_or_else(|| {

@@ -36,6 +36,19 @@ async fn a_template_is_refused_or_filled_and_never_expands_what_it_is_filled_wit
     }
 }
 
+#[tokio::test(start_paused = true)]
+async fn chunks_keep_to_their_size_and_lose_only_white_space() {
+    let mut lab = Lab::new("", Sim::echo());
+    for mut rng in cases(40) {
+        let size = rng.usize(4..20);
+        let text = format!("a {}", noise(&mut rng, "one ¦two ¦𐐀𐐁 ¦é ¦\n¦\n\n¦                    ", 400));
+        lab = lab.file("brain.yaml", format!("Layers: [{{ResultToTasksFns: [{{chunks: {{Size: {size}}}}}]}}]"));
+        let chunks = done(lab.loader.load(lab.path("")).unwrap().think(&text).await);
+        assert!(chunks.iter().all(|chunk| chunk.chars().count() <= size), "{size}: {chunks:?}");
+        assert!(chunks.join(" ").split_whitespace().eq(text.split_whitespace()), "{size}: {text:?} {chunks:?}");
+    }
+}
+
 #[test]
 fn a_mangled_brain_loads_or_has_mistakes_with_a_place_and_a_next_step() {
     const BRAIN: &str = "Vars: {tone: dry}\nLimits: {Calls: 50, Time: 2m, TextSize: 1MB}\nAllow: {Net: ['a.test:80']}

@@ -366,6 +366,14 @@ fn a_task_comes_from_html_or_plain_text_and_one_run_can_be_deleted() {
 }
 
 #[test]
+fn a_page_of_unclosed_tags_is_read_whole_without_its_scripts() {
+    let page = format!("<title>Old</title><nav>menu</nav>{}<script>hidden()</script><p>deep", "<div>".repeat(1000));
+    let desk = brain("Layers: [{Name: same}]").file("a.html", page);
+    let text = desk.swarm(&["run", "b", "--file", "a.html"]).ok();
+    assert_eq!(text.split_whitespace().collect::<Vec<_>>(), ["Old", "menu", "deep"]);
+}
+
+#[test]
 fn a_new_brain_is_a_copy_of_the_named_example() {
     let desk = Desk::new();
     desk.swarm(&["new", "mine", "--from", "vote"]).ok();

@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
-use text_splitter::{ChunkConfig, TextSplitter};
 
 use super::index::{Passage, Scanned};
 use super::{Corpus, Embed, Knowledge, LONGEST_QUERY, Learned};
+use crate::text::pieces;
 use crate::world::{Guard, document, off_thread};
 use crate::{Problem, Table, home};
 
@@ -134,8 +134,7 @@ fn scan(corpus: &Corpus, Source { name, path, mut stamp, size }: Source, largest
 }
 
 fn passages(text: &str) -> Vec<Passage> {
-    let config = ChunkConfig::new(PASSAGE).with_overlap(OVERLAP).unwrap_or_else(|_| ChunkConfig::new(PASSAGE));
-    TextSplitter::new(config).chunks(text).map(|passage| (passage.into(), None)).collect()
+    pieces(text, PASSAGE, OVERLAP).into_iter().map(|passage| (passage.into(), None)).collect()
 }
 
 fn examples(path: &Path, task: &str, result: &str) -> Result<(Vec<Passage>, Option<String>), Problem> {
