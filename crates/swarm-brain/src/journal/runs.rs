@@ -39,9 +39,6 @@ pub struct PastRun {
     pub usage: Usage,
     /// How long it has taken, over all resumes.
     pub seconds: Seconds,
-    /// What [`History::start`] was given.
-    #[serde(skip)]
-    pub recipe: Value,
 }
 
 /// A signal of a past run, with all that it asked of the world.
@@ -134,6 +131,17 @@ impl History {
         self.select(Choice::Waiting, most)
     }
 
+    /// What [`History::start`] was given for this run, or null if the run has been deleted.
+    ///
+    /// # Errors
+    /// If the history cannot be read.
+    pub fn recipe(&self, run: &PastRun) -> Result<Value, HistoryError> {
+        self.store.now(|db| {
+            let mut select = db.prepare_cached("SELECT recipe FROM runs WHERE number = ?")?;
+            select.query_row([run.number], |row| json(row, 0)).optional().map(Option::unwrap_or_default)
+        })
+    }
+
     /// The plan that a run last followed, and its results. A batch keeps no results here, and a run from the first
     /// format of the store has neither until it is resumed.
     ///
@@ -191,11 +199,10 @@ impl History {
                     error: row.get(6)?,
                     usage: spent.usage,
                     seconds: Seconds { wall: elapsed.max(row.get(7)?), model: spent.seconds },
-                    recipe: json(row, 8)?,
                 })
             };
             let select = format!(
-                "SELECT number, id, brain, task, started, status, error, seconds, recipe FROM runs
+                "SELECT number, id, brain, task, started, status, error, seconds FROM runs
                  WHERE {condition} ORDER BY number DESC LIMIT ?2"
             );
             db.prepare_cached(&select)?.query_map(params![value, i64::try_from(most).unwrap_or(-1)], run)?.collect()

@@ -15,7 +15,7 @@ pub fn resume(args: Resume) -> Exit {
     let history = history()?;
     let run = history.find(&args.run)?;
     let journal = history.resume(&run)?;
-    let recipe = serde_json::from_value::<Recipe>(run.recipe.clone())
+    let recipe = serde_json::from_value::<Recipe>(history.recipe(&run)?)
         .ok()
         .filter(|recipe| !recipe.brain.brain.as_os_str().is_empty());
     let mut recipe = recipe.ok_or_else(|| {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use swarm_brain::{History, HistoryError, Journal, PastRun, Question, Ruling};
 
 use super::{Job, Live, Office};
+use crate::Setup;
 use crate::fault::{Fault, excerpt};
 use crate::feed::Feed;
 
@@ -86,8 +87,14 @@ impl Office {
         self.reopen(run, Change::Rule(question, ruling)).await
     }
 
+    /// How a run was set up, if this server can go on with it.
+    pub async fn setup_of(&self, run: &PastRun) -> Result<Option<Setup>, Fault> {
+        let run = run.clone();
+        Ok(self.owner.recognise(&self.reader.with(move |history| history.recipe(&run)).await?))
+    }
+
     async fn reopen(self: &Arc<Self>, run: PastRun, change: Change) -> Result<(), Fault> {
-        let setup = self.owner.recognise(&run.recipe).ok_or_else(|| {
+        let setup = self.setup_of(&run).await?.ok_or_else(|| {
             let message =
                 format!("run {} is a batch, or began with another brain or other flags than are served", run.id);
             Fault::conflict(message, format!("go on with `swarm resume {}`", run.id))

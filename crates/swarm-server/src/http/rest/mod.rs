@@ -126,7 +126,7 @@ async fn start_run(State(office): Shared, Body(NewRun { brain, task }): Body<New
 ))]
 async fn show_run(State(office): Shared, Path(id): Path<String>) -> Answer<RunInFull> {
     let run = office.find(&id).await?;
-    let (waiting, can_resume) = (office.waiting(&run).await?, office.owner.recognise(&run.recipe).is_some());
+    let (waiting, can_resume) = (office.waiting(&run).await?, office.setup_of(&run).await?.is_some());
     let read = move |history: &swarm_brain::History| {
         history.outcome(&run).map(|outcome| Json(RunInFull::new(run, outcome, waiting, can_resume)))
     };
@@ -185,7 +185,7 @@ async fn show_signal(State(office): Shared, Path((id, path)): Path<(String, Stri
 async fn list_checkpoints(State(office): Shared) -> Answer<Checkpoints> {
     let mut checkpoints = Vec::new();
     for run in office.runs_waiting(MOST_CHECKPOINTS).await? {
-        let (room, can_resume) = (MOST_CHECKPOINTS - checkpoints.len(), office.owner.recognise(&run.recipe).is_some());
+        let (room, can_resume) = (MOST_CHECKPOINTS - checkpoints.len(), office.setup_of(&run).await?.is_some());
         if room > 0 {
             let waiting = office.waiting(&run).await?.into_iter().take(room);
             checkpoints.extend(waiting.map(|question| Checkpoint::new(&run, question, can_resume)));
