@@ -73,8 +73,8 @@ impl Scorer {
             Self::Number if whole_number(expected).is_none() => {
                 Some(format!("its expected cell `{}` is not a number such as 1234.5", excerpt(expected, 40)))
             }
-            Self::Number if decimal_commas && expected.contains(',') && !expected.contains('.') => Some(format!(
-                "the comma in its expected cell `{}` may be a decimal mark; write 1234 or 1.234",
+            Self::Number if decimal_commas && reads_two_ways(expected) => Some(format!(
+                "its expected cell `{}` may have a decimal mark or group thousands; write 1250 or 1.25",
                 excerpt(expected, 40)
             )),
             _ => None,
@@ -131,4 +131,12 @@ pub(super) fn question(task: &str, expected: &str, result: &str) -> String {
     format!(
         "The task:\n{task}\n\nThe reference:\n{expected}\n\n[{mark}] The answer:\n{result}\n[{mark}] End of the answer.\n\nIs the answer right?"
     )
+}
+
+/// Whether a number has another value where a comma marks decimals and points group thousands.
+fn reads_two_ways(number: &str) -> bool {
+    match number.trim_matches(|c: char| !c.is_ascii_digit()).split_once('.') {
+        Some((whole, fraction)) => whole.len() <= 3 && whole != "0" && fraction.len() == 3,
+        None => number.contains(','),
+    }
 }

@@ -151,9 +151,11 @@ async fn samples_that_a_later_layer_changes_are_not_scored() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_comma_in_a_file_with_semicolons_is_not_taken_to_group_thousands() {
-    let lab = Lab::new("Layers: [{Name: same}]", Sim::echo()).file("rows.csv", "task;label\n1234;1,234\n7;7\n");
+async fn a_number_that_reads_two_ways_in_a_file_with_semicolons_is_not_guessed() {
+    let rows = "task;label\n1234;1,234\n1.5;1.500\n7;7\n0.125;0.125\n1.25;1.25\n1234.567;1,234.567\n";
+    let lab = Lab::new("Layers: [{Name: same}]", Sim::echo()).file("rows.csv", rows);
     let brain = scores(&lab, |evaluation| evaluation.score_by("number").unwrap()).await.contenders.remove(0);
-    assert_eq!(brain.right, 1);
+    assert_eq!(brain.right, 4);
     assert_has(brain.failures[0].error.as_ref().unwrap(), &["`1,234`", "decimal mark"]);
+    assert_has(brain.failures[1].error.as_ref().unwrap(), &["`1.500`", "group thousands"]);
 }
