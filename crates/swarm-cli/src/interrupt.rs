@@ -1,6 +1,6 @@
 //! Ctrl-C and SIGTERM.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use swarm_brain::Interrupt;
@@ -10,6 +10,8 @@ use crate::refusal::INTERRUPTED;
 
 /// How long a run gets to write its output. Its journal is safe however it ends.
 const GRACE: Duration = Duration::from_secs(5);
+/// A signal this soon after the first is the same one: `timeout` signals both its child and the child's group.
+const ECHO: Duration = Duration::from_millis(200);
 
 static CURRENT: Mutex<Option<Interrupt>> = Mutex::new(None);
 
@@ -20,7 +22,7 @@ pub fn listen(runtime: &Runtime) {
     runtime.spawn(async move {
         signals.next().await;
         if now() {
-            let _ = tokio::time::timeout(GRACE, signals.next()).await;
+            let _ = tokio::time::timeout(GRACE, signals.again()).await;
         }
         std::process::exit(INTERRUPTED.into());
     });
@@ -34,7 +36,7 @@ pub fn first(runtime: &Runtime) -> impl Future<Output = ()> + use<> {
         let Ok(mut signals) = signals else { return std::future::pending().await };
         signals.next().await;
         tokio::spawn(async move {
-            signals.next().await;
+            signals.again().await;
             std::process::exit(INTERRUPTED.into());
         });
     }
@@ -47,6 +49,15 @@ pub fn set_current(run: Option<Interrupt>) {
 /// Interrupts the current run, if there is one.
 pub fn now() -> bool {
     CURRENT.lock().as_ref().map(Interrupt::interrupt).is_some()
+}
+
+impl Signals {
+    async fn again(&mut self) {
+        let first = Instant::now();
+        while first.elapsed() < ECHO {
+            self.next().await;
+        }
+    }
 }
 
 #[cfg(unix)]

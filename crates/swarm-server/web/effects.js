@@ -74,7 +74,7 @@ function call({ request, outcome }, sampled) {
     about: facts(
       sampled && request.purpose !== "judge" && `sample ${request.sample + 1}`,
       request.attempt > 0 && `attempt ${request.attempt + 1}`,
-      outcome?.host ? `${request.model} on ${outcome.host}` : request.model,
+      outcome?.host ? `${outcome.model} on ${outcome.host}` : request.model,
       reply && duration(outcome.seconds),
       reply && `${number(reply.prompt_tokens)} tokens in, ${number(reply.completion_tokens)} out`,
     ),

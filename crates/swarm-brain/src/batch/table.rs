@@ -189,7 +189,7 @@ fn task_index(columns: &[String], asked: Option<&str>) -> Result<usize, Problem>
         ([only], ..) | (_, [only], ..) | (_, [], [only], None) => Ok(*only),
         (_, [], ..) => {
             let names = named.iter().map(|index| columns[*index].as_str());
-            let guess = nearest(wanted, names.clone()).or(names.clone().next()).unwrap_or(DEFAULT_COLUMN);
+            let guess = nearest(wanted, names.clone()).unwrap_or("COLUMN");
             let message = format!("there is no column `{wanted}`; the columns are {}", listing(names));
             Err(Problem::new(message, format!("name the one that holds the tasks, as in `--task \"{guess}\"`")))
         }

@@ -137,7 +137,7 @@ impl<W: Write> Page<W> {
             "call" => {
                 let (reply, count) =
                     (&outcome["reply"], |name: &str| request[name].as_u64().filter(|count| *count > 0));
-                let mut facts = vec![text(&request["model"])];
+                let mut facts = vec![text(outcome.get("model").unwrap_or(&request["model"]))];
                 facts.extend((request["purpose"] != "work").then(|| format!("as {}", text(&request["purpose"]))));
                 facts.extend(
                     ["sample", "attempt"].into_iter().filter_map(|name| Some(format!("{name} {}", count(name)? + 1))),

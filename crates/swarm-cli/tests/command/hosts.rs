@@ -136,3 +136,16 @@ fn an_ollama_entry_with_no_address_heeds_ollama_host() {
     let desk = Desk::new().file("b/brain.yaml", SPLIT_THEN_ASK).file("b/models.yaml", "- {API: Ollama, Model: m}");
     assert_eq!(desk.env("OLLAMA_HOST", &host.url()).swarm(&["run", "b", "x"]).ok(), "<x>\n");
 }
+
+#[test]
+fn a_call_is_shown_with_the_model_that_answered_it() {
+    let host = Standin::echo();
+    let models = format!(
+        "- {{API: OpenAI, Model: spare, Aliases: w, BaseURL: '{0}'}}\n\
+         - {{API: OpenAI, Model: best, Aliases: w, BaseURL: '{0}', Priority: 1}}",
+        host.url()
+    );
+    let desk = Desk::new().file("b/brain.yaml", "Layers: [{NeuronModels: w}]").file("b/models.yaml", models);
+    desk.swarm(&["run", "b", "x"]).ok();
+    assert_has(&desk.swarm(&["show", "last"]).ok(), &["best, on "]);
+}
