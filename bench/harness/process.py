@@ -3,6 +3,7 @@
 import os
 import shlex
 import signal
+import socket
 import subprocess
 import threading
 import time
@@ -66,6 +67,19 @@ def execute(command: list[str], env: dict[str, str], folder: Path) -> Finished:
         last_words = stderr.read_text(errors="replace")[-2000:]
         raise WrongRun(f"{shlex.join(command)} {how}\n{last_words}")
     return Finished(stdout.read_text(errors="replace"), wall, usage.ru_utime + usage.ru_stime)
+
+
+def free_port() -> int:
+    """A port that the system gives to no one else for a minute, unless they name it.
+
+    A connection that we close first holds it so. A server that asks for further free ports while
+    it starts could otherwise be given this one.
+    """
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port: int = free.getsockname()[1]
+        with socket.create_connection(("127.0.0.1", port)):
+            free.accept()[0].close()
+    return port
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 import json
 import os
 import signal
-import socket
 import subprocess
 import time
 from abc import ABC, abstractmethod
@@ -14,7 +13,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from harness import WrongRun
-from harness.process import TIMEOUT
+from harness.process import TIMEOUT, free_port
 from harness.runs import scratch
 from inference import SLOTS, TEMPERATURE, THREADS, TOP_P
 from inference.workloads import PERSONA, WARM_UP, Reply
@@ -47,8 +46,7 @@ class Server(ABC):
     @contextmanager
     def running(self, setup: str) -> Iterator[None]:
         """A new process, so with empty caches, but with the model loaded and warm."""
-        with socket.create_server((_HOST, 0)) as probe:
-            self._port = probe.getsockname()[1]
+        self._port = free_port()
         command, environment = self._launch(self.SETUPS[setup])
         with scratch() as folder, (folder / "log").open("wb") as log:
             process = subprocess.Popen(

@@ -14,7 +14,6 @@ Each run has a fresh `temporal server start-dev` with a database file, and fresh
 import json
 import os
 import shutil
-import socket
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -25,7 +24,7 @@ from harness import BENCH, WrongRun, jobs
 from harness.hosts import Fleet, Hosts, models_yaml
 from harness.jobs import Job, Program, swarm_binary
 from harness.plan import Plan
-from harness.process import Finished, execute, service
+from harness.process import Finished, execute, free_port, service
 from harness.runs import homes, run, run_on, scratch
 from harness.table import AtLeast, Row
 from standin.model import Tally
@@ -44,8 +43,7 @@ def temporal_binary() -> str:
 @contextmanager
 def _temporal() -> Iterator[str]:
     """Yields the server's address."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     address = f"127.0.0.1:{port}"
 
     def has_namespace(_: str) -> bool:

@@ -12,8 +12,14 @@ pub fn peer(variable: &str) -> String {
         .unwrap_or_else(|_| panic!("{variable} is not set: run `.ci/peers install`, then `eval \"$(.ci/peers env)\"`"))
 }
 
+/// A connection that the listening side closes first keeps the system from giving the port away for a minute. A
+/// server that asks for further free ports while it starts could otherwise be given this one.
 pub fn free_address() -> String {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string()
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    let _caller = TcpStream::connect(address).unwrap();
+    drop(listener.accept().unwrap());
+    address.to_string()
 }
 
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
