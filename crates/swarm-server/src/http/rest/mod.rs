@@ -185,11 +185,13 @@ async fn show_signal(State(office): Shared, Path((id, path)): Path<(String, Stri
 async fn list_checkpoints(State(office): Shared) -> Answer<Checkpoints> {
     let mut checkpoints = Vec::new();
     for run in office.runs_waiting(MOST_CHECKPOINTS).await? {
-        let (room, can_resume) = (MOST_CHECKPOINTS - checkpoints.len(), office.setup_of(&run).await?.is_some());
-        if room > 0 {
-            let waiting = office.waiting(&run).await?.into_iter().take(room);
-            checkpoints.extend(waiting.map(|question| Checkpoint::new(&run, question, can_resume)));
+        let room = MOST_CHECKPOINTS - checkpoints.len();
+        if room == 0 {
+            break;
         }
+        let can_resume = office.setup_of(&run).await?.is_some();
+        let waiting = office.waiting(&run).await?.into_iter().take(room);
+        checkpoints.extend(waiting.map(|question| Checkpoint::new(&run, question, can_resume)));
     }
     Ok(Json(Checkpoints { checkpoints }))
 }
