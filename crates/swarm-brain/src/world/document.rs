@@ -7,8 +7,8 @@ use std::sync::{Once, mpsc};
 use std::time::Duration;
 
 use dom_smoothie::{Config, Readability, TextMode};
-use pdf_extract::{Document, PlainTextOutput};
 
+use super::pdf;
 use crate::Problem;
 use crate::text::{self, size};
 
@@ -87,26 +87,7 @@ pub(super) fn html(source: String) -> Result<String, Problem> {
 }
 
 pub(super) fn pdf(bytes: Vec<u8>, largest: usize) -> Result<String, Problem> {
-    let damaged = || {
-        Problem::new(
-            "the PDF is damaged, or of a kind that cannot be read",
-            "print it to a new PDF, or save it as text",
-        )
-    };
-    let parse = move || {
-        let mut document = Document::load_mem(&bytes).map_err(|_| damaged())?;
-        if document.is_encrypted() && document.decrypt("").is_err() {
-            return Err(Problem::new("the PDF is encrypted", "save a copy without its password"));
-        }
-        let mut text = String::new();
-        pdf_extract::output_doc(&document, &mut PlainTextOutput::new(&mut text)).map_err(|_| damaged())?;
-        Ok(text.replace('\0', ""))
-    };
-    match contained(parse).ok_or_else(damaged)??.trim() {
-        "" => Err(Problem::new("the PDF has no text; it may be a scan", "run it through OCR first")),
-        text if text.len() > largest => Err(too_large(largest)),
-        text => Ok(text.into()),
-    }
+    contained(move || pdf::text(&bytes, largest)).ok_or_else(pdf::damaged)?
 }
 
 /// Runs a parser that may panic, or never end, on a thread of its own. Its panic prints nothing.

@@ -8,6 +8,7 @@ pub(crate) mod document;
 mod files;
 mod knowledge;
 mod mail;
+mod pdf;
 mod tools;
 mod web;
 pub(crate) mod write;

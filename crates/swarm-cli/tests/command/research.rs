@@ -32,6 +32,15 @@ fn a_task_comes_from_a_pdf_and_each_bad_file_gets_its_own_error() {
 }
 
 #[test]
+fn a_pdf_counts_as_decompressed_but_without_its_pictures() {
+    let desk = Desk::new().file("b.yaml", PASS_ON).file("i.pdf", pdf("illustrated")).file("s.pdf", pdf("swollen"));
+    let read = |file, limit| desk.swarm(&["run", "b.yaml", "--file", file, "--limit", limit]);
+    assert_eq!(read("i.pdf", "filesize=50KB").ok(), "The lighthouse, seen from the quay.\n");
+    read("s.pdf", "filesize=990KB").ends(2, &["s.pdf", "decompressed", "FileSize"]);
+    assert_eq!(read("s.pdf", "filesize=1010KB").ok().matches("High water").count(), 10);
+}
+
+#[test]
 fn learn_reports_a_bad_file_and_goes_on() {
     let yaml = "Vars: {docs: none}\nKnowledge: {manual: {Paths: '%%docs%%'}}\nLayers: [{Research: {Knowledge: manual, Top: 1}}]";
     let desk = Desk::new()
