@@ -6,8 +6,9 @@ from typing import NamedTuple
 from unittest import mock
 
 import swarm
-from cases import COMMON, KEY, TASK
-from differences import ABSENT
+import toolbox
+from cases import COMMON, KEY, TASK, TEXT, Case
+from differences import ABSENT, TOOL_LOOP
 from recorder import Recorder, Stream
 
 THOUGHT = "Let me see."
@@ -57,9 +58,14 @@ class Comparison:
     The class supplies `api`, `model` and `differences`; `arguments`, the SDK's arguments for each
     common case; `own_cases`, each a case with its arguments; `stream(text)`, the provider's reply;
     and `ask(url, model, case, arguments)`, which calls the SDK and returns a `Reading`.
+
+    For the tool loop it supplies `stream_with_calls()`, the first reply, and `use_tools(url)`,
+    which builds each request from the SDK's own parsed reply and returns the last `Reading`.
     """
 
     base_path = ""
+    # What the entry's `BaseURL` has beyond the SDK's.
+    entry_path = ""
 
     def __init_subclass__(cls):
         super().__init_subclass__()
@@ -67,7 +73,9 @@ class Comparison:
         cases |= cls.own_cases
         assert "options" in cases, "each provider is compared on `Options` of its own"
         for row in cls.differences:
-            assert row.reason and set(row.cases) <= cases.keys(), f"a bad row: {row}"
+            assert row.reason and {*row.cases, *row.but} <= {*cases, *TOOL_LOOP}, (
+                f"a bad row: {row}"
+            )
         for name, pair in cases.items():
             setattr(cls, f"test_{name}", lambda self, n=name, p=pair: self.compare(n, *p))
 
@@ -86,12 +94,14 @@ class Comparison:
         (request,) = self.recorder.requests
         return request
 
-    def through_swarm(self, case, stream):
-        self.recorder.expect(stream)
-        entry = {"API": self.api, "Model": self.model, "BaseURL": self.url, "APIKey": KEY}
+    def through_swarm(self, case, *streams, **keys):
+        """The last request. Each stream but the last must bring tool calls."""
+        self.recorder.expect(*streams)
+        url = self.url + self.entry_path
+        entry = {"API": self.api, "Model": self.model, "BaseURL": url, "APIKey": KEY}
         layers = case.layers()
-        record = swarm.run({**entry, "Retries": 0, **case.entry}, layers, TASK)
-        calls = len(layers)
+        record = swarm.run({**entry, "Retries": 0, **case.entry}, layers, TASK, **keys)
+        calls = len(layers) + len(streams) - 1
         self.assertEqual(len(self.recorder.requests), calls)
         self.assertEqual(record["results"], ["yes" if "Choices" in case.layer else case.reply])
         usage = record["usage"]
@@ -105,8 +115,23 @@ class Comparison:
     def compare(self, name, case, arguments):
         stream = self.stream(case.reply)
         sdk, ours = self.through_sdk(case, arguments, stream), self.through_swarm(case, stream)
+        self.assert_alike(name, sdk, ours)
+
+    def test_tool_loop(self):
+        streams = self.stream_with_calls(), self.stream(TEXT)
+        self.recorder.expect(*streams)
+        reading = self.use_tools(self.url)
+        self.assertEqual(reading, (TEXT, PROMPT_TOKENS, COMPLETION_TOKENS), "the SDK's")
+        sdks = self.recorder.requests
+        case = Case({"Tools": ["toolbox"], "Think": "high"})
+        self.through_swarm(case, *streams, Tools={"toolbox": toolbox.SERVER})
+        for name, sdk, ours in zip(TOOL_LOOP, sdks, self.recorder.requests, strict=True):
+            with self.subTest(name):
+                self.assert_alike(name, sdk, ours)
+
+    def assert_alike(self, name, sdk, ours):
         found = list(differing(sdk, ours))
-        listed = [row[:3] for row in self.differences if not row.cases or name in row.cases]
+        listed = [row[:3] for row in self.differences if row.holds_in(name)]
         problems = [("not in differences.py", *row) for row in found if row not in listed]
         problems += [("listed but not found", *row) for row in listed if row not in found]
         if problems:

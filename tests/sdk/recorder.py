@@ -1,5 +1,6 @@
 """A loopback server that keeps each request and answers it with a prepared stream."""
 
+import itertools
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -30,9 +31,9 @@ class Recorder(ThreadingHTTPServer):
         self.expect(Stream("text/plain", []))
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
-    def expect(self, stream):
-        """Forgets the requests so far, and answers the next ones with `stream`."""
-        self.stream = stream
+    def expect(self, *streams):
+        """Forgets the requests so far, and answers the next with `streams`. The last repeats."""
+        self.streams = itertools.chain(streams, itertools.repeat(streams[-1]))
         self.requests = []
 
     def close(self):
@@ -57,10 +58,11 @@ class Handler(BaseHTTPRequestHandler):
                 "body": json.loads(self.rfile.read(int(self.headers["content-length"]))),
             }
         )
+        stream = next(self.server.streams)
         self.send_response(200)
-        self.send_header("content-type", self.server.stream.content_type)
+        self.send_header("content-type", stream.content_type)
         self.end_headers()
-        for event in self.server.stream.events:
+        for event in stream.events:
             self.wfile.write(event.encode())
 
     def log_message(self, *_):

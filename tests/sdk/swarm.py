@@ -11,13 +11,14 @@ if not BINARY.is_file():
     raise RuntimeError("set SWARM_BIN to a built `swarm`, such as target/debug/swarm")
 
 
-def run(entry, layers, task):
-    """The record that `swarm run --json` prints."""
+def run(entry, layers, task, **keys):
+    """The record that `swarm run --json` prints. `keys` are further keys of the brain."""
     with tempfile.TemporaryDirectory() as folder:
         brain = Path(folder, "brain")
         brain.mkdir()
         (brain / "models.yaml").write_text(json.dumps([entry]))
-        (brain / "brain.yaml").write_text(json.dumps({"Brain": "Compared", "Layers": layers}))
+        definition = {"Brain": "Compared", "Layers": layers, **keys}
+        (brain / "brain.yaml").write_text(json.dumps(definition))
         done = subprocess.run(
             [BINARY, "run", brain, task, "--json"],
             env={"HOME": folder, "SWARM_HOME": str(Path(folder, "home"))},

@@ -5,11 +5,13 @@ import unittest
 import anthropic
 
 import differences
-from cases import HEADERS, KEY, PERSONA, SCHEMAS, WRAPPED_CHOICE, Case
+import swarm
+from cases import HEADERS, KEY, PERSONA, SCHEMAS, TASK, WRAPPED_CHOICE, Case
 from comparison import THOUGHT, Comparison, Reading, encoded, event_stream, pieces
+from toolbox import CALLS, REMARK, SERVER, TOOLS, answer
 
-# The SDK has no default for the cap. Ours is this, plus room to think.
-CAP = 8192
+# The SDK has no default for the cap. This is ours.
+CAP = 32_000
 OLDER = {"Model": "claude-haiku-4-5-20251001"}
 
 
@@ -18,9 +20,9 @@ def constrained(schema):
     return {"output_config": {"format": {"type": "json_schema", "schema": schema}}}
 
 
-def adaptive(room, effort=None):
+def adaptive(effort=None):
     level = {"output_config": {"effort": effort}} if effort else {}
-    return {"thinking": {"type": "adaptive"}, "max_tokens": CAP + room, **level}
+    return {"thinking": {"type": "adaptive"}, **level}
 
 
 def budgeted(budget, cap):
@@ -33,11 +35,9 @@ ARGUMENTS = {
     # The SDK has no argument for a temperature, a top-p or a seed.
     "sampling": {"max_tokens": 64, "stop_sequences": ["END"]},
     "zeros": {},
-    "think_true": adaptive(4096),
+    "think_true": adaptive(),
     "think_false": {"thinking": {"type": "disabled"}},
-    "think_low": adaptive(1024, "low"),
-    "think_medium": adaptive(4096, "medium"),
-    "think_high": adaptive(16384, "high"),
+    **{f"think_{level}": adaptive(level) for level in ("low", "medium", "high")},
     **{name: constrained(schema) for name, (schema, _) in SCHEMAS.items()},
     "choices": constrained(WRAPPED_CHOICE),
     "headers": {"extra_headers": HEADERS},
@@ -45,9 +45,19 @@ ARGUMENTS = {
 }
 
 OPTIONS = {"max_tokens": 2000, "metadata": {"user_id": "u1"}}
+LONG_PERSONA = " ".join([PERSONA] * 300)
+CACHED = {"cache_control": {"type": "ephemeral"}}
 OWN_CASES = {
+    "long_persona": (
+        Case({"Persona": LONG_PERSONA}),
+        {"system": [{"type": "text", "text": LONG_PERSONA, **CACHED}]},
+    ),
+    "options_take_over_caching": (
+        Case({"Persona": LONG_PERSONA}, {"Options": CACHED}),
+        {"system": LONG_PERSONA, **CACHED},
+    ),
     "options": (Case(entry={"Options": OPTIONS}), OPTIONS),
-    "budget": (Case({"Think": True}, OLDER), budgeted(4096, CAP + 4096)),
+    "budget": (Case({"Think": True}, OLDER), budgeted(4096, CAP)),
     "budget_within_max_tokens": (
         Case({"Think": "high", "MaxTokens": 4000}, OLDER),
         budgeted(2000, 4000),
@@ -59,37 +69,66 @@ OWN_CASES = {
 }
 
 
+def thinking_block(signature):
+    """A block as it starts, and its deltas."""
+    deltas = [{"type": "thinking_delta", "thinking": piece} for piece in pieces(THOUGHT)]
+    deltas.append({"type": "signature_delta", "signature": signature})
+    return {"type": "thinking", "thinking": "", "signature": ""}, deltas
+
+
+def text_block(text):
+    deltas = [{"type": "text_delta", "text": piece} for piece in pieces(text)]
+    return {"type": "text", "text": ""}, deltas
+
+
+def tool_block(call):
+    start = {"type": "tool_use", "id": call.id, "name": call.name, "input": {}}
+    written = ["", *pieces(call.written())]
+    deltas = [{"type": "input_json_delta", "partial_json": piece} for piece in written]
+    return {**start, "caller": {"type": "direct"}}, deltas
+
+
+def reading(reply):
+    usage = reply.usage
+    cached = usage.cache_read_input_tokens + usage.cache_creation_input_tokens
+    text = "".join(block.text for block in reply.content if block.type == "text")
+    return Reading(text, usage.input_tokens + cached, usage.output_tokens)
+
+
 class Anthropic(Comparison, unittest.TestCase):
     api, model = "Anthropic", "claude-sonnet-4-6"
     arguments, own_cases, differences = ARGUMENTS, OWN_CASES, differences.ANTHROPIC
 
-    def stream(self, text, **last_usage):
+    def stream_of(self, blocks, stop_reason, **last_usage):
         def block(index, start, deltas):
             yield "content_block_start", {"index": index, "content_block": start}
             for delta in deltas:
                 yield "content_block_delta", {"index": index, "delta": delta}
             yield "content_block_stop", {"index": index}
+            yield "ping", {}
 
         cached = {"cache_read_input_tokens": 5, "cache_creation_input_tokens": 3}
         message = {"id": "m1", "type": "message", "role": "assistant", "model": self.model}
         message |= {"content": [], "usage": {"input_tokens": 15, "output_tokens": 1, **cached}}
-        thoughts = [
-            {"type": "thinking_delta", "thinking": THOUGHT},
-            {"type": "signature_delta", "signature": "c2ln"},
-        ]
-        words = [{"type": "text_delta", "text": piece} for piece in pieces(text)]
-        end = {"stop_reason": "end_turn", "stop_sequence": None}
+        end = {"stop_reason": stop_reason, "stop_sequence": None}
         events = [
             ("message_start", {"message": message}),
-            *block(0, {"type": "thinking", "thinking": "", "signature": ""}, thoughts),
-            ("ping", {}),
-            *block(1, {"type": "text", "text": ""}, words),
+            *(event for index, pair in enumerate(blocks) for event in block(index, *pair)),
             ("message_delta", {"delta": end, "usage": {"output_tokens": 11, **last_usage}}),
             ("message_stop", {}),
         ]
         return event_stream(
             [f"event: {kind}\ndata: {encoded({'type': kind, **rest})}\n\n" for kind, rest in events]
         )
+
+    def stream(self, text, **last_usage):
+        return self.stream_of([thinking_block("c2ln"), text_block(text)], "end_turn", **last_usage)
+
+    def stream_with_calls(self):
+        first, second = map(tool_block, CALLS)
+        redacted = {"type": "redacted_thinking", "data": "aGlkZGVu"}, []
+        blocks = [thinking_block("b25l"), text_block(REMARK), first]
+        return self.stream_of([*blocks, thinking_block("dHdv"), redacted, second], "tool_use")
 
     def ask(self, url, model, case, arguments):
         messages = [{"role": role, "content": text} for role, text in case.turns()]
@@ -98,14 +137,47 @@ class Anthropic(Comparison, unittest.TestCase):
             anthropic.Anthropic(base_url=url, api_key=KEY, max_retries=0) as client,
             client.messages.stream(model=model, messages=messages, **arguments) as stream,
         ):
-            reply = stream.get_final_message()
-        usage = reply.usage
-        cached = usage.cache_read_input_tokens + usage.cache_creation_input_tokens
-        text = "".join(block.text for block in reply.content if block.type == "text")
-        return Reading(text, usage.input_tokens + cached, usage.output_tokens)
+            return reading(stream.get_final_message())
+
+    def use_tools(self, url):
+        def declaration(name, description, parameters):
+            return {"name": name, "description": description, "input_schema": parameters}
+
+        def result(call):
+            content = answer(call.name, call.input)
+            return {"type": "tool_result", "tool_use_id": call.id, "content": content}
+
+        messages = [{"role": "user", "content": TASK}]
+        arguments = {"tools": [declaration(**tool) for tool in TOOLS], **adaptive("high")}
+        with anthropic.Anthropic(base_url=url, api_key=KEY, max_retries=0) as client:
+            while True:
+                with client.messages.stream(
+                    model=self.model, messages=messages, max_tokens=CAP, **arguments
+                ) as stream:
+                    reply = stream.get_final_message()
+                calls = [block for block in reply.content if block.type == "tool_use"]
+                if not calls:
+                    return reading(reply)
+                messages.append({"role": "assistant", "content": reply.content})
+                messages.append({"role": "user", "content": [result(call) for call in calls]})
 
     def test_cached_tokens_outlive_a_later_count_without_them(self):
         case = Case()
         stream = self.stream(case.reply, input_tokens=15)
         self.through_sdk(case, {}, stream)
         self.through_swarm(case, stream)
+
+    def test_a_cache_mark_leaves_the_blocks_before_signed_thinking_as_they_were(self):
+        """The SDK's users only append to a conversation, and the signature depends on that."""
+
+        def prompt_sizes(request):
+            content = request["body"]["messages"][0]["content"]
+            return [len(content)] if isinstance(content, str) else [len(b["text"]) for b in content]
+
+        document = "A line that both prompts share.\n" * 200
+        layers = [{"Name": name, "Prompt": document + name, "Tools": ["toolbox"]} for name in "ab"]
+        self.recorder.expect(*[self.stream_with_calls(), self.stream("done")] * 2)
+        entry = {"API": self.api, "Model": self.model, "BaseURL": self.url, "APIKey": KEY}
+        swarm.run(entry, layers, TASK, Tools={"toolbox": SERVER})
+        _, _, offered, answered = self.recorder.requests
+        self.assertEqual(prompt_sizes(answered), prompt_sizes(offered))

@@ -5,8 +5,9 @@ import unittest
 from google import genai
 
 import differences
-from cases import CHOICE, HEADERS, KEY, PERSONA, SCHEMAS, STOP, Case
+from cases import CHOICE, HEADERS, KEY, PERSONA, SCHEMAS, STOP, TASK, Case
 from comparison import THOUGHT, Comparison, Reading, encoded, event_stream, pieces
+from toolbox import CALLS, REMARK, TOOLS, answer
 
 OLDER = {"Model": "gemini-2.5-flash"}
 
@@ -54,23 +55,42 @@ OWN_CASES = {
 }
 
 
+def reading(chunks):
+    usage = chunks[-1].usage_metadata
+    written = usage.candidates_token_count + usage.thoughts_token_count
+    text = "".join(chunk.text or "" for chunk in chunks)
+    return Reading(text, usage.prompt_token_count, written)
+
+
 class Gemini(Comparison, unittest.TestCase):
     api, model = "Gemini", "gemini-3.5-flash"
     arguments, own_cases, differences = ARGUMENTS, OWN_CASES, differences.GEMINI
 
-    def stream(self, text):
+    def stream_of(self, parts):
         def chunk(part, usage, **rest):
             candidate = {"content": {"role": "model", "parts": [part]}, "index": 0, **rest}
             return {"candidates": [candidate], "usageMetadata": {"promptTokenCount": 23, **usage}}
 
-        *first, last = pieces(text)
+        *first, last = parts
         usage = {"candidatesTokenCount": 7, "thoughtsTokenCount": 4, "totalTokenCount": 34}
         chunks = [
             chunk({"text": THOUGHT, "thought": True}, {"thoughtsTokenCount": 4}),
-            *(chunk({"text": piece}, {}) for piece in first),
-            chunk({"text": last}, usage, finishReason="STOP"),
+            *(chunk(part, {}) for part in first),
+            chunk(last, usage, finishReason="STOP"),
         ]
         return event_stream([f"data: {encoded(chunk)}\r\n\r\n" for chunk in chunks])
+
+    def stream(self, text):
+        return self.stream_of({"text": piece} for piece in pieces(text))
+
+    def stream_with_calls(self):
+        first, second = (
+            {"functionCall": {"id": call.id, "name": call.name, "args": call.arguments}}
+            for call in CALLS
+        )
+        # Of parallel calls, only the first is signed.
+        words = [{"text": piece} for piece in pieces(REMARK)]
+        return self.stream_of([*words, {**first, "thoughtSignature": "c2lnbmVk"}, second])
 
     def ask(self, url, model, case, arguments):
         contents = [
@@ -80,11 +100,32 @@ class Gemini(Comparison, unittest.TestCase):
         config = {"automatic_function_calling": {"disable": True}, **arguments}
         with genai.Client(vertexai=False, api_key=KEY, http_options={"base_url": url}) as client:
             generate = client.models.generate_content_stream
-            chunks = list(generate(model=model, contents=contents, config=config))
-        usage = chunks[-1].usage_metadata
-        written = usage.candidates_token_count + usage.thoughts_token_count
-        text = "".join(chunk.text or "" for chunk in chunks)
-        return Reading(text, usage.prompt_token_count, written)
+            return reading(list(generate(model=model, contents=contents, config=config)))
+
+    def use_tools(self, url):
+        def declaration(name, description, parameters):
+            return {"name": name, "description": description, "parameters_json_schema": parameters}
+
+        def response(call):
+            output = {"output": answer(call.name, call.args)}
+            return {"function_response": {"id": call.id, "name": call.name, "response": output}}
+
+        contents = [{"role": "user", "parts": [{"text": TASK}]}]
+        config = {
+            "automatic_function_calling": {"disable": True},
+            "tools": [{"function_declarations": [declaration(**tool) for tool in TOOLS]}],
+            **thinking(thinking_level="high"),
+        }
+        with genai.Client(vertexai=False, api_key=KEY, http_options={"base_url": url}) as client:
+            generate = client.models.generate_content_stream
+            while True:
+                chunks = list(generate(model=self.model, contents=contents, config=config))
+                calls = [call for chunk in chunks for call in chunk.function_calls or []]
+                if not calls:
+                    return reading(chunks)
+                parts = [part for chunk in chunks for part in chunk.parts]
+                contents.append({"role": "model", "parts": parts})
+                contents.append({"role": "user", "parts": [response(call) for call in calls]})
 
     def test_a_base_url_may_choose_the_sdks_version(self):
         case = Case(entry={"BaseURL": f"{self.url}/v1"})

@@ -5,9 +5,10 @@ import unittest
 import ollama
 
 import differences
-from cases import CHOICE, HEADERS, KEY, SCHEMAS, STOP, Case, record
+from cases import CHOICE, HEADERS, KEY, SCHEMAS, STOP, TASK, Case, record
 from comparison import THOUGHT, Comparison, Reading, encoded, pieces
 from recorder import Stream
+from toolbox import CALLS, FUNCTIONS, REMARK, answer
 
 ARGUMENTS = {
     "plain": {},
@@ -41,27 +42,55 @@ OWN_CASES = {
 }
 
 
+def reading(lines):
+    text = "".join(line.message.content for line in lines)
+    return Reading(text, lines[-1].prompt_eval_count, lines[-1].eval_count)
+
+
 class Ollama(Comparison, unittest.TestCase):
     api, model = "Ollama", "qwen3:8b"
     arguments, own_cases, differences = ARGUMENTS, OWN_CASES, differences.OLLAMA
 
-    def stream(self, text):
+    def stream(self, text, calls=()):
         def line(message, **rest):
             head = {"model": self.model, "created_at": "2026-01-02T03:04:05Z", "done": False}
             return encoded({**head, "message": {"role": "assistant", **message}, **rest}) + "\n"
 
+        def call_line(index, call):
+            function = {"index": index, "name": call.name, "arguments": call.arguments}
+            return line({"content": "", "tool_calls": [{"id": call.id, "function": function}]})
+
         counts = {"prompt_eval_count": 23, "eval_count": 11}
         lines = [
-            line({"content": "", "thinking": THOUGHT}),
+            *(line({"content": "", "thinking": piece}) for piece in pieces(THOUGHT)),
             *(line({"content": piece}) for piece in pieces(text)),
+            *(call_line(*pair) for pair in enumerate(calls)),
             line({"content": ""}, done=True, done_reason="stop", **counts),
         ]
         return Stream("application/x-ndjson", lines)
+
+    def stream_with_calls(self):
+        return self.stream(REMARK, CALLS)
 
     def ask(self, url, model, case, arguments):
         arguments = dict(arguments)
         headers = {"Authorization": f"Bearer {KEY}", **arguments.pop("headers", {})}
         with ollama.Client(host=url, headers=headers) as client:
-            lines = list(client.chat(model, case.messages(), stream=True, **arguments))
-        text = "".join(line.message.content for line in lines)
-        return Reading(text, lines[-1].prompt_eval_count, lines[-1].eval_count)
+            return reading(list(client.chat(model, case.messages(), stream=True, **arguments)))
+
+    def use_tools(self, url):
+        messages = [{"role": "user", "content": TASK}]
+        arguments = {"tools": FUNCTIONS, "think": "high", "stream": True}
+        with ollama.Client(host=url, headers={"Authorization": f"Bearer {KEY}"}) as client:
+            while True:
+                lines = list(client.chat(self.model, messages, **arguments))
+                calls = [call for line in lines for call in line.message.tool_calls or []]
+                if not calls:
+                    return reading(lines)
+                thinking = "".join(line.message.thinking or "" for line in lines)
+                said = {"thinking": thinking, "content": reading(lines).text, "tool_calls": calls}
+                messages.append({"role": "assistant", **said})
+                for call in calls:
+                    name = call.function.name
+                    content = answer(name, call.function.arguments)
+                    messages.append({"role": "tool", "tool_name": name, "content": content})

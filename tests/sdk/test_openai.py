@@ -5,8 +5,9 @@ import unittest
 import openai
 
 import differences
-from cases import HEADERS, KEY, SCHEMAS, STOP, WRAPPED_CHOICE, Case, model_of
+from cases import HEADERS, KEY, SCHEMAS, STOP, TASK, WRAPPED_CHOICE, Case, model_of
 from comparison import Comparison, Reading, encoded, event_stream, pieces
+from toolbox import CALLS, FUNCTIONS, REMARK, answer
 
 ARGUMENTS = {
     "plain": {},
@@ -44,14 +45,26 @@ OWN_CASES = {
 }
 
 
+def reading(reply):
+    usage = reply.usage
+    return Reading(reply.choices[0].message.content, usage.prompt_tokens, usage.completion_tokens)
+
+
 class OpenAI(Comparison, unittest.TestCase):
     api, model, base_path = "OpenAI", "gpt-5.4", "/v1"
     arguments, own_cases, differences = ARGUMENTS, OWN_CASES, differences.OPENAI
 
-    def stream(self, text):
+    def stream(self, text, calls=()):
         def choice(delta, finish=None):
             return {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}
 
+        def call_deltas(index, call):
+            function = {"name": call.name, "arguments": ""}
+            yield {"index": index, "id": call.id, "type": "function", "function": function}
+            for piece in pieces(call.written()):
+                yield {"index": index, "function": {"arguments": piece}}
+
+        deltas = [delta for pair in enumerate(calls) for delta in call_deltas(*pair)]
         usage = {
             "prompt_tokens": 23,
             "completion_tokens": 11,
@@ -61,12 +74,16 @@ class OpenAI(Comparison, unittest.TestCase):
         chunks = [
             choice({"role": "assistant", "content": "", "refusal": None}),
             *(choice({"content": piece}) for piece in pieces(text)),
-            choice({}, "stop"),
+            *(choice({"tool_calls": [delta]}) for delta in deltas),
+            choice({}, "tool_calls" if calls else "stop"),
             {"choices": [], "usage": usage},
         ]
         head = {"id": "c1", "object": "chat.completion.chunk", "created": 1, "model": self.model}
         events = [encoded({**head, "usage": None, **chunk}) for chunk in chunks]
         return event_stream([f"data: {event}\n\n" for event in [*events, "[DONE]"]])
+
+    def stream_with_calls(self):
+        return self.stream(REMARK, CALLS)
 
     def ask(self, url, model, case, arguments):
         arguments = {"stream_options": {"include_usage": True}, **arguments}
@@ -76,8 +93,21 @@ class OpenAI(Comparison, unittest.TestCase):
                 model=model, messages=case.messages(), **arguments
             ) as stream,
         ):
-            reply = stream.get_final_completion()
-        usage = reply.usage
-        return Reading(
-            reply.choices[0].message.content, usage.prompt_tokens, usage.completion_tokens
-        )
+            return reading(stream.get_final_completion())
+
+    def use_tools(self, url):
+        messages = [{"role": "user", "content": TASK}]
+        arguments = {"reasoning_effort": "high", "stream_options": {"include_usage": True}}
+        with openai.OpenAI(base_url=url, api_key=KEY, max_retries=0) as client:
+            while True:
+                with client.chat.completions.stream(
+                    model=self.model, messages=messages, tools=FUNCTIONS, **arguments
+                ) as stream:
+                    reply = stream.get_final_completion()
+                message = reply.choices[0].message
+                if not message.tool_calls:
+                    return reading(reply)
+                messages.append(message)
+                for call in message.tool_calls:
+                    content = answer(call.function.name, call.function.arguments)
+                    messages.append({"role": "tool", "tool_call_id": call.id, "content": content})
