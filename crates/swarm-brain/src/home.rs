@@ -3,6 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+pub(crate) const HISTORY_FILE: &str = "history.db";
+
 /// The folders that hold the history of runs, downloaded models and the user's own `models.yaml`.
 #[derive(Debug, Clone)]
 pub struct Home {
@@ -46,8 +48,34 @@ pub(crate) fn create_private(folder: &Path) -> io::Result<()> {
 
 /// Opens a file for writing, and makes it, readable by its owner alone, if it is missing.
 pub(crate) fn open_private(path: &Path) -> io::Result<std::fs::File> {
+    private_options().create(true).truncate(false).open(path)
+}
+
+/// Makes an empty file that only its owner can read. A file that exists is not opened.
+pub(crate) fn create_private_if_missing(path: &Path) -> io::Result<()> {
+    match private_options().create_new(true).open(path) {
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
+        _ => Ok(()),
+    }
+}
+
+fn private_options() -> std::fs::OpenOptions {
     let mut options = std::fs::OpenOptions::new();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.write(true).create(true).truncate(false).open(path)
+    options.write(true);
+    options
+}
+
+/// Opens a file that a user or a brain has named, unless it is a part of a history.
+///
+/// Closing any handle on a file drops all of this process's POSIX locks on it, SQLite's too. Another program would
+/// then take the history for unused, and delete its log.
+pub(crate) fn open_to_read(path: &Path) -> io::Result<std::fs::File> {
+    let real = path.canonicalize().unwrap_or_else(|_| path.into());
+    let name = real.file_name().unwrap_or_default().to_string_lossy();
+    if name.starts_with(HISTORY_FILE) && real.with_file_name("locks").is_dir() {
+        return Err(io::Error::other("it is the history of runs, which `swarm show` reads"));
+    }
+    std::fs::File::open(path)
 }

@@ -21,6 +21,7 @@ mod home;
 mod journal;
 #[doc(hidden)]
 pub mod remote;
+mod reply;
 mod report;
 mod script;
 #[cfg(feature = "local")]
@@ -39,8 +40,8 @@ pub use self::engine::{Brain, Host, Interrupt, Run, Touch};
 pub use self::home::Home;
 pub use self::journal::{History, HistoryError, Journal, PastRun, StoredEffect, StoredSignal};
 pub use self::report::{
-    Ballot, CallReport, Detail, Event, Fate, Problem, Question, Ruling, Seconds, Signal, Skipped, Status, Thought,
-    Usage,
+    Ballot, CallReport, Detail, EmbeddingReport, Event, Fate, Problem, Question, Ruling, Seconds, Signal, Skipped,
+    Status, Thought, Usage,
 };
 // What is hidden serves the command and the server, and may change in any version.
 #[doc(hidden)]

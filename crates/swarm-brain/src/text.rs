@@ -1,6 +1,5 @@
 //! Small jobs on text that every part needs.
 
-use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
@@ -13,7 +12,12 @@ pub(crate) type Text = Arc<str>;
 
 /// Opens a text file as UTF-8, heeding a byte order mark.
 pub(crate) fn open(path: &Path) -> io::Result<impl Read + use<>> {
-    Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(File::open(path)?))
+    crate::home::open_to_read(path).map(as_utf8)
+}
+
+/// Reads bytes as UTF-8, heeding a byte order mark.
+pub(crate) fn as_utf8(bytes: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
 }
 
 /// Cuts a text into pieces of at most `size` characters, at the largest breaks that allow it.

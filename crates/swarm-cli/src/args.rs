@@ -224,7 +224,7 @@ pub struct Choices {
     /// Set one of the brain's Vars
     #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
     pub var: Vec<(String, String)>,
-    /// Set one of the brain's Limits, as in calls=500, tokens=2000000, cost=5 or time=30m
+    /// Set one of the brain's Limits, as in totalcalls=500, tokens=2000000, cost=5 or time=30m
     #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
     pub limit: Vec<(String, String)>,
     #[command(flatten)]
@@ -363,7 +363,7 @@ pub struct Resume {
     pub run: String,
     #[command(flatten)]
     pub ruling: RulingArgs,
-    /// The waiting checkpoint to rule on
+    /// The waiting checkpoint to rule on, by its path or its id
     #[arg(long, value_name = "PATH", requires = "ruling")]
     pub at: Option<String>,
     /// Rule on all waiting checkpoints

@@ -92,19 +92,28 @@ impl Driver {
         mut output: Output,
         journal: Option<Journal>,
     ) -> Exit {
-        let (run, watchers) = self.set_up(brain, recipe, journal, Some(table.len()));
+        let (mut run, watchers) = self.set_up(brain, recipe, journal, Some(table.len()));
+        if recipe.batch.as_ref().is_some_and(|batch| batch.output.is_some()) {
+            run = run.report_every_row();
+        }
         let mut leftovers = Leftovers::default();
+        let mut is_whole = true;
         let sink = |row: &TableRow, thought: &Thought| {
             leftovers.add(thought);
             watchers.trace.iter().for_each(|trace| trace.forget_row(row.number));
-            watchers.live.row_done(output.is_on_terminal(), || output.write(row, thought, &Map::new()))
+            let on_terminal = output.is_on_terminal();
+            let write = || output.write(row, thought, &Map::new());
+            watchers.live.row_ended(thought.status, on_terminal, write).inspect_err(|_| is_whole = false)
         };
         let thought = match &recipe.temporal {
             Some(workers) => self.runtime.block_on(temporal::batch(&workers.address, brain, run, table, sink))?,
             None => self.runtime.block_on(run.batch(table, sink)),
         };
         watchers.end(&thought);
-        output.finish()?;
+        // An output that lacks rows must not replace the one before.
+        if is_whole {
+            output.finish()?;
+        }
         if recipe.temporal.is_some() && thought.status == Status::Interrupted {
             aside("The workers go on with the rows that they were sent. Resume within the server's retention time.");
         }
@@ -120,8 +129,12 @@ impl Driver {
         mut output: Option<Output>,
         journal: Option<Journal>,
     ) -> io::Result<(Thought, Option<Scores>)> {
-        let (run, watchers) = self.set_up(brain, recipe, journal, Some(evaluation.runs()));
+        let (mut run, watchers) = self.set_up(brain, recipe, journal, Some(evaluation.runs()));
+        if output.is_some() {
+            run = run.report_every_row();
+        }
         let mut leftovers = Leftovers::default();
+        let mut is_whole = true;
         let (thought, scores) = self.runtime.block_on(run.evaluate(evaluation, |row, mark, thought| {
             leftovers.add(thought);
             watchers.trace.iter().zip(mark.path.parse()).for_each(|(trace, number)| trace.forget_row(number));
@@ -131,12 +144,11 @@ impl Driver {
                 ("expected", json!(mark.expected)),
             ];
             let added = added.into_iter().map(|(name, value)| (name.into(), value)).collect();
-            watchers
-                .live
-                .row_done(false, || output.iter_mut().try_for_each(|output| output.write(row, thought, &added)))
+            let write = || output.iter_mut().try_for_each(|output| output.write(row, thought, &added));
+            watchers.live.row_ended(thought.status, false, write).inspect_err(|_| is_whole = false)
         }));
         watchers.end(&thought);
-        output.map_or(Ok(()), Output::finish)?;
+        output.filter(|_| is_whole).map_or(Ok(()), Output::finish)?;
         watchers.summarise(&thought, &leftovers, None);
         Ok((thought, scores))
     }

@@ -1,17 +1,21 @@
-//! Progress on standard error. A terminal gets a board that is redrawn; anything else gets only notes.
+//! Progress on standard error. A terminal gets a board that is redrawn; anything else gets notes, and now and
+//! then a line on how far a batch has come.
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use console::{Term, style};
 use indicatif::{HumanBytes, HumanCount, MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use parking_lot::Mutex;
-use swarm_brain::{Brain, Event};
+use swarm_brain::{Brain, Event, Status};
 
 use crate::print::{self, aside, counted, one_line, tame};
 
 const FRAME_TIME: Duration = Duration::from_millis(80);
+/// Off a terminal, the wait for the first line of progress, and for each later one.
+const FIRST_LINE_AFTER: Duration = Duration::from_secs(5);
+const LINE_EVERY: Duration = Duration::from_secs(30);
 const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
 const LAYERS_SHOWN: usize = 10;
 /// More of a draft than fills a screen.
@@ -42,6 +46,7 @@ struct State {
     loading: Option<(String, u64, u64, &'static str)>,
     announced: HashSet<String>,
     notes: Vec<String>,
+    has_stopped: bool,
 }
 
 struct Screen {
@@ -71,6 +76,9 @@ impl Live {
         if live.screen.is_some() {
             let live = Arc::downgrade(&live);
             std::thread::spawn(move || draw_until_stopped(&live));
+        } else if let Some(rows) = rows {
+            let live = Arc::downgrade(&live);
+            std::thread::spawn(move || print_lines_until_stopped(&live, rows));
         }
         live
     }
@@ -97,9 +105,9 @@ impl Live {
         if self.screen.is_some() { self.state.lock().notes.push(note) } else { aside(note) }
     }
 
-    /// Counts a row of a batch, and lets `write` have the terminal if it needs that.
-    pub fn row_done<T>(&self, on_terminal: bool, write: impl FnOnce() -> T) -> T {
-        self.state.lock().rows += 1;
+    /// Counts a row of a batch unless it was stopped short, and lets `write` have the terminal if it needs that.
+    pub fn row_ended<T>(&self, status: Status, on_terminal: bool, write: impl FnOnce() -> T) -> T {
+        self.state.lock().rows += u64::from(matches!(status, Status::Done | Status::Failed));
         if on_terminal { self.cleared(write) } else { write() }
     }
 
@@ -123,7 +131,9 @@ impl Live {
             let _ = screen.all.clear();
             screen.all.set_draw_target(ProgressDrawTarget::hidden());
         }
-        self.state.lock().notes.drain(..).for_each(aside);
+        let mut state = self.state.lock();
+        state.has_stopped = true;
+        state.notes.drain(..).for_each(aside);
     }
 }
 
@@ -139,7 +149,28 @@ fn draw_until_stopped(live: &Weak<Live>) -> Option<()> {
     }
 }
 
+fn print_lines_until_stopped(live: &Weak<Live>, rows: usize) -> Option<()> {
+    let began = Instant::now();
+    std::thread::sleep(FIRST_LINE_AFTER);
+    loop {
+        live.upgrade()?.state.lock().print_progress(rows, began.elapsed())?;
+        std::thread::sleep(LINE_EVERY);
+    }
+}
+
 impl State {
+    /// None once the run has stopped.
+    fn print_progress(&self, rows: usize, time: Duration) -> Option<()> {
+        (!self.has_stopped).then(|| {
+            aside(format_args!(
+                "{} of {}, {} answered, after {}",
+                HumanCount(self.rows),
+                counted(rows, "row"),
+                counted(self.answered, "call"),
+                print::seconds(time.as_secs_f64())
+            ));
+        })
+    }
     fn follow(&mut self, event: Event<'_>) {
         match event {
             Event::SignalStarted(signal) if signal.brain.is_none() => self.layers[signal.layer_index].1 += 1,

@@ -19,7 +19,15 @@ const OWN_COLUMNS: [&str; 5] = ["result", "status", "error", "model", "agreement
 const MOST_FIELDS: usize = 500;
 
 pub enum Output {
-    Lines { out: BufWriter<Box<dyn Write>>, on_terminal: bool },
+    Lines {
+        out: BufWriter<Box<dyn Write>>,
+        on_terminal: bool,
+    },
+    /// JSON Lines for a file that has some already. It keeps those until the new ones are whole.
+    Rewritten {
+        path: PathBuf,
+        spool: BufWriter<File>,
+    },
     Sheet(Sheet),
 }
 
@@ -48,15 +56,21 @@ impl Output {
         check_path(path, input, "--output", &["csv", "tsv", "jsonl", "ndjson"])
     }
 
-    pub fn open(path: Option<&Path>, table: &Table, added: &'static [&'static str]) -> io::Result<Self> {
+    pub fn open(
+        path: Option<&Path>,
+        table: &Table,
+        added: &'static [&'static str],
+        is_resumed: bool,
+    ) -> io::Result<Self> {
         let lines = |out: Box<dyn Write>, on_terminal| Ok(Self::Lines { out: BufWriter::new(out), on_terminal });
         let Some(path) = path else { return lines(Box::new(io::stdout()), io::stdout().is_terminal()) };
+        let spool = BufWriter::new(tempfile::tempfile_in(folder(path))?);
         let separator = match extension(path).as_str() {
             "csv" => b',',
             "tsv" => b'\t',
+            _ if is_resumed && path.is_file() => return Ok(Self::Rewritten { path: path.into(), spool }),
             _ => return lines(Box::new(File::create(path)?), false),
         };
-        let spool = BufWriter::new(tempfile::tempfile_in(folder(path))?);
         Ok(Self::Sheet(Sheet {
             path: path.into(),
             separator,
@@ -76,6 +90,7 @@ impl Output {
             Self::Lines { out, .. } => {
                 json_line(out, &Record { row: row.number, thought, added }).and_then(|()| out.flush())
             }
+            Self::Rewritten { spool, .. } => json_line(spool, &Record { row: row.number, thought, added }),
             Self::Sheet(sheet) => sheet.write(row, thought, added),
         }
     }
@@ -83,6 +98,11 @@ impl Output {
     pub fn finish(self) -> io::Result<()> {
         match self {
             Self::Lines { mut out, .. } => out.flush(),
+            Self::Rewritten { path, spool } => {
+                let mut spool = spool.into_inner()?;
+                spool.rewind()?;
+                replace(&path, |mut file| io::copy(&mut spool, &mut file).map(drop))
+            }
             Self::Sheet(sheet) => sheet.finish(),
         }
     }
@@ -168,11 +188,19 @@ fn cell(value: Option<&Value>) -> String {
     }
 }
 
-/// An apostrophe keeps a spreadsheet from running a cell as a formula. A signed number stays a number.
+/// An apostrophe keeps a spreadsheet from running a cell as a formula.
 fn as_text(cell: &str) -> Cow<'_, str> {
-    let formula = cell.starts_with(['\t', '\r']) || cell.trim_start().starts_with(['=', '+', '-', '@']);
-    let number = cell.trim().replace(',', ".").parse::<f64>().is_ok_and(f64::is_finite);
-    if formula && !number { format!("'{cell}").into() } else { cell.into() }
+    let may_be_formula = cell.starts_with(['\t', '\r']) || cell.trim_start().starts_with(['=', '+', '-', '@']);
+    if may_be_formula && !is_signed_amount(cell) { format!("'{cell}").into() } else { cell.into() }
+}
+
+/// Whether a sign is followed by nothing that computes: only digits, what parts them, and a unit's symbol.
+fn is_signed_amount(cell: &str) -> bool {
+    let Some(amount) = cell.trim().strip_prefix(['+', '-']) else { return false };
+    let is_plain = |letter: char| letter.is_ascii_digit() || ".,'’ \u{a0}\u{202f}\u{2009}%‰$€£¥₹₽₩₺".contains(letter);
+    let (digits, exponent) = amount.split_once(['e', 'E']).unwrap_or((amount, "0"));
+    let has_digits = digits.contains(|letter: char| letter.is_ascii_digit());
+    amount.is_empty() || has_digits && digits.chars().all(is_plain) && exponent.parse::<i16>().is_ok()
 }
 
 fn extension(path: &Path) -> String {

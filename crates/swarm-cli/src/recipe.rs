@@ -7,6 +7,7 @@ use swarm_brain::{Brain, History, Home, Journal, Loader, remote};
 use tempfile::TempDir;
 
 use crate::args::{BrainArgs, Choices, EvalArgs, Store, View};
+use crate::print::{aside, warning};
 use crate::refusal::Refusal;
 use crate::{examples, temporal};
 
@@ -72,6 +73,19 @@ impl Recipe {
             ));
         }
         Ok(())
+    }
+
+    /// `--limit calls=N` reads like a cap on a whole batch, and is none.
+    pub fn warn_of_limit_for_each_row(&self) {
+        let given = |wanted: &str| {
+            let mut limits = self.brain.choices.limit.iter();
+            limits.rfind(|(name, _)| name.replace(['_', '-', ' '], "").eq_ignore_ascii_case(wanted))
+        };
+        if let (Some((_, most)), None, None) = (given("calls"), given("totalcalls"), &self.temporal) {
+            aside(warning(&format!(
+                "`--limit calls={most}` caps each row; `--limit totalcalls={most}` caps all of them together"
+            )));
+        }
     }
 
     /// Starts the journal of a new run, unless that is to store nothing.

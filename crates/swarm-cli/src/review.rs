@@ -16,15 +16,9 @@ use crate::print::{aside, tame};
 static TURN: Mutex<()> = Mutex::const_new(());
 
 pub fn describe(question: &Question) -> String {
-    let place = style(format!(
-        "{} in `{}` at {}:",
-        if question.can_edit { "checkpoint" } else { "question" },
-        question.layer,
-        question.path
-    ))
-    .for_stderr()
-    .yellow()
-    .bold();
+    // Several samples may each have an action in doubt at one path.
+    let kind = if question.can_edit { "checkpoint".into() } else { format!("question {}", question.id) };
+    let place = style(format!("{kind} in `{}` at {}:", question.layer, question.path)).for_stderr().yellow().bold();
     let result: String = tame(&question.result).lines().map(|line| format!("\n  │ {line}")).collect();
     format!("{place} {}{result}", tame(&question.message))
 }

@@ -12,7 +12,7 @@ use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::trace::{BatchConfigBuilder, BatchSpanProcessor, SdkTracer, SdkTracerProvider, Span};
 use parking_lot::Mutex;
 use serde_json::json;
-use swarm_brain::{CallReport, Event, Fate, Finish, Signal, Status, Thought};
+use swarm_brain::{CallReport, EmbeddingReport, Event, Fate, Finish, Signal, Status, Thought};
 
 use crate::print::{aside, warning};
 
@@ -137,6 +137,7 @@ impl Trace {
             Event::SignalEnded(signal) => self.end_signal(signal),
             Event::CallStarted { call, .. } => _ = self.state.lock().calls.entry(call).or_insert_with(SystemTime::now),
             Event::CallEnded(report) => self.call(report),
+            Event::Embedded(report) => self.embedding(report),
             _ => {}
         }
     }
@@ -220,6 +221,23 @@ impl Trace {
         if self.content {
             let message = json!([{"role": "assistant", "parts": text(&reply.text), "finish_reason": finish}]);
             span.set_attribute(KeyValue::new("gen_ai.output.messages", message.to_string()));
+        }
+    }
+
+    fn embedding(&self, report: &EmbeddingReport<'_>) {
+        let parent = self.state.lock().below(report.path);
+        let attributes = [
+            KeyValue::new("gen_ai.operation.name", "embeddings"),
+            KeyValue::new("gen_ai.provider.name", report.provider.to_owned()),
+            KeyValue::new("gen_ai.request.model", report.model.to_owned()),
+            KeyValue::new("gen_ai.usage.input_tokens", report.usage.prompt_tokens as i64),
+            KeyValue::new("swarm.host", report.host.to_owned()),
+        ];
+        let builder = self.tracer.span_builder(format!("embeddings {}", report.model)).with_kind(SpanKind::Client);
+        let builder = builder.with_start_time(SystemTime::now() - report.time).with_attributes(attributes);
+        let mut span = builder.start_with_context(&self.tracer, &parent);
+        if let Some(error) = report.error {
+            self.fail(&mut span, error);
         }
     }
 

@@ -36,12 +36,15 @@ pub struct Fault {
     pub hint: Option<String>,
     /// How long the host asked us to wait.
     pub wait: Option<Duration>,
+    /// The host refused a setting, and the next try will go without it. Such a fault never leaves the pool.
+    #[serde(skip)]
+    pub(crate) is_worked_round: bool,
 }
 
 impl Fault {
     /// A fault with no hint.
     pub fn new(kind: FaultKind, reason: impl Into<String>) -> Self {
-        Self { kind, reason: reason.into(), hint: None, wait: None }
+        Self { kind, reason: reason.into(), hint: None, wait: None, is_worked_round: false }
     }
 
     /// Whether the fault lies with the request, and so says nothing of the host.

@@ -13,9 +13,13 @@ mod pool;
 mod tool;
 
 pub use fault::{Fault, FaultKind};
-pub use http::{Api, Endpoint, HttpModel, Secret, root_cause};
+pub use http::{Api, Endpoint, HostMemory, HttpModel, Secret, root_cause};
 pub use model::{
     BoxFuture, Finish, Form, Listener, Message, Model, Progress, Reply, Request, Role, Settings, Think, Vectors,
+    form_instruction, is_bound_to_its_context,
 };
-pub use pool::{Answer, Call, CallError, Caller, HostFault, Notice, Pool, Queue, Rank, Replica, ReplicaId, Slot, Work};
+pub use pool::{
+    Answer, Call, CallError, Caller, CallerId, HostFault, Membership, Notice, Pool, Queue, Rank, Replica, Slot, Work,
+    perform_alone,
+};
 pub use tool::{Tool, ToolCall};

@@ -115,17 +115,34 @@ pub struct Message {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Verbatim {
+    /// All its blocks. The first release kept only those of thinking.
     Anthropic(Vec<serde_json::Value>),
     Gemini(Vec<serde_json::Value>),
     OpenAi(Echo),
+    /// The output items of OpenAI's Responses API.
+    Responses(Vec<serde_json::Value>),
+    /// Its thinking.
+    Ollama(String),
 }
 
-/// What DeepSeek and Gemini add to OpenAI's protocol.
+/// What DeepSeek, Gemini and OpenRouter add to OpenAI's protocol.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Echo {
     pub reasoning: String,
     /// By the id of their call.
     pub extras: serde_json::Map<String, serde_json::Value>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub details: Vec<serde_json::Value>,
+}
+
+/// Whether a turn holds thinking whose signature is void once anything before it in the conversation changes.
+pub fn is_bound_to_its_context(turn: &Message) -> bool {
+    let is_signed = |block: &serde_json::Value| block.get("signature").or(block.get("data")).is_some();
+    match &turn.verbatim {
+        Some(Verbatim::Anthropic(blocks)) => blocks.iter().any(is_signed),
+        Some(Verbatim::OpenAi(echo)) => echo.details.iter().any(is_signed),
+        _ => false,
+    }
 }
 
 impl Message {
@@ -196,6 +213,14 @@ pub enum Form {
     Choices(Arc<[String]>),
 }
 
+/// The form in words, for a model that cannot be held to it.
+pub fn form_instruction(form: &Form) -> String {
+    match form {
+        Form::Schema(schema) => format!("Reply with only JSON that fits this schema: {schema}"),
+        Form::Choices(choices) => format!("Reply with exactly one of: {}", choices.join(", ")),
+    }
+}
+
 /// All that a model is asked.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -248,6 +273,12 @@ pub struct Reply {
     pub finish: Finish,
     /// Tokens read.
     pub prompt_tokens: u64,
+    /// Those of the tokens read that came from the provider's cache.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub cached_tokens: u64,
+    /// Those of the tokens read that were put into the provider's cache.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub cache_write_tokens: u64,
     /// Tokens written, reasoning included.
     pub completion_tokens: u64,
     /// The tools that the model wants called before it goes on.
@@ -255,6 +286,10 @@ pub struct Reply {
     pub calls: Vec<ToolCall>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) verbatim: Option<Verbatim>,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 impl Reply {

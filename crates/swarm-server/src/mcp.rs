@@ -15,7 +15,7 @@ use tokio::sync::watch;
 
 use crate::catalog::Served;
 use crate::fault::{Fault, excerpt};
-use crate::office::{Listener, Office};
+use crate::office::{Audience, Listener, Office};
 
 const LEAST_PAUSE: Duration = Duration::from_millis(100);
 /// Clients give up on a call that makes no progress, most of them after a minute.
@@ -88,7 +88,10 @@ impl Tools {
             Event::Loading { what, .. } | Event::Learning { what, .. } => drop(sender.send_replace(what.into())),
             _ => {}
         });
-        let started = self.0.start(served, task.into(), Vec::new(), Some(listener)).await?;
+        let started = self
+            .0
+            .start(served, task.into(), Vec::new(), Audience { listener: Some(listener), is_streamed: false })
+            .await?;
         let _stop_when_left = started.stop.clone().drop_guard();
         let attend = async {
             if let Some(token) = context.meta.get_progress_token() {

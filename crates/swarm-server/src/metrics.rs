@@ -18,6 +18,7 @@ pub(crate) struct Metrics {
     runs: By<2, Counter>,
     run_seconds: By<1, Histogram>,
     calls: By<2, Counter>,
+    embeddings: By<2, Counter>,
     busy_seconds: By<1, Counter<f64, AtomicU64>>,
     tokens: By<2, Counter>,
 }
@@ -41,6 +42,7 @@ impl Metrics {
             runs: listed(&mut registry, "runs", "Passes over a run, by how they ended", By::default()),
             run_seconds: listed(&mut registry, "run_seconds", "How long runs had taken when a pass ended", times),
             calls: listed(&mut registry, "calls", "Calls to models", By::default()),
+            embeddings: listed(&mut registry, "embeddings", "Requests for embeddings", By::default()),
             busy_seconds: listed(&mut registry, "host_busy_seconds", "The time of all calls, added up", By::default()),
             tokens: listed(&mut registry, "tokens", "Tokens read and written by models", By::default()),
             registry,
@@ -48,14 +50,19 @@ impl Metrics {
     }
 
     pub fn hear(&self, event: Event<'_>) {
-        let Event::CallEnded(call) = event else { return };
-        let host = label("host", call.host.unwrap_or("none"));
-        let outcome = label("outcome", if call.reply.is_ok() { "ok" } else { "error" });
-        self.calls.get_or_create(&[host.clone(), outcome]).inc();
-        for (direction, count) in [("in", call.usage.prompt_tokens), ("out", call.usage.completion_tokens)] {
+        let (requests, host, is_ok, usage, time) = match event {
+            Event::CallEnded(call) => {
+                (&self.calls, call.host.unwrap_or("none"), call.reply.is_ok(), call.usage, call.time)
+            }
+            Event::Embedded(done) => (&self.embeddings, done.host, done.error.is_none(), done.usage, done.time),
+            _ => return,
+        };
+        let host = label("host", host);
+        requests.get_or_create(&[host.clone(), label("outcome", if is_ok { "ok" } else { "error" })]).inc();
+        for (direction, count) in [("in", usage.prompt_tokens), ("out", usage.completion_tokens)] {
             self.tokens.get_or_create(&[host.clone(), label("direction", direction)]).inc_by(count);
         }
-        self.busy_seconds.get_or_create(&[host]).inc_by(call.time.as_secs_f64());
+        self.busy_seconds.get_or_create(&[host]).inc_by(time.as_secs_f64());
     }
 
     pub fn end(&self, brain: &str, thought: &Thought) {

@@ -11,8 +11,9 @@ use temporalio_sdk::activities::{ActivityContext, ActivityError};
 use crate::post::with_kind;
 use crate::server::identity;
 
-/// How often a worker says that it is alive, and hears whether it should stop.
-pub(crate) const HEARTBEAT: Duration = Duration::from_secs(1);
+/// How often a worker says that it is alive, and hears whether it should stop. Temporal Cloud bills each heartbeat,
+/// so they are as far apart as [`SILENCE`] allows, with time to spare for one that is slow on its way.
+pub(crate) const HEARTBEAT: Duration = Duration::from_secs(6);
 /// The silence after which its work goes to another.
 pub(crate) const SILENCE: Duration = Duration::from_secs(8);
 /// Temporal wants a limit on each activity. Heartbeats and the brain's own limits are what end one.

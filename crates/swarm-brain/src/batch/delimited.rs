@@ -1,13 +1,13 @@
 //! Reads the records of CSV, TSV and plain lines.
 
 use std::io::Read;
-use std::path::Path;
 
 use csv::{ByteRecord, ReaderBuilder};
 
 use super::meter::Meter;
+use super::snapshot::Snapshot;
 use super::table::unreadable;
-use crate::{Problem, text};
+use crate::Problem;
 
 /// No text has this byte, so with it as the separator each record is one cell.
 pub(super) const NO_SEPARATOR: u8 = 0xFF;
@@ -28,11 +28,11 @@ impl Layout {
     /// Gives `visit` each record and its line, until that returns false.
     pub fn records(
         &self,
-        path: &Path,
+        file: &Snapshot,
         mut visit: impl FnMut(u64, Vec<String>) -> Result<bool, Problem>,
     ) -> Result<(), Problem> {
         let meter = Meter::default();
-        let source = UnixLines(meter.on(text::open(path).map_err(unreadable)?), false).chain(END.as_bytes());
+        let source = UnixLines(meter.on(file.text()), false).chain(END.as_bytes());
         let mut reader = ReaderBuilder::new()
             .delimiter(self.separator)
             .quoting(self.quoted)
@@ -72,9 +72,14 @@ impl Layout {
     }
 
     /// Gives `visit` the cells of each row below the header, one for each column.
-    pub fn rows(&self, path: &Path, columns: usize, visit: &mut dyn FnMut(Vec<String>) -> bool) -> Result<(), Problem> {
+    pub fn rows(
+        &self,
+        file: &Snapshot,
+        columns: usize,
+        visit: &mut dyn FnMut(Vec<String>) -> bool,
+    ) -> Result<(), Problem> {
         let mut seen = 0;
-        self.records(path, |line, mut cells| {
+        self.records(file, |line, mut cells| {
             seen += 1;
             if seen <= self.above {
                 return Ok(true);

@@ -1,9 +1,9 @@
 //! Finds a spreadsheet's separator and its header, which may have a title and notes above it.
 
 use std::cmp::Reverse;
-use std::path::Path;
 
 use super::delimited::{Layout, NO_SEPARATOR};
+use super::snapshot::Snapshot;
 use super::table::DEFAULT_COLUMN;
 use crate::Problem;
 use crate::text::same_name;
@@ -34,11 +34,11 @@ impl Record {
 }
 
 /// Gives the layout and the columns' names. An empty file has no columns.
-pub(super) fn find(path: &Path, task_column: Option<&str>) -> Result<(Layout, Vec<String>), Problem> {
+pub(super) fn find(file: &Snapshot, task_column: Option<&str>) -> Result<(Layout, Vec<String>), Problem> {
     let (mut records, mut problem) = (Vec::new(), None);
     for separator in SEPARATORS {
         // A wrong separator may well make nonsense of the quotes.
-        problem = start(path, separator, &mut records).err().or(problem);
+        problem = start(file, separator, &mut records).err().or(problem);
     }
     records.sort_by_key(|record| (record.line, Reverse((record.filled(), record.cells.len()))));
 
@@ -80,9 +80,9 @@ fn untitled<'a>(first: &'a Record, records: &[Record], task_column: Option<&str>
 }
 
 /// Adds the file's first records, as this separator reads them.
-fn start(path: &Path, separator: u8, all: &mut Vec<Record>) -> Result<(), Problem> {
+fn start(file: &Snapshot, separator: u8, all: &mut Vec<Record>) -> Result<(), Problem> {
     let (mut records, mut indices) = (Vec::new(), 0..);
-    let read = Layout { separator, quoted: true, above: 0 }.records(path, |line, cells| {
+    let read = Layout { separator, quoted: true, above: 0 }.records(file, |line, cells| {
         let cells = cells.iter().map(|cell| cell.trim().into()).collect();
         let record = Record { separator, index: indices.next().unwrap_or_default(), line, cells, even: false };
         records.extend(Some(record).filter(|record| record.filled() > 0));

@@ -3,15 +3,15 @@
 use std::collections::HashSet;
 use std::fmt;
 use std::io::BufReader;
-use std::path::Path;
 
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
 use super::meter::Meter;
-use super::table::{DEFAULT_COLUMN, unreadable};
-use crate::{Problem, text};
+use super::snapshot::Snapshot;
+use super::table::DEFAULT_COLUMN;
+use crate::Problem;
 
 /// Every row gets a cell for each, so files whose keys are data would grow with the square of their size.
 const MOST_COLUMNS: usize = 1000;
@@ -19,9 +19,9 @@ const MOST_COLUMNS: usize = 1000;
 type Object = Map<String, Value>;
 
 /// All the rows' keys, in the order in which they appear.
-pub(super) fn columns(path: &Path) -> Result<Vec<String>, Problem> {
+pub(super) fn columns(file: &Snapshot) -> Result<Vec<String>, Problem> {
     let (mut columns, mut seen) = (Vec::new(), HashSet::new());
-    objects(path, &mut |object| {
+    objects(file, &mut |object| {
         columns.extend(
             object.into_iter().map(|(key, _)| key).filter(|key| !seen.contains(key) && seen.insert(key.clone())),
         );
@@ -36,8 +36,12 @@ pub(super) fn columns(path: &Path) -> Result<Vec<String>, Problem> {
     Ok(columns)
 }
 
-pub(super) fn rows(path: &Path, columns: &[String], visit: &mut dyn FnMut(Vec<String>) -> bool) -> Result<(), Problem> {
-    objects(path, &mut |mut object| {
+pub(super) fn rows(
+    file: &Snapshot,
+    columns: &[String],
+    visit: &mut dyn FnMut(Vec<String>) -> bool,
+) -> Result<(), Problem> {
+    objects(file, &mut |mut object| {
         let cell = |column| match object.get_mut(column).map(Value::take) {
             None | Some(Value::Null) => String::new(),
             Some(Value::String(text)) => text,
@@ -47,10 +51,9 @@ pub(super) fn rows(path: &Path, columns: &[String], visit: &mut dyn FnMut(Vec<St
     })
 }
 
-fn objects(path: &Path, visit: &mut dyn FnMut(Object) -> bool) -> Result<(), Problem> {
+fn objects(file: &Snapshot, visit: &mut dyn FnMut(Object) -> bool) -> Result<(), Problem> {
     let meter = Meter::default();
-    let mut json =
-        serde_json::Deserializer::from_reader(BufReader::new(meter.on(text::open(path).map_err(unreadable)?)));
+    let mut json = serde_json::Deserializer::from_reader(BufReader::new(meter.on(file.text())));
     let mut rows = Rows { visit, meter: &meter, wanted: true };
     while json.end().is_err() {
         match json.deserialize_any(&mut rows) {

@@ -1,10 +1,12 @@
 //! One run for each row of a table, under one id, one budget and one journal.
 
 mod delimited;
+mod folder;
 mod header;
 mod json;
 mod meter;
 pub(crate) mod rows;
+mod snapshot;
 mod table;
 
 use std::io;
@@ -36,8 +38,10 @@ impl Run {
                 (row, thought)
             }
         };
-        let thought =
-            rows::run(&session, (table, table.len()), |row| vec![row], start, |row, thought| sink(&row, thought)).await;
+        let one_job = |row| vec![row];
+        let not_started = |_, row| row;
+        let record = |row, thought: &Thought| sink(&row, thought);
+        let thought = rows::run(&session, (table, table.len()), one_job, start, not_started, record).await;
         session.end(thought).await
     }
 }
@@ -48,8 +52,7 @@ pub(crate) async fn input_of(
     table: &Table,
     row: &TableRow,
 ) -> Result<(Text, Vec<(String, Text)>), Problem> {
-    let cell = row.cells[table.task_index()].clone();
-    let task = if table.is_folder() { read(session, cell).await? } else { cell };
+    let task = if table.is_folder() { read(session, table, row).await? } else { row.cells[table.task_index()].clone() };
     Ok((task_of(row, &task)?, vars_in(row, table, session.brain()).map(|(_, var)| var).collect()))
 }
 
@@ -73,14 +76,24 @@ pub(crate) fn task_of(row: &TableRow, text: &str) -> Result<Text, Problem> {
     }
 }
 
-async fn read(session: &Session, path: String) -> Result<String, Problem> {
-    let (brain, guard) = (session.brain().clone(), session.guard(session.brain()));
-    off_thread(move || match guard.is_private(&real(path.as_ref())) {
-        true => Err(Problem::new(
-            format!("{path} belongs to the brain or its state, and is no task"),
-            "move it out of the folder",
-        )),
-        false => brain.read_file(path),
+/// The text of the file that a folder's row stands for.
+async fn read(session: &Session, table: &Table, row: &TableRow) -> Result<String, Problem> {
+    let brain = session.brain().clone();
+    let guard = session.guard(&brain);
+    let table = table.clone();
+    let row = row.clone();
+    off_thread(move || {
+        let path = &row.cells[0];
+        if guard.is_private(&real(path.as_ref())) {
+            let message = format!("{path} belongs to the brain or its state, and is no task");
+            return Err(Problem::new(message, "move it out of the folder"));
+        }
+        let text = brain.read_file(path)?;
+        if table.has_changed(&row) {
+            let hint = "start a new batch; `--cache` reuses the replies so far";
+            return Err(Problem::new(format!("{path} has changed since the batch began"), hint));
+        }
+        Ok(text)
     })
     .await
 }

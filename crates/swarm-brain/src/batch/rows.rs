@@ -17,12 +17,13 @@ const MOST_WAITING: usize = 4096;
 const READ_AHEAD: usize = 64;
 
 /// `jobs` makes any number of jobs of a row, and `start` gets each with its number, from 1. Gives the record of
-/// them all, in which `total` is their count.
+/// them all, in which `total` is their count. `not_started` stands in for `start` once the session has stopped.
 pub(crate) async fn run<J, T, F>(
     session: &Arc<Session>,
     (table, total): (&Table, usize),
     jobs: impl Fn(TableRow) -> Vec<J> + Send + 'static,
     start: impl Fn(u32, J) -> F,
+    not_started: impl Fn(u32, J) -> T,
     mut sink: impl FnMut(T, &Thought) -> io::Result<()>,
 ) -> Thought
 where
@@ -33,9 +34,12 @@ where
     let mut queue = read_ahead(table, jobs);
     let (window, mut summary) = (Session::branches(session.brain()), Summary::default());
     let (mut running, mut finished, mut started, mut next, mut more) = (JoinSet::new(), BTreeMap::new(), 0, 1, true);
+    let last_known_row = session.last_known_row().await;
     let work = async {
         loop {
-            let room = more && running.len() < window && finished.len() < MOST_WAITING && !session.is_stopping();
+            // At a limit, the rows of earlier passes are still replayed, so that their results stay in the output.
+            let may_start = !session.is_stopping() || (started < last_known_row && !session.halt.is_cancelled());
+            let room = more && running.len() < window && finished.len() < MOST_WAITING && may_start;
             tokio::select! {
                 biased;
                 Some(ended) = running.join_next() => match ended {
@@ -67,6 +71,16 @@ where
         }
     };
     session.watch(work).await;
+    let is_writable = next > 0;
+    if session.run.reports_every_row && is_writable {
+        while let Some(Ok(job)) = queue.recv().await {
+            started += 1;
+            if let Err(error) = sink(not_started(started, job), &session.not_started()) {
+                session.abandon(unwritten(error));
+                break;
+            }
+        }
+    }
     summary.thought(total)
 }
 

@@ -1,13 +1,15 @@
-//! A file of tasks. It is checked whole when opened, and read again row by row.
+//! A file of tasks. It is copied and checked whole when opened, and that copy is read again row by row.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::delimited::Layout;
+use super::folder::{self, ListedFile};
+use super::snapshot::Snapshot;
 use super::{header, json};
 use crate::Problem;
 use crate::engine::MOST_SIBLINGS;
 use crate::text::{listing, nearest, same_name};
-use crate::world::walk;
 
 pub(super) const DEFAULT_COLUMN: &str = "task";
 
@@ -24,10 +26,10 @@ pub struct Table {
 
 #[derive(Debug, Clone)]
 enum Format {
-    Delimited(Layout),
-    Json,
+    Delimited(Arc<Snapshot>, Layout),
+    Json(Arc<Snapshot>),
     /// Each file is a row, whose task is its text.
-    Folder,
+    Folder(Arc<[ListedFile]>),
 }
 
 /// One row of a [`Table`].
@@ -42,7 +44,8 @@ pub struct TableRow {
 
 impl Table {
     /// Opens a file, whose extension tells its format. The tasks are in the column `task_column`, or else in the
-    /// one named `task`, or else in the only one. This reads the whole file, and keeps none of it.
+    /// one named `task`, or else in the only one. The table has the rows that the file has now, whatever
+    /// becomes of the file later.
     ///
     /// # Errors
     /// If the file cannot be read as a table, has no such column, or has no rows.
@@ -58,21 +61,34 @@ impl Table {
                 "save the tasks in one file, which a batch can read again when it resumes",
             ));
         }
+        let snapshot = || Snapshot::of(path).map(Arc::new).map_err(unreadable);
+        let mut fingerprint = blake3::Hasher::new();
         let (format, columns) = match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
-            _ if path.is_dir() => (Format::Folder, vec!["file".into()]),
-            "csv" | "tsv" | "tab" => {
-                header::find(path, task_column).map(|(layout, columns)| (Format::Delimited(layout), columns))?
+            _ if path.is_dir() => {
+                let columns = vec!["file".into()];
+                hash(&mut fingerprint, &columns);
+                (Format::Folder(folder::list(path, &mut fingerprint)?.into()), columns)
             }
-            "json" | "jsonl" | "ndjson" => (Format::Json, json::columns(path)?),
+            "csv" | "tsv" | "tab" => {
+                let file = snapshot()?;
+                let (layout, columns) = header::find(&file, task_column)?;
+                (Format::Delimited(file, layout), columns)
+            }
+            "json" | "jsonl" | "ndjson" => {
+                let file = snapshot()?;
+                let columns = json::columns(&file)?;
+                (Format::Json(file), columns)
+            }
             "xlsx" | "xls" | "ods" | "numbers" | "parquet" | "pdf" | "docx" => {
                 return Err(Problem::new("a batch cannot read this format", "save it as CSV (UTF-8)"));
             }
-            _ => (Format::Delimited(Layout::LINES), vec![DEFAULT_COLUMN.into()]),
+            _ => (Format::Delimited(snapshot()?, Layout::LINES), vec![DEFAULT_COLUMN.into()]),
         };
         let mut table = Self { path: path.into(), format, task: 0, columns, rows: 0, fingerprint: String::new() };
         if !table.columns.is_empty() {
             table.task = task_index(&table.columns, task_column)?;
-            (table.rows, table.fingerprint) = table.scan(|_| true)?;
+            table.rows = table.count_rows(&mut fingerprint)?;
+            table.fingerprint = fingerprint.finalize().to_hex()[..32].into();
         }
         if table.rows == 0 && table.is_folder() {
             Err(Problem::new("the folder has no files", "put a file for each task in it"))
@@ -107,12 +123,21 @@ impl Table {
 
     /// Whether its rows are the files of a folder. Their one column is the path, and their task the file's text.
     pub fn is_folder(&self) -> bool {
-        matches!(self.format, Format::Folder)
+        matches!(self.format, Format::Folder(_))
+    }
+
+    /// Whether a folder's row is a file that is no longer as it was when the table was opened. It blocks.
+    pub(crate) fn has_changed(&self, row: &TableRow) -> bool {
+        matches!(&self.format, Format::Folder(files) if files[row.number as usize - 1].has_changed())
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
     }
 
     /// Spreadsheets part fields with semicolons where a comma is the decimal mark.
     pub(crate) fn may_have_decimal_commas(&self) -> bool {
-        matches!(&self.format, Format::Delimited(layout) if layout.separator == b';')
+        matches!(&self.format, Format::Delimited(_, layout) if layout.separator == b';')
     }
 
     pub(crate) fn column(&self, name: &str) -> Result<usize, Problem> {
@@ -124,56 +149,44 @@ impl Table {
     }
 
     /// Gives `visit` each row, until that returns false.
-    pub(crate) fn read(&self, mut visit: impl FnMut(TableRow) -> bool) -> Result<(), Problem> {
-        let mut whole = true;
-        let scanned = self.scan(|row| {
-            whole = visit(row);
-            whole
-        });
-        match scanned {
-            Ok((_, fingerprint)) if !whole || fingerprint == self.fingerprint => Ok(()),
-            Ok(_) => Err(Problem::new(
-                "the file changed while the batch ran",
-                "start a new batch; `--cache` reuses the replies so far",
-            )),
-            Err(problem) => Err(problem),
-        }
-        .map_err(|problem| in_file(&self.path, problem))
+    pub(crate) fn read(&self, visit: impl FnMut(TableRow) -> bool) -> Result<(), Problem> {
+        self.scan(visit).map(drop).map_err(|problem| in_file(&self.path, problem))
     }
 
-    fn scan(&self, mut visit: impl FnMut(TableRow) -> bool) -> Result<(usize, String), Problem> {
-        let (mut rows, mut hasher) = (0, blake3::Hasher::new());
-        hash(&mut hasher, &self.columns);
+    /// Adds the cells to the fingerprint too. A folder's are in it already.
+    fn count_rows(&self, fingerprint: &mut blake3::Hasher) -> Result<usize, Problem> {
+        if self.is_folder() {
+            return self.scan(|_| true);
+        }
+        hash(fingerprint, &self.columns);
+        self.scan(|row| {
+            hash(fingerprint, &row.cells);
+            true
+        })
+    }
+
+    fn scan(&self, mut visit: impl FnMut(TableRow) -> bool) -> Result<usize, Problem> {
+        let mut rows = 0;
         let mut each = |cells: Vec<String>| {
             if cells.iter().all(|cell| cell.trim().is_empty()) {
                 return true;
             }
             rows += 1;
-            hash(&mut hasher, &cells);
-            if self.is_folder() {
-                // A file that cannot be read fails its own row later.
-                drop(std::fs::File::open(&cells[0]).and_then(|file| hasher.update_reader(file).map(drop)));
-            }
             rows <= MOST_SIBLINGS && visit(TableRow { number: rows as u32, cells })
         };
         match &self.format {
-            Format::Delimited(layout) => layout.rows(&self.path, self.columns.len(), &mut each)?,
-            Format::Json => json::rows(&self.path, &self.columns, &mut each)?,
-            Format::Folder => {
-                let (files, trouble) =
-                    walk(&self.path, usize::MAX, |path| path.ends_with("models.yaml") || path.ends_with("models.yml"));
-                trouble.first().map_or(Ok(()), |why| Err(unreadable(why)))?;
-                files.iter().all(|file| each(vec![file.display().to_string()]));
-            }
+            Format::Delimited(file, layout) => layout.rows(file, self.columns.len(), &mut each)?,
+            Format::Json(file) => json::rows(file, &self.columns, &mut each)?,
+            Format::Folder(files) => _ = files.iter().all(|file| each(vec![file.path.clone()])),
         }
         if rows > MOST_SIBLINGS {
             return Err(Problem::new(format!("a batch may have at most {MOST_SIBLINGS} rows"), "split the file"));
         }
-        Ok((rows, hasher.finalize().to_hex()[..32].into()))
+        Ok(rows)
     }
 }
 
-fn hash(hasher: &mut blake3::Hasher, cells: &[String]) {
+pub(super) fn hash(hasher: &mut blake3::Hasher, cells: &[String]) {
     for cell in cells {
         hasher.update(&(cell.len() as u64).to_le_bytes()).update(cell.as_bytes());
     }

@@ -10,7 +10,7 @@ use super::mistake::{Mistakes, Place};
 use super::reader::{Fields, Item};
 use super::roster::{Replacements, Roster};
 use super::scope::Scope;
-use super::{Limits, Loader, keys, plan, world, yaml};
+use super::{Limits, Loader, keys, plan, warnings, world, yaml};
 use crate::engine::Definition;
 use crate::script::{Scripts, Source as LuaSource};
 use crate::text::{Text, same_name, suggest};
@@ -90,11 +90,9 @@ fn read(loader: &Loader, role: Role<'_>, path: &Path, named_at: &Place, mistakes
     }))?;
     let nesting = nesting(outer, &file, named_at, mistakes)?;
     let mut roster = Roster {
-        loader: loader.clone(),
-        sources: entries(loader, &files),
         replacements: outer.map(|outer| outer.replacements.clone()).unwrap_or_default(),
         nesting,
-        known: Default::default(),
+        ..Roster::new(loader, entries(loader, &files))
     };
     files.design.take();
     if outer.is_none() {
@@ -136,6 +134,10 @@ fn read(loader: &Loader, role: Role<'_>, path: &Path, named_at: &Place, mistakes
         edition.update(&nested.0.edition.to_le_bytes());
         design.update(nested.0.design.as_bytes());
     }
+    // These stay out of `design`, which must not change for a batch that is with its workers.
+    for asked in warnings::load_asked_brains(&scripts, &roster, &files) {
+        edition.update(&asked.0.edition.to_le_bytes());
+    }
     let own_name =
         if path.is_dir() { roster.nesting.last()?.parent().and_then(Path::file_name) } else { file.file_stem() };
     let sources = sources(&files, loader);
@@ -152,6 +154,8 @@ fn read(loader: &Loader, role: Role<'_>, path: &Path, named_at: &Place, mistakes
         private: private(&sources, loader),
         sources,
         secrets: files.secrets.take(),
+        warnings: files.warnings.take(),
+        notices: warnings::of_empty_models_file(&roster).into_iter().collect(),
         world,
         limits,
         scripts,

@@ -10,6 +10,7 @@ use swarm_models::{Api, Endpoint, Model, Secret};
 use super::keys;
 use super::mistake::{Mistake, Mistakes, Place};
 use super::reader::{Fields, Item};
+use crate::engine::Prices;
 use crate::text::same_name;
 
 const DEFAULT_LOCAL_MODEL: &str = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
@@ -55,8 +56,7 @@ pub(super) struct Entry {
     pub aliases: Vec<String>,
     pub source: Option<Source>,
     pub concurrency: Option<usize>,
-    /// The prices of a million prompt and completion tokens.
-    pub prices: Option<(f64, f64)>,
+    pub prices: Option<Prices>,
     pub retries: Option<u32>,
     pub spacing: Duration,
     pub priority: i64,
@@ -125,9 +125,14 @@ impl Entry {
         entry.context_size = get("ContextSize").and_then(|field| field.number(16..=100_000_000));
         let rate = get("RequestsPerMinute").and_then(|field| field.number(0.001..=1e9));
         entry.spacing = rate.map_or(Duration::ZERO, |rate: f64| Duration::from_secs_f64(60.0 / rate));
-        let [prompt, completion] =
-            ["PromptCost", "CompCost"].map(|name| get(name).and_then(|field| field.number(0.0..=1e9)));
-        entry.prices = prompt.or(completion).map(|_| (prompt.unwrap_or(0.0), completion.unwrap_or(0.0)));
+        let price = |name: &str| get(name).and_then(|field| field.number(0.0..=1e9));
+        entry.prices = prices(kind, price);
+        for idle in ["CacheReadCost", "CacheWriteCost"].into_iter().filter_map(get).filter(|_| entry.prices.is_none()) {
+            idle.complain(
+                format!("`{}` has no effect without the other prices", idle.name),
+                "add `PromptCost` and `CompCost`",
+            );
+        }
         let pairs = |name| get(name).map(Item::pairs).unwrap_or_default().into_iter();
         entry.options = pairs("Options").map(|option| (option.name.into(), option.json())).collect();
 
@@ -194,6 +199,21 @@ impl Entry {
         entry.unfilled = unfilled.into_vec();
         Some(entry)
     }
+}
+
+/// Where a cached token's price is not given, it is the highest that the provider is known to ask.
+fn prices(kind: Option<Kind>, price: impl Fn(&str) -> Option<f64>) -> Option<Prices> {
+    let prompt = price("PromptCost");
+    let completion = price("CompCost");
+    prompt.or(completion)?;
+    let prompt = prompt.unwrap_or(0.0);
+    let read_share = if kind == Some(Kind::Http(Api::Anthropic)) { 0.1 } else { 1.0 };
+    Some(Prices {
+        prompt,
+        completion: completion.unwrap_or(0.0),
+        cache_read: price("CacheReadCost").unwrap_or(prompt * read_share),
+        cache_write: price("CacheWriteCost").unwrap_or(prompt * 1.25),
+    })
 }
 
 pub(crate) fn default_local_model() -> String {

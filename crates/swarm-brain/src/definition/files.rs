@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::mistake::{Mistakes, Place};
+use super::mistake::{Mistake, Mistakes, Place};
 use super::yaml::{self, Node};
 use crate::text;
 
@@ -23,12 +23,25 @@ pub(super) struct Files<'a> {
     pub own: RefCell<Vec<PathBuf>>,
     /// What `${VAR}` gave in `Tools`, `Mail` and `Webhook`, which no other program may inherit.
     pub secrets: RefCell<Vec<swarm_models::Secret>>,
+    pub warnings: RefCell<Vec<Mistake>>,
 }
 
 impl<'a> Files<'a> {
     pub fn new(folder: &Path, mistakes: &'a Mistakes) -> Self {
-        let (edition, design, own, secrets) = Default::default();
-        Self { folder: folder.into(), mistakes, edition, design, own, secrets }
+        Self {
+            folder: folder.into(),
+            mistakes,
+            edition: RefCell::default(),
+            design: RefCell::default(),
+            own: RefCell::default(),
+            secrets: RefCell::default(),
+            warnings: RefCell::default(),
+        }
+    }
+
+    /// Notes something that is valid and surely not meant.
+    pub fn warn(&self, place: &Place, message: impl Into<String>, hint: impl Into<String>) {
+        self.warnings.borrow_mut().push(place.mistake(message, hint));
     }
 
     /// A file that cannot be read is a mistake at `named_at`, or else of the file itself.

@@ -56,7 +56,8 @@ pub(super) const GROUP: &[Key] =
     &[key("Parallel", List(&LAYER_OR_NAME), "Layers that each get the task. Their results go on in this order.")];
 
 pub(super) const LIMITS: &[Key] = &[
-    key("Calls", Number, "Model calls in a run. The default is 10000."),
+    key("Calls", Number, "Model calls in a run, or in each row of a batch. The default is 10000."),
+    key("TotalCalls", Number, "Model calls in a whole batch or evaluation."),
     key("Tokens", Number, "Prompt and completion tokens together."),
     key("Cost", Number, "Money, by the prices in models.yaml."),
     key("Time", Text, "Running time, such as 30m."),
@@ -219,6 +220,8 @@ pub(super) const MODEL: &[Key] = &[
     key("Concurrency", Number, "Calls in flight. The default is 8, and 2 for Ollama."),
     key("PromptCost", Number, "The price of a million prompt tokens."),
     key("CompCost", Number, "The price of a million completion tokens."),
+    key("CacheReadCost", Number, "The price of a million prompt tokens that come from the provider's cache."),
+    key("CacheWriteCost", Number, "The price of a million prompt tokens that go into the provider's cache."),
     key("Timeout", Text, "The longest silence from the host. The default is 5m."),
     key("Retries", Number, "Further tries after a passing fault. The default is 4."),
     key("RequestsPerMinute", Number, "A cap on the rate of requests."),

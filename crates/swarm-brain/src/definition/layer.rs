@@ -1,5 +1,7 @@
 //! Reads one layer.
 
+use std::sync::Arc;
+
 use swarm_models::{Settings, Think};
 
 use super::mistake::Place;
@@ -7,7 +9,7 @@ use super::reader::{Fields, Item, boolean};
 use super::scope::Scope;
 use super::template::Slot;
 use super::{errands, steps};
-use crate::engine::{Context, Layer, Neuron, OnError};
+use crate::engine::{Context, Layer, Neuron, OnError, Research};
 use crate::script::Gives;
 
 /// Keys that only act on a call to a model.
@@ -32,13 +34,16 @@ pub(super) fn is_on(item: Item<'_>) -> bool {
 }
 
 pub(super) fn read(index: usize, fields: &Fields<'_>, place: &Place, scope: &mut Scope<'_>) -> Layer {
-    (scope.uses_previous, scope.has_research) = (false, false);
+    scope.uses_previous = false;
+    scope.has_research = false;
+    scope.has_only_examples = false;
     let written = |key| fields.get(key).filter(|item: &Item<'_>| item.written() != Some(""));
     let calls = written("Persona").or(written("Prompt")).is_some() || !fields.list("NeuronModels").is_empty();
     let task = written("Task").and_then(|item| scope.template(item, None));
     let research: Vec<_> =
         fields.list("Research").into_iter().filter_map(|item| errands::research(item, scope)).collect();
     scope.has_research = !fields.list("Research").is_empty();
+    scope.has_only_examples = !research.is_empty() && research.iter().all(Research::is_of_examples);
     let mut template = |key| written(key).and_then(|item| scope.template(item, None));
     let persona = template("Persona").unwrap_or_default();
     let prompt = template("Prompt").unwrap_or_default().with(" ", Slot::Task);
@@ -80,6 +85,13 @@ pub(super) fn read(index: usize, fields: &Fields<'_>, place: &Place, scope: &mut
         in_order: false,
         calls_ahead: 0,
     };
+    let has_one_model = layer.neurons.windows(2).all(|pair| Arc::ptr_eq(&pair[0].model, &pair[1].model));
+    let takes_samples = layer.decide.as_ref().is_some_and(|decide| decide.samples > 1);
+    let is_greedy = takes_samples && has_one_model && layer.settings.temperature == Some(0.0);
+    if let Some(temperature) = fields.get("Temperature").filter(|_| is_greedy) {
+        let message = "at `Temperature: 0` one model gives the same sample each time, so `Decide` has no choice";
+        scope.files.warn(temperature.place, message, "raise it to about 0.7, or name several models");
+    }
     layer.in_order = scope.uses_previous || (calls && layer.context == Some(Context::Neuron));
     if let Some(reduce) =
         fields.get("Reduce").filter(|_| layer.in_order && layer.reduce.as_ref().is_some_and(|r| r.batch.is_some()))

@@ -10,6 +10,7 @@ use crate::text::{excerpt, same_name, suggest};
 #[derive(Debug, Clone)]
 pub(crate) struct Limits {
     pub calls: u64,
+    pub total_calls: Option<u64>,
     pub tokens: Option<u64>,
     pub cost: Option<f64>,
     pub time: Option<Duration>,
@@ -27,6 +28,7 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             calls: 10_000,
+            total_calls: None,
             tokens: None,
             cost: None,
             time: None,
@@ -61,6 +63,7 @@ impl Limits {
         };
         match name {
             "Calls" => self.calls = count()?,
+            "TotalCalls" => self.total_calls = Some(count()?),
             "Tokens" => self.tokens = Some(count()?),
             "Cost" => {
                 let amount =

@@ -37,7 +37,7 @@ impl fmt::Display for Place {
     }
 }
 
-/// One mistake in a brain. It prints as its place and what is wrong.
+/// One mistake in a brain, or one warning about it. It prints as its place and what is wrong.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
 #[error("{place}: {message}")]
 pub struct Mistake {

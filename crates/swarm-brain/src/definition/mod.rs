@@ -14,11 +14,13 @@ mod limits;
 mod mistake;
 mod plan;
 mod reader;
+mod replicas;
 mod roster;
 mod scope;
 mod services;
 mod steps;
 mod template;
+mod warnings;
 mod world;
 mod yaml;
 
@@ -26,22 +28,23 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use swarm_models::{Model, Pool};
+use swarm_models::{HostMemory, Model, Pool};
 
 use self::entry::Entry;
 #[cfg(feature = "local")]
 pub(crate) use self::entry::default_local_model;
 pub use self::json_schema::json_schemas;
 pub(crate) use self::limits::Limits;
+use self::mistake::Mistakes;
+pub(crate) use self::mistake::Place;
 pub use self::mistake::{LoadError, Mistake};
-pub(crate) use self::mistake::{Mistakes, Place};
 pub(crate) use self::roster::Roster;
 pub(crate) use self::template::{Slot, Template};
 use crate::{Brain, Home};
 
 /// Loads brains, with the choices that the command offers as flags.
 ///
-/// The brains from one loader and its clones share their hosts' slots and their embedded models.
+/// The brains from one loader and its clones share their hosts' slots, rates and health, and their embedded models.
 #[derive(Clone)]
 #[must_use]
 pub struct Loader {
@@ -63,6 +66,8 @@ pub struct Loader {
 #[derive(Default)]
 struct Shared {
     pool: Pool,
+    /// What each host has refused, by the identity of its replicas.
+    host_memories: Mutex<std::collections::HashMap<String, HostMemory>>,
     web: Arc<crate::world::Web>,
     /// The names that a replacement has been used for.
     replaced: Mutex<std::collections::HashSet<String>>,

@@ -118,8 +118,14 @@ impl<'a> Item<'a> {
     }
 
     /// The line on which this text starts, and whether its lines are those of the file.
-    pub fn text_place(self) -> (&'a Place, bool) {
-        (&self.node.place, matches!(*self.node.value, Value::Scalar { style: ScalarStyle::Literal, .. }))
+    pub fn text_place(self) -> (Place, bool) {
+        let place = &self.node.place;
+        // A block's own place is that of its `|` or `>`, and its text starts below.
+        match *self.node.value {
+            Value::Scalar { style: ScalarStyle::Literal, .. } => (place.at(place.line + 1), true),
+            Value::Scalar { style: ScalarStyle::Folded, .. } => (place.at(place.line + 1), false),
+            _ => (place.clone(), false),
+        }
     }
 
     /// The text as it is written, with no variable expanded.

@@ -1,16 +1,17 @@
-//! Finds the model behind a name, and joins its replicas to the pool.
+//! Finds the model behind a name.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use swarm_models::{Api, HttpModel, Model, Replica, ReplicaId};
+use swarm_models::Api;
 
 use super::Loader;
 use super::entry::{Entry, Source};
-use super::mistake::{Mistakes, Place};
-use crate::engine::{Host, Reach, Target};
+use super::mistake::{Mistake, Mistakes, Place};
+use super::replicas::{Enlisted, enlist};
+use crate::engine::{Reach, ReasoningHabit, Target};
 use crate::remote::Elsewhere;
 use crate::text::nearest;
 
@@ -31,16 +32,28 @@ pub(crate) struct Roster {
     /// The files of the brains that are being loaded, from the outermost to this one.
     pub(super) nesting: Vec<PathBuf>,
     pub(super) known: Mutex<Known>,
+    /// Held while a script's name for a model is resolved.
+    pub(super) resolving_for_script: Mutex<()>,
 }
 
 #[derive(Default)]
 pub(super) struct Known {
     targets: BTreeMap<String, Arc<Target>>,
-    /// By source and position, so that an entry's names all share its health and its rate.
-    replicas: HashMap<(usize, usize), Vec<(ReplicaId, Host)>>,
+    /// By source and position.
+    replicas: HashMap<(usize, usize), Vec<Enlisted>>,
 }
 
 impl Roster {
+    pub(super) fn new(loader: &Loader, sources: Vec<Vec<Entry>>) -> Self {
+        Self {
+            loader: loader.clone(),
+            sources,
+            replacements: Replacements::default(),
+            nesting: Vec::new(),
+            known: Mutex::default(),
+            resolving_for_script: Mutex::default(),
+        }
+    }
     /// The name that a layer without `NeuronModels` uses.
     pub(super) fn default_name(&self) -> &str {
         self.sources.iter().flatten().next().map_or("local", |entry| &entry.model)
@@ -62,7 +75,7 @@ impl Roster {
     }
 
     /// The model that answers to a name in this brain, after `--model` has had its say.
-    pub fn resolve(&self, name: &str, place: &Place, mistakes: &Mistakes) -> Option<Arc<Target>> {
+    pub(super) fn resolve(&self, name: &str, place: &Place, mistakes: &Mistakes) -> Option<Arc<Target>> {
         let name = name.trim();
         let entries = self.entries_for(name);
         let implied = Entry::of_name(name, place).filter(|_| entries.is_empty());
@@ -75,6 +88,26 @@ impl Roster {
         // A nested brain is not a chat model: it stays, and the models within it are replaced.
         let is_brain = entries().any(|entry| matches!(entry.source, Some(Source::Brain(_))));
         self.replacements.all.clone().filter(|_| !is_brain).or_else(|| self.find(name, place, mistakes))
+    }
+
+    /// The same for `swarm.ask`, which must not be given a brain that has a mistake.
+    pub fn resolve_for_script(&self, name: &str, place: &Place) -> Result<Arc<Target>, Mistake> {
+        let _alone = self.resolving_for_script.lock();
+        let mistakes = Mistakes::default();
+        let target = self.resolve(name, place, &mistakes);
+        let Some(mistake) = mistakes.into_vec().into_iter().next() else {
+            return target
+                .ok_or_else(|| place.mistake(format!("the model `{name}` cannot be used"), "check its entry"));
+        };
+        self.known.lock().targets.remove(&name.trim().to_lowercase());
+        Err(mistake)
+    }
+
+    pub(super) fn names_a_brain(&self, name: &str) -> bool {
+        let entries = self.entries_for(name.trim());
+        let implied = Entry::of_name(name.trim(), &Place::whole("")).filter(|_| entries.is_empty());
+        let mut entries = entries.iter().map(|(_, entry)| *entry).chain(&implied);
+        entries.any(|entry| matches!(entry.source, Some(Source::Brain(_))))
     }
 
     /// The embedding model of this name. Only `--model OLD=NEW` replaces it, since it is no chat model.
@@ -133,17 +166,29 @@ impl Roster {
                 let mut replicas = Vec::new();
                 for (id, entry) in &entries {
                     let known = id.and_then(|id| self.known.lock().replicas.get(&id).cloned());
-                    let own = known.or_else(|| self.enlist(entry, mistakes))?;
+                    let own = known.or_else(|| enlist(&self.loader, entry, mistakes))?;
                     self.known.lock().replicas.extend(id.map(|id| (id, own.clone())));
                     replicas.extend(own);
                 }
-                let (ids, hosts): (Vec<_>, Vec<_>) = replicas.into_iter().unzip();
-                (!ids.is_empty()).then(|| Reach::Pool { queue: self.loader.shared.pool.queue(&ids), hosts })?
+                let queue = || self.loader.shared.pool.queue(replicas.iter().map(|replica| &*replica.membership));
+                let hosts: Vec<_> = replicas.iter().map(|replica| replica.host.clone()).collect();
+                (!hosts.is_empty()).then(|| Reach::Pool { queue: queue(), hosts })?
             }
         };
+        let mut identity = identity(entries.iter().map(|(_, entry)| *entry));
+        let as_written = identity.to_string();
+        identity.sort_all_objects();
+        let identity = identity.to_string();
+        let sends_reasoning_apart = entries.iter().all(|(_, entry)| sends_reasoning_apart(entry));
         let target = Arc::new(Target {
             name: if implied.is_some() { name } else { &first.model }.into(),
-            identity: identity(entries.iter().map(|(_, entry)| *entry)),
+            former_identity: (as_written != identity).then_some(as_written),
+            identity,
+            reasoning_habit: Mutex::new(if sends_reasoning_apart {
+                ReasoningHabit::Marked
+            } else {
+                ReasoningHabit::Unknown
+            }),
             window: entries.iter().filter_map(|(_, entry)| entry.context_size).min(),
             calls_tools: !entries
                 .iter()
@@ -151,70 +196,6 @@ impl Roster {
             reach,
         });
         Some(self.known.lock().targets.entry(name.to_lowercase()).or_insert(target).clone())
-    }
-
-    /// Adds an entry's replicas to the pool.
-    fn enlist(&self, entry: &Entry, mistakes: &Mistakes) -> Option<Vec<(ReplicaId, Host)>> {
-        let join = |label: &str, address: &str, model: Arc<dyn Model>, keyed: bool, adjust: &dyn Fn(&mut Replica)| {
-            let mut replica = Replica::new(label, &entry.model, model.clone());
-            replica.machine += address;
-            adjust(&mut replica);
-            replica.slots = entry.concurrency.unwrap_or(replica.slots);
-            replica.retries = entry.retries.unwrap_or(replica.retries);
-            (replica.priority, replica.spacing) = (entry.priority, entry.spacing);
-            let host = Host {
-                label: label.into(),
-                address: address.into(),
-                model_name: entry.model.as_str().into(),
-                provider: provider(entry),
-                model,
-                slots: replica.slots,
-                embeds: false,
-                prices: entry.prices.unwrap_or_default(),
-                unpriced: (keyed && entry.prices.is_none()).then(|| entry.place.clone()),
-            };
-            (self.loader.shared.pool.add(replica), host)
-        };
-        let label = |default: &str| entry.host.clone().unwrap_or_else(|| default.into());
-        match entry.source.as_ref()? {
-            Source::Http(api, endpoints) => Some(Vec::from_iter(endpoints.iter().map(|endpoint| {
-                let address = endpoint.address();
-                let short = address.split('/').nth(2).unwrap_or(&address);
-                let label = match &entry.host {
-                    Some(host) if endpoints.len() > 1 => format!("{host} ({short})"),
-                    _ => label(short),
-                };
-                join(&label, &address, Arc::new(HttpModel::new(endpoint.clone())), endpoint.key.is_some(), &|replica| {
-                    let key = endpoint.key.as_ref().map(|key| blake3::hash(key.expose().as_bytes()));
-                    replica.account = format!("{address} {key:?}");
-                    if *api == Api::Ollama {
-                        (replica.machine, replica.slots) = (address.replace("//localhost:", "//127.0.0.1:"), 2);
-                        replica.name = replica.name.trim_end_matches(":latest").into();
-                    }
-                })
-            }))),
-            Source::Local(name) => {
-                let model = mistakes.keep(self.loader.local_model(name, entry))?;
-                Some(vec![join(&label("local"), "", model, false, &|_| ())])
-            }
-            Source::Temporal(address) => {
-                let absent = || entry.place.mistake("this build has no Temporal", crate::remote::HOW_TO_GET_TEMPORAL);
-                let connect = mistakes.keep(self.loader.temporal.as_ref().ok_or_else(absent))?;
-                let model = connect(address.as_deref(), &entry.model);
-                Some(vec![join(
-                    &label("temporal"),
-                    address.as_deref().unwrap_or("TEMPORAL_ADDRESS"),
-                    model,
-                    true,
-                    &|_| (),
-                )])
-            }
-            Source::Custom(model) => Some(vec![join(&label(&entry.model), "", model.clone(), false, &|_| ())]),
-            Source::Brain(_) => {
-                let hint = "give it a name and aliases that no other entry has";
-                mistakes.keep(Err(entry.place.mistake("a brain cannot be a replica of another entry", hint)))
-            }
-        }
     }
 
     /// The models that have been named so far.
@@ -228,27 +209,23 @@ impl Roster {
     }
 }
 
-/// The provider's name in OpenTelemetry's conventions.
-fn provider(entry: &Entry) -> &'static str {
-    match entry.source {
-        Some(Source::Http(Api::OpenAi, _)) => "openai",
-        Some(Source::Http(Api::Ollama, _)) => "ollama",
-        Some(Source::Http(Api::Anthropic, _)) => "anthropic",
-        Some(Source::Http(Api::Gemini, _)) => "gcp.gemini",
-        Some(Source::Http(Api::Mistral, _)) => "mistral_ai",
-        Some(Source::Temporal(_)) => "temporal",
-        _ => "local",
+/// Only an open model's own chat template can leave reasoning unmarked in a reply.
+fn sends_reasoning_apart(entry: &Entry) -> bool {
+    match &entry.source {
+        Some(Source::Http(Api::Anthropic | Api::Gemini | Api::Mistral, _)) => true,
+        Some(Source::Http(Api::OpenAi, endpoints)) => endpoints.iter().all(|endpoint| endpoint.is_providers_own()),
+        _ => false,
     }
 }
 
 /// What makes a reply what it is: the models and their options, but not where they run. A dead host
 /// can then be replaced, and a replica added, without losing finished work.
-fn identity<'a>(entries: impl Iterator<Item = &'a Entry>) -> String {
+fn identity<'a>(entries: impl Iterator<Item = &'a Entry>) -> serde_json::Value {
     let mut models = BTreeMap::new();
     for entry in entries {
         let mut options = entry.options.clone();
         options.shift_remove("keep_alive");
         models.entry(entry.model.to_lowercase()).or_insert(options);
     }
-    serde_json::json!(models).to_string()
+    serde_json::json!(models)
 }

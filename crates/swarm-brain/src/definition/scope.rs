@@ -8,6 +8,7 @@ use super::files::Files;
 use super::mistake::Place;
 use super::reader::{Fields, Item};
 use super::template::{Meaning, Slot, Template};
+use super::warnings::placeholders::{self, Foreign};
 use crate::engine::Target;
 use crate::script::{Function, Gives, Scripts, Unusable};
 use crate::text::Text;
@@ -24,6 +25,8 @@ pub(super) struct Scope<'a> {
     pub uses_previous: bool,
     /// Whether the step being read comes after its layer's `Research`.
     pub has_research: bool,
+    /// Whether all of that `Research` is of examples.
+    pub has_only_examples: bool,
     pub world: &'a World,
 }
 
@@ -35,7 +38,17 @@ impl<'a> Scope<'a> {
         vars: &'a BTreeMap<String, Text>,
         world: &'a World,
     ) -> Self {
-        Self { files, roster, scripts, vars, layers: Vec::new(), uses_previous: false, has_research: false, world }
+        Self {
+            files,
+            roster,
+            scripts,
+            vars,
+            layers: Vec::new(),
+            uses_previous: false,
+            has_research: false,
+            has_only_examples: false,
+            world,
+        }
     }
 
     fn names(&self, extra: Option<&Slot>) -> Vec<(String, Meaning)> {
@@ -70,12 +83,22 @@ impl<'a> Scope<'a> {
     /// A template in which `extra` is allowed too.
     pub fn template(&mut self, item: Item<'_>, extra: Option<Slot>) -> Option<Template> {
         let source = item.text()?;
-        let names = if source.contains("%%") { self.names(extra.as_ref()) } else { Vec::new() };
+        let names = if source.contains(['%', '{']) { self.names(extra.as_ref()) } else { Vec::new() };
         let (template, unknown) = Template::parse(&source, &names);
         let (place, line_for_line) = item.text_place();
+        let at_line = |line: usize| place.at(place.line + if line_for_line { line } else { 0 });
         for unknown in unknown {
-            let place = place.at(place.line + if line_for_line { unknown.line } else { 0 });
-            item.mistakes.add(place.mistake(unknown.message, unknown.hint));
+            item.mistakes.add(at_line(unknown.line).mistake(unknown.message, unknown.hint));
+        }
+        let usable: Vec<_> =
+            names.iter().filter(|(_, meaning)| meaning.is_ok()).map(|(name, _)| name.as_str()).collect();
+        for Foreign { line, written, meant } in placeholders::find(&source, &usable) {
+            let message = format!("`{written}` is no placeholder, and stays as it is");
+            self.files.warn(&at_line(line), message, format!("write `%%{meant}%%`"));
+        }
+        if self.has_only_examples && template.uses(&Slot::Research) {
+            let message = "`%%RESEARCH%%` is always empty here, since this layer researches only examples";
+            self.files.warn(&place, message, "remove it: examples are shown to the model as earlier turns");
         }
         self.uses_previous |= template.uses(&Slot::Previous);
         Some(template)

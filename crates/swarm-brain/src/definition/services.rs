@@ -24,8 +24,7 @@ impl Loader {
         entries.iter_mut().for_each(|entry| entry.retries = Some(0));
         let names: BTreeMap<_, _> =
             entries.iter().flat_map(Entry::names).map(|name| (name.to_lowercase(), name.to_owned())).collect();
-        let (replacements, nesting, known) = Default::default();
-        let roster = Roster { loader: self.clone(), sources: vec![entries], replacements, nesting, known };
+        let roster = Roster::new(self, vec![entries]);
         let service = |name: String| match &roster.find(&name, &place, &mistakes)?.reach {
             Reach::Pool { queue, hosts } => Some(Service::new(name, queue.clone(), hosts)),
             Reach::Brain(_) => None,

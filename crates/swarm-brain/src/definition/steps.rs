@@ -66,6 +66,11 @@ pub(super) fn form(fields: &Fields<'_>, scope: &Scope<'_>) -> Option<FormRule> {
     } else {
         inline(item)
     };
+    if kind == FormKind::Schema {
+        for (message, hint) in super::warnings::schema::warnings(&value) {
+            scope.files.warn(item.place, message, hint);
+        }
+    }
     match Check::new(kind, value) {
         Ok(check) => Some(FormRule::Fixed(Arc::new(check))),
         Err(why) => item.refuse(format!("`{}` is not valid: {why}", item.name), kind.hint()),

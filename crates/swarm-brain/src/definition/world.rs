@@ -101,7 +101,13 @@ fn knowledge(item: Item<'_>, files: &Files<'_>, roster: &Roster, (vars, given): 
             }
         });
     let model = fields.get("Embed").and_then(|model| roster.embedder(&model.text()?, model.place, model.mistakes));
-    Knowledge::new(item.name, corpus.unwrap_or(Corpus::Documents(Vec::new())), model, roster.loader.home.state())
+    Knowledge::new(
+        item.name,
+        item.place,
+        corpus.unwrap_or(Corpus::Documents(Vec::new())),
+        model,
+        roster.loader.home.state(),
+    )
 }
 
 fn server(item: Item<'_>, files: &Files<'_>) -> Option<Server> {

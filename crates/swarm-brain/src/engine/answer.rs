@@ -1,8 +1,8 @@
 //! Passes on the run's first result while the model writes it, where no later step could change it.
 
-use super::neuron::{THINK_END, THINK_START};
 use super::transmitter::{At, Transmitter};
 use super::{OnError, Stage};
+use crate::reply::reasoning::{self, Opening, Reader};
 
 impl Transmitter<'_> {
     /// Whether the reply to this call of the layer's own, if it comes whole, is the first of the run's results.
@@ -24,53 +24,118 @@ impl Transmitter<'_> {
     }
 }
 
-/// Takes a reply in pieces, and lets through what follows its reasoning.
-pub(super) enum Sieve {
-    /// All so far, which may yet open the reasoning.
-    Opening(String),
-    /// The end of the reasoning so far, which may yet close it.
-    Thinking(String),
-    /// In the space after the reasoning.
-    Closed,
-    Passing,
-    /// The reply began again after some of it had passed.
-    Void,
+/// What a model's answers have shown of where its reasoning starts. Where the chat template opens it, nothing in a
+/// stream tells it from the answer until it ends.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum ReasoningHabit {
+    Unknown,
+    /// It comes apart from the answer, or with its opening mark, or not at all.
+    Marked,
+    Unopened,
 }
 
-impl Sieve {
-    pub fn new() -> Self {
-        Self::Opening(String::new())
+/// Takes a reply in pieces, and lets through what follows its reasoning.
+pub(super) struct AnswerFilter<'a> {
+    reader: Reader<'a>,
+    habit: ReasoningHabit,
+    /// The reply so far, and where the part that is still to be decided on starts.
+    reply: String,
+    undecided: usize,
+    state: State,
+    /// All that has been let through.
+    passed: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Opening,
+    Reasoning {
+        close: &'static str,
+    },
+    /// In text that may be reasoning which the template has opened.
+    Unsure,
+    Passing,
+    /// Nothing more passes before the reply is whole.
+    Holding,
+}
+
+impl<'a> AnswerFilter<'a> {
+    pub fn new(reader: Reader<'a>, habit: ReasoningHabit) -> Self {
+        Self { reader, habit, reply: String::new(), undecided: 0, state: State::Opening, passed: String::new() }
+    }
+
+    pub fn has_passed_text(&self) -> bool {
+        !self.passed.is_empty()
     }
 
     /// A host starts on the reply, perhaps after another has failed.
     pub fn start(&mut self) {
-        *self = if matches!(self, Self::Passing | Self::Void) { Self::Void } else { Self::new() };
+        self.reply.clear();
+        self.undecided = 0;
+        self.state = if self.has_passed_text() { State::Holding } else { State::Opening };
     }
 
     pub fn pass(&mut self, piece: &str) -> String {
-        let (next, rest) = match self {
-            Self::Passing => return piece.into(),
-            Self::Void => return String::new(),
-            Self::Opening(held) => {
-                held.push_str(piece);
-                match held.trim_start().strip_prefix(THINK_START) {
-                    Some(rest) => (Self::Thinking(String::new()), rest.to_owned()),
-                    None if THINK_START.starts_with(held.trim_start()) => return String::new(),
-                    None => (Self::Passing, std::mem::take(held)),
+        let known = self.reply.len().saturating_sub(reasoning::longest_closing_mark());
+        self.reply.push_str(piece);
+        let known = self.reply.floor_char_boundary(known);
+        while let Some(next) = self.next_state(known.max(self.undecided)) {
+            self.state = next;
+        }
+        self.take_passing_text()
+    }
+
+    /// Stops waiting for a model of unknown habit to close its reasoning, unless it sounds as if it will.
+    pub fn give_benefit_of_doubt(&mut self) -> String {
+        let is_plain = self.habit == ReasoningHabit::Unknown && !reasoning::sounds_like_musing(&self.reply);
+        if self.state == State::Unsure && is_plain {
+            self.state = State::Passing;
+        }
+        self.take_passing_text()
+    }
+
+    /// What has not been let through of the whole reply's answer.
+    pub fn rest<'r>(&self, reply: &'r str) -> &'r str {
+        let answer = self.reader.answer(reply);
+        answer.strip_prefix(&self.passed).filter(|_| !answer.trim().is_empty()).unwrap_or_default()
+    }
+
+    /// No closing mark starts before `unsearched`.
+    fn next_state(&mut self, unsearched: usize) -> Option<State> {
+        let follows_reasoning = self.undecided > 0;
+        match self.state {
+            State::Opening => match self.reader.opening(&self.reply[self.undecided..]) {
+                Opening::Undecided => None,
+                Opening::Reasoning(close) => Some(State::Reasoning { close }),
+                Opening::Wrapped => Some(State::Holding),
+                Opening::Unmarked if follows_reasoning => {
+                    self.undecided = self.reply.len() - self.reply[self.undecided..].trim_start().len();
+                    Some(State::Passing)
                 }
+                Opening::Unmarked if self.habit == ReasoningHabit::Marked => Some(State::Passing),
+                Opening::Unmarked => Some(State::Unsure),
+            },
+            State::Reasoning { close } => {
+                self.undecided = unsearched + self.reply[unsearched..].find(close)? + close.len();
+                Some(State::Opening)
             }
-            Self::Thinking(held) => {
-                held.push_str(piece);
-                let Some((_, rest)) = held.split_once(THINK_END) else {
-                    held.drain(..held.floor_char_boundary(held.len().saturating_sub(THINK_END.len())));
-                    return String::new();
+            State::Unsure if reasoning::has_closing_tag(&self.reply[unsearched..]) => {
+                let Some(after) = self.reader.after_unopened_reasoning(&self.reply) else {
+                    return Some(State::Holding);
                 };
-                (Self::Closed, rest.to_owned())
+                self.undecided = self.reply.len() - after.len();
+                Some(State::Opening)
             }
-            Self::Closed if piece.trim_start().is_empty() => return String::new(),
-            Self::Closed => (Self::Passing, piece.trim_start().to_owned()),
-        };
-        *self = next;
-        self.pass(&rest)
+            State::Unsure | State::Passing | State::Holding => None,
+        }
+    }
+
+    fn take_passing_text(&mut self) -> String {
+        if self.state != State::Passing {
+            return String::new();
+        }
+        let text = self.reply.split_off(self.undecided);
+        self.passed.push_str(&text);
+        text
     }
 }

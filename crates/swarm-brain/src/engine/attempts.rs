@@ -10,6 +10,7 @@ use super::outcome::{Break, Cause, Draft, Stepped};
 use super::tools::Offer;
 use super::transmitter::{At, Transmitter};
 use super::{Check, Command, Neuron, Panel};
+use crate::reply::tool_calls::attempted_call;
 use crate::script::Function;
 use crate::text::Text;
 
@@ -32,6 +33,22 @@ pub(super) struct Brief<'a> {
     pub corrections: &'a [Correction],
     pub form: Option<Arc<Check>>,
     pub offers: Vec<Offer>,
+}
+
+impl Brief<'_> {
+    /// Gives the bare result, or else a reason that the model can act on.
+    fn accept(&self, answer: &Text) -> Result<Text, String> {
+        if let Some(check) = &self.form {
+            return check.conform(answer);
+        }
+        let tools = self.offers.iter().map(|offer| &offer.tool);
+        match (!self.offers.is_empty()).then(|| attempted_call(answer, tools)).flatten() {
+            None => Ok(answer.clone()),
+            Some(tool) => Err(format!(
+                "it has a call of `{tool}` as text, which does not run the tool. Call the tool, or answer without it"
+            )),
+        }
+    }
 }
 
 /// An answer that was refused, and why.
@@ -60,6 +77,7 @@ impl Draft {
             reply.content = text.clone();
         }
         self.text = text;
+        self.cut = false;
     }
 }
 
@@ -98,7 +116,7 @@ impl Transmitter<'_> {
                     }
                 };
             let answer = draft.text.clone();
-            why = match brief.form.as_ref().map_or(Ok(answer.clone()), |check| check.conform(&answer)) {
+            why = match brief.accept(&answer) {
                 Ok(bare) => {
                     draft.text = bare;
                     match self.polish(&mut draft, at).await {

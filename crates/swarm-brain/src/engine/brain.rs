@@ -10,7 +10,7 @@ use crate::definition::{Limits, Roster};
 use crate::script::Scripts;
 use crate::text::Text;
 use crate::world::{World, document};
-use crate::{Home, LoadError, Loader, Problem, Thought};
+use crate::{Home, LoadError, Loader, Mistake, Problem, Thought};
 
 /// Layers of models and scripts that a task passes through. It never changes, and is cheap to clone.
 #[derive(Clone)]
@@ -35,6 +35,10 @@ pub(crate) struct Definition {
     pub private: Vec<PathBuf>,
     /// The credentials that it has taken from variables, other than its models'.
     pub secrets: Vec<swarm_models::Secret>,
+    /// What reading its files has found that is valid and surely not meant.
+    pub warnings: Vec<Mistake>,
+    /// What each run of it warns of at its start.
+    pub notices: Vec<String>,
     pub world: World,
     pub limits: Limits,
     pub scripts: Scripts,
@@ -160,7 +164,7 @@ impl Brain {
     }
 
     /// This brain and all those inside it, each once.
-    pub(super) fn family(&self) -> Vec<Self> {
+    pub(crate) fn family(&self) -> Vec<Self> {
         let (mut family, mut seen, mut at) = (vec![self.clone()], HashSet::new(), 0);
         while let Some(brain) = family.get(at) {
             let targets = brain.0.roster.targets();

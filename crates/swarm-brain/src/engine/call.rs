@@ -1,24 +1,26 @@
 //! One call to a model, as an effect.
 
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
-
-use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use swarm_models::{
-    Answer, Call, CallError, Caller, FaultKind, HostFault, Notice, Progress, Queue, Rank, Reply, Request,
-};
-use tokio::sync::Notify;
+use swarm_models::{Answer, Call, CallError, FaultKind, Finish, HostFault, Queue, Rank, Reply, Request};
 
-use super::answer::Sieve;
+use super::call_observer::{CallObserver, Streaming, listed};
 use super::effect::{Kind, Outcome, Ticket, mix};
 use super::outcome::{Break, Cause, Stepped};
 use super::transmitter::{At, Transmitter};
 use super::{Host, Reach, Target};
+use crate::journal::{FormerDigest, Reuse, Standing};
 use crate::report::Spending;
 use crate::text::Text;
-use crate::{CallReport, Event, Problem, Usage};
+use crate::{Problem, Usage};
+
+/// What a call gave.
+pub(super) struct Replied {
+    pub reply: Reply,
+    /// The name of the model that made it.
+    pub model: Text,
+    /// Whether it may be used even if it was cut: the cap was the brain's own, or a client has its text already.
+    pub may_be_cut: bool,
+}
 
 /// What a signal calls a model for. These names are stored.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -34,13 +36,35 @@ pub(super) enum Purpose {
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]
 enum Called {
-    Reply { reply: Box<Reply>, host: Text, model: Text, seconds: f64, cost: f64 },
-    Fault { error: String, hint: Option<String>, oversize: bool },
+    Reply {
+        reply: Box<Reply>,
+        host: Text,
+        model: Text,
+        seconds: f64,
+        cost: f64,
+        /// The host's own cap cut it after its start had gone to a client.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        streamed: bool,
+    },
+    Fault {
+        error: String,
+        hint: Option<String>,
+        oversize: bool,
+    },
 }
 
 impl Outcome for Called {
     fn is_fault(&self) -> bool {
         matches!(self, Self::Fault { .. })
+    }
+
+    fn standing(&self) -> Standing {
+        match self {
+            Self::Fault { .. } => Standing::Void,
+            // Its own run rests on it, and no other should take it from the cache.
+            Self::Reply { streamed: true, .. } => Standing::Stood,
+            Self::Reply { .. } => Standing::Good,
+        }
     }
 }
 
@@ -65,33 +89,29 @@ impl Called {
     }
 }
 
-pub(super) fn listed(faults: &[HostFault]) -> String {
-    faults.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
-}
-
 impl Transmitter<'_> {
-    /// Gives the reply, and the name of the model that made it.
-    pub async fn call(
-        &self,
-        purpose: Purpose,
-        target: &Target,
-        request: &Request,
-        at: At<'_>,
-    ) -> Stepped<(Reply, Text)> {
+    pub async fn call(&self, purpose: Purpose, target: &Target, request: &Request, at: At<'_>) -> Stepped<Replied> {
         self.fits(request.messages.iter().map(|message| message.content.len()).max().unwrap_or(0), "the prompt")?;
         let (queue, hosts) = match &target.reach {
             Reach::Pool { queue, hosts } => (queue, hosts),
             Reach::Brain(brain) => {
-                return Ok((Box::pin(self.call_brain(brain, request, at)).await?, target.name.clone()));
+                let reply = Box::pin(self.call_brain(brain, request, at)).await?;
+                return Ok(Replied { reply, model: target.name.clone(), may_be_cut: true });
             }
         };
-        let called = match self.recall(Kind::Call, at, &(purpose, &target.identity, request)).await? {
+        let mut ticket = self.ticket(Kind::Call, at, &(purpose, &target.identity, request));
+        if let Some(identity) = &target.former_identity {
+            ticket.former =
+                Some(FormerDigest::Complete(self.ticket(Kind::Call, at, &(purpose, identity, request)).digest));
+        }
+        let is_repeatable = request.settings.temperature == Some(0.0) || request.settings.seed.is_some();
+        let called = match self.redeem(ticket, if is_repeatable { Reuse::Freely } else { Reuse::Once }).await? {
             Ok(called) => called,
             Err(ticket) => {
                 let mut request = request.clone();
                 request.settings.seed = self.seed(purpose, request.settings.seed, &ticket, at);
                 let is_answer = purpose == Purpose::Work && ticket.occurrence == 0 && self.writes_the_answer(at);
-                let (called, slot) = self.dial(purpose, is_answer, target, queue, hosts, &request).await?;
+                let (called, slot) = self.call_pool(purpose, is_answer, target, queue, hosts, &request).await?;
                 let shown =
                     Shown { purpose, model: &target.name, sample: at.sample, attempt: at.attempt, request: &request };
                 self.write(ticket, &shown, Some(&called), called.spending()).await?;
@@ -102,7 +122,9 @@ impl Transmitter<'_> {
         };
         self.ledger.lock().spent += called.spending();
         match called {
-            Called::Reply { reply, model, .. } => Ok((*reply, model)),
+            Called::Reply { reply, model, streamed, .. } => {
+                Ok(Replied { reply: *reply, model, may_be_cut: streamed || request.settings.max_tokens.is_some() })
+            }
             Called::Fault { error, hint, oversize } => {
                 let hint = hint.or_else(|| Some("`swarm check --probe` tries each host".into()));
                 Err(Break::problem(
@@ -129,7 +151,7 @@ impl Transmitter<'_> {
         Some((mixed >> 33) as u32)
     }
 
-    async fn dial(
+    async fn call_pool(
         &self,
         purpose: Purpose,
         is_answer: bool,
@@ -143,44 +165,43 @@ impl Transmitter<'_> {
             return Err(Break::Suspend);
         }
         let ahead = self.layer.calls_ahead + self.frame.outer.as_ref().map_or(0, |outer| outer.calls_ahead);
-        let line = Line {
-            transmitter: self,
-            target,
-            drafts: ahead == 0 && purpose == Purpose::Work,
-            answer: is_answer.then(|| Mutex::new(Sieve::new())),
-            number: OnceLock::new(),
-            in_flight: AtomicBool::new(false),
-            grounded: Notify::new(),
+        let streaming = match (is_answer, ahead == 0 && purpose == Purpose::Work) {
+            (true, _) => Streaming::DraftAndAnswer,
+            (false, true) => Streaming::Draft,
+            (false, false) => Streaming::Nothing,
         };
+        let observer = CallObserver::new(self, target, request, streaming);
         let limits = session.limits();
         let call = Call {
             request,
-            rank: Rank { order: self.task.path.order(), ahead },
-            caller: &line,
+            rank: Rank { caller: session.caller, order: self.task.path.order(), ahead },
+            caller: &observer,
             time_limit: limits.call_time,
             text_limit: limits.text_size,
             patience: limits.wait_for_hosts,
             answered_since: session.hosts_known_since,
         };
         let answered = tokio::select! {
-            biased;
-            () = row.halt.cancelled() => Err(CallError::Withdrawn),
-            answered = queue.call(call) => answered,
-            () = line.withdrawn() => Err(CallError::Withdrawn),
-        };
+                    biased;
+                    () = row.halt.cancelled() => Err(CallError::Withdrawn),
+                    answered = queue.call(call) => answered,
+                    () = observer.withdrawn() => Err(CallError::Withdrawn),
+        never = observer.release_held_answer() => match never {},
+                };
         let (called, slot, host) = match answered {
             Ok(Answer { reply, replica, time, slot, .. }) => {
                 let host = &hosts[replica];
-                let (cost, seconds, model) = (
-                    host.cost(reply.prompt_tokens, reply.completion_tokens),
-                    time.as_secs_f64(),
-                    host.model_name.clone(),
-                );
-                (
-                    Some(Called::Reply { reply: reply.into(), host: host.label.clone(), model, seconds, cost }),
-                    Some(slot),
-                    Some(host),
-                )
+                observer.finish_answer(&reply);
+                let is_cut_by_host = reply.finish == Finish::Length && request.settings.max_tokens.is_none();
+                let called = Called::Reply {
+                    host: host.label.clone(),
+                    model: host.model_name.clone(),
+                    seconds: time.as_secs_f64(),
+                    cost: host.prices.of_reply(&reply),
+                    streamed: is_cut_by_host && session.run.is_streamed && observer.has_passed_text(),
+                    reply: reply.into(),
+                };
+                (Some(called), Some(slot), Some(host))
             }
             Err(CallError::Failed(faults)) => {
                 let host = faults.first().and_then(|last| hosts.iter().find(|host| *host.label == last.host));
@@ -202,7 +223,11 @@ impl Transmitter<'_> {
                 (None, None, None)
             }
         };
-        line.report(request, called.as_ref(), host.or(hosts.first()));
+        let outcome = called.as_ref().map(|called| match called {
+            Called::Reply { reply, .. } => Ok(&**reply),
+            Called::Fault { error, .. } => Err(error.as_str()),
+        });
+        observer.report(outcome, called.as_ref().map(Called::spending).unwrap_or_default(), host.or(hosts.first()));
         called.map(|called| (called, slot)).ok_or(Break::Suspend)
     }
 }
@@ -216,99 +241,4 @@ struct Shown<'a> {
     attempt: u32,
     #[serde(flatten)]
     request: &'a Request,
-}
-
-/// Hears from the pool how a call is doing.
-struct Line<'a> {
-    transmitter: &'a Transmitter<'a>,
-    target: &'a Target,
-    drafts: bool,
-    answer: Option<Mutex<Sieve>>,
-    /// Given when the call first starts.
-    number: OnceLock<u64>,
-    in_flight: AtomicBool,
-    grounded: Notify,
-}
-
-impl Line<'_> {
-    /// Ends when the run wants no more calls, and no host is working on this one.
-    async fn withdrawn(&self) {
-        self.transmitter.frame.row.drain.cancelled().await;
-        while self.in_flight.load(Ordering::Acquire) {
-            self.grounded.notified().await;
-        }
-    }
-
-    fn number(&self) -> u64 {
-        *self.number.get_or_init(|| self.transmitter.frame.session().call_numbers.fetch_add(1, Ordering::Relaxed))
-    }
-
-    fn report(&self, request: &Request, called: Option<&Called>, host: Option<&Host>) {
-        let (Some(&call), Some(host)) = (self.number.get(), host) else { return };
-        let reply = match called {
-            Some(Called::Reply { reply, .. }) => Ok(&**reply),
-            Some(Called::Fault { error, .. }) => Err(error.as_str()),
-            None => Err("the run stopped"),
-        };
-        let spending = called.map(Called::spending).unwrap_or_default();
-        self.transmitter.frame.session().tell(Event::CallEnded(&CallReport {
-            call,
-            path: &self.transmitter.signal.path,
-            provider: host.provider,
-            model: &host.model_name,
-            host: called.is_some().then_some(&host.label),
-            request,
-            reply,
-            usage: spending.usage,
-            time: Duration::from_secs_f64(spending.seconds),
-        }));
-    }
-}
-
-impl Caller for Line<'_> {
-    fn may_start(&self) -> bool {
-        let admitted = self.transmitter.frame.row.admit_call();
-        self.in_flight.store(admitted, Ordering::Release);
-        admitted
-    }
-
-    fn notice(&self, notice: Notice<'_>) {
-        let session = self.transmitter.frame.session();
-        match notice {
-            Notice::Started(host) => {
-                self.in_flight.store(true, Ordering::Release);
-                self.answer.iter().for_each(|sieve| sieve.lock().start());
-                session.tell(Event::CallStarted { call: self.number(), path: &self.transmitter.signal.path, host });
-            }
-            Notice::Progress(Progress::Text(text)) if self.drafts => {
-                session.tell(Event::Draft { call: self.number(), text });
-                if let Some(text) =
-                    self.answer.as_ref().map(|sieve| sieve.lock().pass(text)).filter(|text| !text.is_empty())
-                {
-                    session.tell(Event::Answer(&text));
-                }
-            }
-            Notice::Progress(Progress::Loading { what, done, total }) => {
-                session.tell(Event::Loading { what, done, total })
-            }
-            Notice::Progress(Progress::Warning(text)) => session.warn(text),
-            Notice::Progress(_) => {}
-            Notice::Failed(failed) => {
-                self.transmitter.note(failed.to_string());
-                if failed.fault.kind != FaultKind::Oversize {
-                    session.warn(&failed.to_string());
-                }
-            }
-            Notice::Waiting(faults) => {
-                self.in_flight.store(false, Ordering::Release);
-                self.grounded.notify_one();
-                let most = humantime::format_duration(session.limits().wait_for_hosts);
-                session.warn(&format!(
-                    "waiting up to {most} for a host of `{}` to come back: {}",
-                    self.target.name,
-                    listed(faults)
-                ));
-            }
-        }
-    }
 }

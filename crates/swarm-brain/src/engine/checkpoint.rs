@@ -7,7 +7,7 @@ use super::effect::{Kind, Outcome};
 use super::outcome::{Break, Stepped};
 use super::transmitter::{At, Transmitter};
 use crate::definition::Template;
-use crate::report::Spending;
+use crate::journal::question_id;
 use crate::script::Function;
 use crate::text::Text;
 use crate::{Question, Ruling};
@@ -34,7 +34,7 @@ impl Transmitter<'_> {
             return Ok(Reviewed::Approved);
         }
         let question = self.question(self.fill(&checkpoint.message, at, ""), result, self.layer.calls());
-        match self.put(&question, at, &(&question.layer, &question.message, at.task, result)).await? {
+        match self.ask_person(&question, at, &(&question.layer, &question.message, at.task, result)).await? {
             Ruling::Approve => Ok(Reviewed::Approved),
             Ruling::Edit(text) => Ok(Reviewed::Edited(text.into())),
             Ruling::Retry(feedback) => Ok(Reviewed::Retry(feedback)),
@@ -44,24 +44,24 @@ impl Transmitter<'_> {
 
     pub fn question(&self, message: String, result: &str, can_retry: bool) -> Question {
         let (path, layer) = (self.signal.path.clone(), self.signal.layer.clone());
-        Question { path, layer, message, result: result.into(), can_retry, can_edit: true }
+        Question { id: String::new(), path, layer, message, result: result.into(), can_retry, can_edit: true }
     }
 
     /// Puts a question to a person, and suspends the branch if there is no ruling yet.
-    pub async fn put(&self, question: &Question, at: At<'_>, request: &impl Serialize) -> Stepped<Ruling> {
+    pub async fn ask_person(&self, question: &Question, at: At<'_>, request: &impl Serialize) -> Stepped<Ruling> {
         let (row, session) = (&self.frame.row, self.frame.session());
         let ticket = match self.recall(Kind::Question, at, request).await? {
             Ok(ruling) => return Ok(ruling),
             Err(ticket) => ticket,
         };
+        let question = Question { id: question_id(&self.signal.path, &ticket.digest), ..question.clone() };
         let mut ruling = None;
         if let Some(reviewer) = &session.run.reviewer {
             let _pause = session.budget.pause();
             ruling = row.unless_halted(reviewer(question.clone())).await.unwrap_or_default();
         }
-        self.write(ticket, question, ruling.as_ref(), Spending::default()).await?;
-        ruling.ok_or_else(|| {
-            row.log.lock().waiting.push((self.task.path.clone(), question.clone()));
+        self.write_question(ticket, &question, ruling).await?.ok_or_else(|| {
+            row.log.lock().waiting.push((self.task.path.clone(), question));
             self.ledger.lock().waiting = true;
             Break::Suspend
         })

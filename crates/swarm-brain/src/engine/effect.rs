@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::outcome::{Break, Cause, Stepped};
 use super::transmitter::{At, Transmitter};
-use crate::journal::{Digest, Entry, EntryId, Key, Lookup, Standing, to_json};
+use crate::journal::{Digest, Durability, Entry, EntryId, FormerDigest, Key, Lookup, Reuse, Standing, to_json};
 use crate::report::Spending;
-use crate::{Ballot, Problem};
+use crate::{Ballot, Problem, Question, Ruling};
 
 /// What a signal's steps have done so far.
 #[derive(Default)]
@@ -76,6 +76,7 @@ impl Kind {
 pub(super) struct Ticket {
     kind: Kind,
     pub digest: Digest,
+    pub former: Option<FormerDigest>,
     /// How often this signal made the same request before.
     pub occurrence: u32,
     /// How often an earlier pass made it in vain.
@@ -86,6 +87,10 @@ pub(super) struct Ticket {
 pub(super) trait Outcome: Serialize + DeserializeOwned {
     fn is_fault(&self) -> bool {
         false
+    }
+
+    fn standing(&self) -> Standing {
+        if self.is_fault() { Standing::Void } else { Standing::Good }
     }
 }
 
@@ -126,13 +131,17 @@ impl Transmitter<'_> {
         at: At<'_>,
         request: &impl Serialize,
     ) -> Stepped<Result<T, Ticket>> {
-        let mut ticket = self.ticket(kind, at, request);
+        self.redeem(self.ticket(kind, at, request), Reuse::Never).await
+    }
+
+    /// Gives the outcome that the journal has for a ticket, or else the ticket back.
+    pub async fn redeem<T: Outcome>(&self, mut ticket: Ticket, reuse: Reuse) -> Stepped<Result<T, Ticket>> {
         let session = self.frame.session();
         let Some(journal) = &session.run.journal else { return Ok(Err(ticket)) };
-        match session.stored(journal.find(&self.key(&ticket), kind == Kind::Call).await)? {
+        match session.stored(journal.find(&self.key(&ticket), reuse).await)? {
             Lookup::Found(id, outcome) => {
                 let outcome: T = session.stored(journal.decode(&outcome))?;
-                self.enter(kind, id, outcome.is_fault());
+                self.enter(ticket.kind, id, outcome.is_fault());
                 Ok(Ok(outcome))
             }
             Lookup::Missing(void) => {
@@ -152,7 +161,7 @@ impl Transmitter<'_> {
             let count = ledger.occurrences.entry(digest(&hasher)).or_default();
             std::mem::replace(count, *count + 1)
         };
-        Ticket { kind, digest: digest(hasher.update(&occurrence.to_le_bytes())), occurrence, void: 0 }
+        Ticket { kind, digest: digest(hasher.update(&occurrence.to_le_bytes())), former: None, occurrence, void: 0 }
     }
 
     /// Writes an effect, and returns once it is safe. `shown` is the request as `swarm show` gives it.
@@ -167,14 +176,14 @@ impl Transmitter<'_> {
         let session = self.frame.session();
         let Some(journal) = &session.run.journal else { return Ok(None) };
         let fault = outcome.is_some_and(Outcome::is_fault);
-        let standing = if fault { Standing::Void } else { Standing::Good };
+        let standing = outcome.map_or(Standing::Good, Outcome::standing);
         let entry = Entry {
             kind: ticket.kind.name(),
             request: to_json(shown),
             outcome: outcome.map(to_json),
             standing,
             spending,
-            synced: ticket.kind == Kind::Intent,
+            durability: if ticket.kind == Kind::Intent { Durability::PowerLoss } else { Durability::Crash },
         };
         let id =
             session.stored(journal.write(self.key(&ticket), entry, session.budget.elapsed().as_secs_f64()).await)?;
@@ -182,15 +191,48 @@ impl Transmitter<'_> {
         Ok(Some(id))
     }
 
+    /// Writes a question with the ruling that it has got, if any. Gives the ruling that now stands in the journal.
+    pub async fn write_question(
+        &self,
+        ticket: Ticket,
+        question: &Question,
+        ruling: Option<Ruling>,
+    ) -> Stepped<Option<Ruling>> {
+        let session = self.frame.session();
+        let Some(journal) = &session.run.journal else { return Ok(ruling) };
+        let entry = Entry {
+            kind: ticket.kind.name(),
+            request: to_json(question),
+            outcome: ruling.as_ref().map(to_json),
+            standing: Standing::Good,
+            spending: Spending::default(),
+            durability: Durability::Crash,
+        };
+        let written = journal.write_question(self.key(&ticket), entry, session.budget.elapsed().as_secs_f64());
+        let (id, outcome) = session.stored(written.await)?;
+        self.enter(ticket.kind, id, false);
+        outcome.map(|outcome| session.stored(journal.decode(&outcome))).transpose()
+    }
+
     /// An effect that only reads, and so may be made again if a crash loses it.
-    pub async fn look<T: Serialize + DeserializeOwned>(
+    pub async fn read_effect<T: Serialize + DeserializeOwned>(
         &self,
         kind: Kind,
         at: At<'_>,
         request: &impl Serialize,
         read: impl Future<Output = (Result<T, Problem>, Spending)>,
     ) -> Stepped<T> {
-        let attempted: Attempted<T> = match self.recall(kind, at, request).await? {
+        self.read_effect_with(self.ticket(kind, at, request), request, read).await
+    }
+
+    /// The same, under a ticket that has been made already.
+    pub async fn read_effect_with<T: Serialize + DeserializeOwned>(
+        &self,
+        ticket: Ticket,
+        request: &impl Serialize,
+        read: impl Future<Output = (Result<T, Problem>, Spending)>,
+    ) -> Stepped<T> {
+        let attempted: Attempted<T> = match self.redeem(ticket, Reuse::Never).await? {
             Ok(attempted) => attempted,
             Err(ticket) => {
                 let (result, spending) = self.frame.row.unless_halted(read).await?;
@@ -214,7 +256,7 @@ impl Transmitter<'_> {
     }
 
     pub fn key(&self, ticket: &Ticket) -> Key {
-        Key { row: self.frame.row.number, path: self.signal.path.clone(), digest: ticket.digest }
+        Key { row: self.frame.row.number, path: self.signal.path.clone(), digest: ticket.digest, former: ticket.former }
     }
 
     fn enter(&self, kind: Kind, id: EntryId, fault: bool) {

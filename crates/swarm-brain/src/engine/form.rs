@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use jsonschema::Validator;
 use serde_json::Value;
-use swarm_models::Form;
+use swarm_models::{Form, form_instruction};
 
 use super::outcome::{Break, Cause, Stepped};
 use super::transmitter::{At, Transmitter};
+use crate::reply::json;
 use crate::script::Function;
 use crate::text::{Text, excerpt, fenced};
 
@@ -55,7 +56,9 @@ impl Check {
             if !value.is_object() {
                 return Err("the schema is not a mapping".into());
             }
-            let validator = jsonschema::validator_for(&value).map_err(|error| format!("as a schema, {error}"))?;
+            // By the standard a `format` is only a remark, but whoever writes `format: date` wants a date.
+            let options = jsonschema::options().should_validate_formats(true);
+            let validator = options.build(&value).map_err(|error| format!("as a schema, {error}"))?;
             return Ok(Self::Schema(Arc::new(value), Box::new(validator)));
         }
         let mut choices = Vec::new();
@@ -77,52 +80,47 @@ impl Check {
     }
 
     pub(super) fn instruction(&self) -> String {
-        match self {
-            Self::Schema(schema, _) => format!("Reply with only JSON that fits this schema: {schema}"),
-            Self::Choices(choices) => format!("Reply with exactly one of: {}", choices.join(", ")),
-        }
+        form_instruction(&self.form())
     }
 
     /// Gives the bare JSON or the bare choice, or else a reason that a model can act on.
     pub(super) fn conform(&self, reply: &str) -> Result<Text, String> {
-        let (bare, json) = json_in(reply);
         match self {
-            Self::Schema(_, validator) => {
+            Self::Schema(schema, validator) => {
                 let wanted = || self.instruction();
-                let json = json.map_err(|error| format!("it is not JSON ({error}). {}", wanted()))?;
+                // A model may repeat the schema before it answers.
+                let is_wanted = |value: &Value| {
+                    let kind = if value.is_array() { "array" } else { "object" };
+                    value != &**schema && schema["type"].as_str().is_none_or(|wanted| wanted == kind)
+                };
+                let found = json::find(reply, is_wanted).map_err(|why| format!("{why}. {}", wanted()))?;
                 let mistake = |error: jsonschema::ValidationError<'_>| match error.instance_path().as_str() {
                     "" => excerpt(&error.to_string(), 200).to_string(),
                     path => format!("at {path}, {}", excerpt(&error.to_string(), 200)),
                 };
-                let mistakes: Vec<_> = validator.iter_errors(&json).take(MISTAKES_TOLD).map(mistake).collect();
+                let mistakes: Vec<_> = validator.iter_errors(&found.value).take(MISTAKES_TOLD).map(mistake).collect();
                 if mistakes.is_empty() {
-                    Ok(bare.into())
+                    Ok(found.text.into())
                 } else {
                     Err(format!("{}. {}", mistakes.join("; "), wanted()))
                 }
             }
             Self::Choices(choices) => {
                 // Some providers can constrain only an object, so they are given one with a single field.
-                let said = json.ok().and_then(|json| plain(json.get("answer").unwrap_or(&json)));
+                let found = json::find(reply, |value| value.get("answer").is_some()).ok();
+                let bare = found.as_ref().map(|found| found.text).or_else(|| fenced(reply)).unwrap_or(reply).trim();
+                let said = found.and_then(|found| plain(found.value.get("answer").unwrap_or(&found.value)));
                 let said = said.as_deref().unwrap_or(bare);
-                let found = choices.iter().find(|choice| [bare, said].contains(&choice.as_str())).or_else(|| {
-                    let mut alike = choices.iter().filter(|choice| undressed(choice) == undressed(said));
-                    alike.next().filter(|_| alike.next().is_none())
-                });
+                let found =
+                    choices.iter().find(|choice| [reply.trim(), bare, said].contains(&choice.as_str())).or_else(|| {
+                        let mut alike = choices.iter().filter(|choice| undressed(choice) == undressed(said));
+                        alike.next().filter(|_| alike.next().is_none())
+                    });
                 found
                     .map(|choice| choice.as_str().into())
                     .ok_or_else(|| format!("the reply must be exactly one of: {}", choices.join(", ")))
             }
         }
-    }
-}
-
-/// The reply, or its code fence if it is not JSON as it stands; and that text as JSON.
-pub(super) fn json_in(reply: &str) -> (&str, serde_json::Result<Value>) {
-    let whole = serde_json::from_str(reply);
-    match fenced(reply).filter(|_| whole.is_err()) {
-        Some(inner) => (inner.trim(), serde_json::from_str(inner)),
-        None => (reply.trim(), whole),
     }
 }
 

@@ -8,7 +8,7 @@ use super::call::Purpose;
 use super::effect::{Kind, Outcome};
 use super::outcome::{Break, Cause, Stepped};
 use super::transmitter::{At, Transmitter};
-use crate::definition::{Mistakes, Place};
+use crate::definition::Place;
 use crate::report::Spending;
 use crate::script::{Call, Function, Moment, Need, Step};
 use crate::text::Text;
@@ -97,21 +97,23 @@ impl Transmitter<'_> {
 
     /// `swarm.ask`.
     async fn ask(&self, model: &str, prompt: String, at: At<'_>) -> Stepped<Text> {
-        let mistakes = Mistakes::default();
-        let Some(target) = self.frame.brain.0.roster.resolve(model, &Place::whole("swarm.ask"), &mistakes) else {
-            let why = mistakes.into_vec().first().map(|mistake| format!("{}; {}", mistake.message, mistake.hint()));
-            return Err(Break::fail(
-                Cause::Brain,
-                why.unwrap_or_else(|| format!("the model `{model}` cannot be used")),
-                "",
-            ));
-        };
+        let refuse = |why: String| Break::fail(Cause::Brain, why, "");
+        let resolved = self.frame.brain.0.roster.resolve_for_script(model, &Place::whole("swarm.ask"));
+        let target = resolved.map_err(|mistake| refuse(format!("{}; {}", mistake.message, mistake.hint())))?;
+        // A worker has refused all that could be seen when the brain was loaded.
+        if self.frame.session().run.is_on_worker
+            && target.brain().is_some_and(|brain| brain.acts() || brain.has_checkpoints())
+        {
+            return Err(refuse(format!(
+                "`{model}` publishes, calls tools or has a checkpoint, so no worker may ask it"
+            )));
+        }
         let unpriced =
             matches!(&target.reach, Reach::Pool { hosts, .. } if hosts.iter().any(|host| host.unpriced.is_some()));
         if unpriced && self.frame.session().limits().cost.is_some() {
             let why =
                 format!("`Limits.Cost` cannot hold for `{model}`, whose entry has no `PromptCost` and `CompCost`");
-            return Err(Break::fail(Cause::Brain, why, ""));
+            return Err(refuse(why));
         }
         let request = Request::new(vec![Message::new(Role::User, prompt)]);
         self.consult(Purpose::Ask, &target, request, at, |reply| Ok(reply.into())).await

@@ -235,7 +235,7 @@ impl Layer {
     fn hand_on(&self, frame: &Frame, task: Task, draft: Draft, texts: Vec<Text>) -> Considered {
         let Task { path, turn, mut source, mut trail, batons, .. } = task;
         if draft.model.is_some() {
-            (source.model, source.agreement) = (draft.model, draft.agreement);
+            source = Source { model: draft.model, agreement: draft.agreement, cut: draft.cut, ..source };
         }
         if let Some(exchange) = draft.exchange.filter(|_| frame.lineage) {
             trail = trail.then(Mark::Exchange(exchange.into()));

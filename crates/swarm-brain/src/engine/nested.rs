@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use swarm_models::{Reply, Request, Role};
+use swarm_models::{Finish, Reply, Request, Role};
 
 use super::effect::mix;
 use super::outcome::{Break, Cause, Stepped};
@@ -79,8 +79,13 @@ impl Transmitter<'_> {
             failure.cause = Cause::Hosts;
             return Err(Break::Fail(failure));
         }
+        let is_cut = flowed.leaves.iter().any(|leaf| leaf.source.cut);
         let results: Vec<Text> = flowed.leaves.into_iter().map(|leaf| leaf.text).collect();
         self.fits(results.iter().map(|result| result.len()).sum(), "the inner brain's results")?;
-        Ok(Reply::new(results.join("\n\n")))
+        let mut reply = Reply::new(results.join("\n\n"));
+        if is_cut {
+            reply.finish = Finish::Length;
+        }
+        Ok(reply)
     }
 }

@@ -2,20 +2,20 @@
 
 use std::sync::Arc;
 
-use swarm_models::{Finish, Message, Reply, Request, Role};
+use swarm_models::{Finish, Message, Reply, Request, Role, ToolCall, is_bound_to_its_context};
 
 use super::Target;
 use super::attempts::{Brief, Correction};
-use super::call::Purpose;
+use super::call::{Purpose, Replied};
 use super::outcome::{Break, Cause, Draft, Stepped};
 use super::transmitter::{At, Transmitter};
 use crate::definition::Template;
+use crate::reply::reasoning::Reader;
+use crate::reply::tool_calls::written_calls;
 use crate::text::Text;
 
 /// A rough mean for English and code. No provider's tokenizer is at hand, and the host has the last word.
 const BYTES_A_TOKEN: usize = 4;
-pub(super) const THINK_START: &str = "<think>";
-pub(super) const THINK_END: &str = "</think>";
 
 /// A persona, a prompt and a model: it turns a task into a result.
 pub(crate) struct Neuron {
@@ -68,35 +68,34 @@ impl Neuron {
         if let Some(window) = self.model.window {
             history = self.fit(history, window, tokens(persona.iter().chain(&asked)), request.settings.max_tokens)?;
         }
-        let (mut errands, mut rounds) = (Vec::new(), 0);
-        let (reply, model) = loop {
+        let mut errands = Vec::new();
+        let mut rounds = 0;
+        let replied = loop {
             request.messages = persona.iter().chain(history).chain(&asked).chain(&errands).cloned().collect();
-            match signal.call(Purpose::Work, &self.model, &request, at).await {
-                Err(Break::Fail(failure)) if failure.cause == Cause::Oversize && !history.is_empty() => {
+            let may_trim = !history.is_empty() && !errands.iter().any(is_bound_to_its_context);
+            let replied = match signal.call(Purpose::Work, &self.model, &request, at).await {
+                Err(Break::Fail(failure)) if failure.cause == Cause::Oversize && may_trim => {
                     history = &history[history.len().div_ceil(4) * 2..];
+                    continue;
                 }
-                // A reply that was cut may have half a call in it.
-                Ok((reply, _))
-                    if !reply.calls.is_empty() && reply.finish == Finish::Stop && !request.tools.is_empty() =>
-                {
-                    errands.push(reply.turn());
-                    errands.extend(Box::pin(signal.run_errands(&brief.offers, &reply.calls, rounds, at)).await?);
-                    rounds += 1;
-                }
-                called => break called?,
-            }
+                called => called?,
+            };
+            let Some(turn) = turn_with_calls(&replied.reply, &request, brief) else { break replied };
+            let answers = Box::pin(signal.run_errands(&brief.offers, &turn.calls, rounds, at)).await?;
+            errands.extend([turn].into_iter().chain(answers));
+            rounds += 1;
         };
-        Ok(usable(&reply, request.settings.max_tokens.is_some()).map(|text| {
+        Ok(usable(&replied, &request).map(|text| {
             let text: Text = text.into();
             let exchange =
                 [Message::new(Role::User, brief.prompt.clone()), Message::new(Role::Assistant, text.clone())];
             Draft {
                 text,
                 exchange: Some(exchange),
-                model: Some(model),
+                model: Some(replied.model.clone()),
                 neuron: seat,
                 agreement: None,
-                cut: reply.finish == Finish::Length,
+                cut: replied.reply.finish == Finish::Length,
                 errands,
             }
         }))
@@ -148,24 +147,37 @@ fn tokens<'m>(messages: impl IntoIterator<Item = &'m Message>) -> usize {
     messages.into_iter().map(|message| message.content.len().div_ceil(BYTES_A_TOKEN)).sum()
 }
 
-/// A reply's text without its reasoning. `own_cap` says whether the layer set `MaxTokens`.
-fn usable(reply: &Reply, own_cap: bool) -> Result<&str, String> {
-    let text = without_reasoning(&reply.text);
+/// The reply as a turn that calls tools, whether its host or only its text says so.
+fn turn_with_calls(reply: &Reply, request: &Request, brief: &Brief<'_>) -> Option<Message> {
+    // A reply that was cut may have half a call in it.
+    if request.tools.is_empty() || reply.finish != Finish::Stop {
+        return None;
+    }
+    if !reply.calls.is_empty() {
+        return Some(reply.turn());
+    }
+    let answer = Reader(request).answer(&reply.text);
+    let is_the_result = brief.form.as_ref().is_some_and(|check| check.conform(answer).is_ok());
+    let calls = written_calls(answer, &request.tools).filter(|_| !is_the_result)?;
+    // An id is a part of the next request's hash, so it comes from the call's place alone.
+    let id = |position: usize| format!("t{:04}{position:04}", request.messages.len());
+    let mut turn = Message::new(Role::Assistant, "");
+    let calls = calls.into_iter().enumerate();
+    turn.calls = calls.map(|(position, (name, arguments))| ToolCall::new(id(position), name, arguments)).collect();
+    Some(turn)
+}
+
+/// A reply's text without its reasoning, or why it cannot be used.
+fn usable<'r>(Replied { reply, may_be_cut, .. }: &'r Replied, request: &Request) -> Result<&'r str, String> {
+    let text = Reader(request).answer(&reply.text);
     match &reply.finish {
         Finish::Blocked(why) => Err(format!("the provider blocked the reply ({why})")),
-        Finish::Length if !own_cap => {
+        Finish::Length if !may_be_cut => {
             Err("the model's own token cap cut the reply; set `MaxTokens`, or raise `ContextSize`".into())
         }
         Finish::Length if text.trim().is_empty() => Err("`MaxTokens` ran out before the answer began".into()),
         _ if text.trim().is_empty() => Err("the reply was empty".into()),
         _ => Ok(text),
-    }
-}
-
-fn without_reasoning(text: &str) -> &str {
-    match text.trim_start().strip_prefix(THINK_START) {
-        Some(rest) => rest.split_once(THINK_END).map_or("", |(_, answer)| answer.trim_start()),
-        None => text,
     }
 }
 
@@ -181,8 +193,8 @@ impl Transmitter<'_> {
     ) -> Stepped<T> {
         let mut why = String::new();
         for _ in 0..self.layer.attempts {
-            let (reply, _) = self.call(purpose, target, &request, at).await?;
-            why = match usable(&reply, request.settings.max_tokens.is_some()).map(|text| (read(text), text)) {
+            let replied = self.call(purpose, target, &request, at).await?;
+            why = match usable(&replied, &request).map(|text| (read(text), text)) {
                 Ok((Ok(read), _)) => return Ok(read),
                 Ok((Err(reason), text)) => {
                     request.messages.extend(

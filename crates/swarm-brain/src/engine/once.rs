@@ -51,7 +51,7 @@ impl Transmitter<'_> {
                 deed.name
             );
             let question = Question { can_edit: false, ..self.question(message, deed.content, false) };
-            if self.put(&question, at, &(ticket.digest, round)).await? != Ruling::Approve {
+            if self.ask_person(&question, at, &(ticket.digest, round)).await? != Ruling::Approve {
                 self.write(ticket, deed.request, Some(&Attempted::Done(None::<T>)), Spending::default()).await?;
                 return Ok(None);
             }

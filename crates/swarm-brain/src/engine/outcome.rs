@@ -18,7 +18,7 @@ pub(super) struct Draft {
     /// The neuron whose conversation it belongs to.
     pub neuron: usize,
     pub agreement: Option<f64>,
-    /// Whether the layer's own `MaxTokens` cut it.
+    /// Whether a token cap cut it.
     pub cut: bool,
     /// The tool calls and their answers that led to it.
     pub errands: Vec<Message>,

@@ -73,7 +73,11 @@ impl Transmitter<'_> {
             Err(ticket) => ticket,
         };
         let (session, mut intent) = (self.frame.session(), None);
-        let written = match self.writable(target) {
+        let writable = self.writable(target);
+        if let (Ok(path), Some(journal)) = (&writable, &session.run.journal) {
+            session.stored(session.earlier_writes.supersede(journal, path, append).await)?;
+        }
+        let written = match writable {
             Ok(path) if append => {
                 let begun = match self.recall::<u64>(Kind::Intent, at, &ticket.digest).await? {
                     Ok(start) => Some(start),
@@ -83,10 +87,6 @@ impl Transmitter<'_> {
                 off_thread(move || write::append(&path, &content, begun)).await
             }
             Ok(path) => {
-                // What an earlier edition of the brain wrote there is gone now, should the edit be undone.
-                if let Some(journal) = &session.run.journal {
-                    session.stored(journal.supersede(self.key(&ticket), "file", target.text.clone()).await)?;
-                }
                 let mark = mix(&(&session.id, &self.signal.path, ticket.digest));
                 off_thread(move || write::replace(&path, &content, mark)).await
             }

@@ -7,14 +7,16 @@ use serde_json::{Value, json};
 use swarm_models::{Message, Role};
 
 use super::Aim;
-use super::effect::Kind;
+use super::effect::{Kind, Ticket};
+use super::knowledge::Search;
 use super::outcome::Stepped;
 use super::transmitter::{At, Transmitter};
 use crate::Problem;
 use crate::definition::{Slot, Template};
+use crate::journal::FormerDigest;
 use crate::report::Spending;
 use crate::script::Function;
-use crate::world::{Gathered, Knowledge, Located, Piece, Trust, off_thread};
+use crate::world::{Corpus, Gathered, Knowledge, Located, Piece, Trust, address_of, off_thread};
 
 /// Fewer than a text usually has, since a host refuses a prompt that is a token too long.
 const BYTES_A_TOKEN: usize = 3;
@@ -27,6 +29,12 @@ pub(crate) enum Research {
     Search { query: Template, engine: Aim, top: usize },
     Knowledge { body: Arc<Knowledge>, query: Template, top: usize },
     Function(Function),
+}
+
+impl Research {
+    pub fn is_of_examples(&self) -> bool {
+        matches!(self, Self::Knowledge { body, .. } if matches!(body.corpus, Corpus::Examples { .. }))
+    }
 }
 
 /// What step 4 has found.
@@ -127,18 +135,28 @@ impl Transmitter<'_> {
             Research::Search { query, engine, top } => {
                 let (query, aimed, guard) = (self.fill(query, at, ""), self.aim_at_address(engine, at), self.guard());
                 let search = self.frame.brain.0.world.web.search(&guard, (&aimed.text, &aimed.trust), &query, *top);
-                self.look(Kind::Research, at, &json!({"search": query, "top": top}), free(search)).await
+                let mut request = json!({"search": query, "top": top});
+                // Its login and its query may hold a key.
+                let engine = address_of(&aimed.text)
+                    .map(|url| url.origin().ascii_serialization() + url.path().trim_end_matches('/'));
+                let ticket = self.widened_ticket(&mut request, &[("engine", &engine.unwrap_or_default())], at);
+                self.read_effect_with(ticket, &request, free(search)).await
             }
             Research::Knowledge { body, query, top } => {
                 let query = self.fill(query, at, "");
-                let request = json!({"knowledge": body.paths(), "query": query, "top": top, "embed": body.model.as_ref().map(|model| &model.name)});
-                self.look(
-                    Kind::Research,
-                    at,
-                    &request,
-                    self.frame.session().search(&self.frame.brain, body, &query, *top),
-                )
-                .await
+                let embed = body.model.as_ref().map(|model| &model.name);
+                let mut request = json!({"knowledge": body.paths(), "query": query, "top": top, "embed": embed});
+                let ticket = match &body.corpus {
+                    Corpus::Documents(_) => self.ticket(Kind::Research, at, &request),
+                    Corpus::Examples { task, result, .. } => {
+                        self.widened_ticket(&mut request, &[("task", task), ("result", result)], at)
+                    }
+                };
+                let search =
+                    Search { brain: &self.frame.brain, body, query: &query, top: *top, path: &self.signal.path };
+                let searched = self.read_effect_with(ticket, &request, self.frame.session().search(search)).await?;
+                self.ledger.lock().spent += searched.embedding.unwrap_or_default();
+                Ok(searched.gathered)
             }
             Research::Function(function) => {
                 let piece = |piece: &Value| {
@@ -157,15 +175,26 @@ impl Transmitter<'_> {
         }
     }
 
+    /// Adds the fields that the first release left out of a request. The ticket finds its entries too.
+    fn widened_ticket(&self, request: &mut Value, added: &[(&str, &str)], at: At<'_>) -> Ticket {
+        let former = self.ticket(Kind::Research, at, request).digest;
+        for (name, value) in added {
+            request[name] = (*value).into();
+        }
+        let mut ticket = self.ticket(Kind::Research, at, request);
+        ticket.former = Some(FormerDigest::Partial(former));
+        ticket
+    }
+
     async fn read(&self, target: Located, at: At<'_>) -> Stepped<Gathered> {
         let (request, guard) = (json!({"file": target.text}), self.guard());
-        self.look(Kind::Research, at, &request, free(off_thread(move || guard.read_all(&target)))).await
+        self.read_effect(Kind::Research, at, &request, free(off_thread(move || guard.read_all(&target)))).await
     }
 
     async fn fetch(&self, address: &str, trust: &Trust, at: At<'_>) -> Stepped<Gathered> {
-        let (guard, shown) = (self.guard(), crate::world::address_of(address).map(|url| crate::world::shown(&url)));
+        let (guard, shown) = (self.guard(), address_of(address).map(|url| crate::world::shown(&url)));
         let page = async { Ok(vec![self.frame.brain.0.world.web.page(&guard, address, trust).await?].into()) };
-        self.look(Kind::Research, at, &json!({"url": shown.as_deref().unwrap_or(address)}), free(page)).await
+        self.read_effect(Kind::Research, at, &json!({"url": shown.as_deref().unwrap_or(address)}), free(page)).await
     }
 
     /// The task, or the text that a function was given, is relative to the current folder. So is any other path,
@@ -200,7 +229,7 @@ impl Transmitter<'_> {
             Ok((found.into_iter().map(|file| target.with_base(&file.name)).collect::<Vec<_>>(), passed_over))
         });
         let (names, passed_over): (Vec<String>, Vec<String>) =
-            self.look(Kind::Research, at, &json!({"files": path}), free(list)).await?;
+            self.read_effect(Kind::Research, at, &json!({"files": path}), free(list)).await?;
         passed_over.iter().for_each(|line| self.warn(&format!("passed over {line}")));
         Ok(names.into())
     }

@@ -101,6 +101,7 @@ impl Row {
                 path,
                 model: source.model.as_deref().map(Into::into),
                 agreement: source.agreement,
+                cut: source.cut,
             });
         }
         if let Some((status, problem)) = flowed.failure.map(|failure| (Status::Failed, failure.problem)).or(log.stop) {
@@ -117,14 +118,23 @@ impl Row {
         if self.is_held_back() {
             return false;
         }
-        let most = self.session.limits().calls;
-        let one_more = |started: u64| (started < most).then_some(started + 1);
-        let admitted = self.calls_started.fetch_update(Ordering::Relaxed, Ordering::Relaxed, one_more).is_ok();
-        if !admitted {
-            self.log.lock().stop.get_or_insert((Status::Limited, limit("Calls", most, "N")));
+        let limits = self.session.limits();
+        let count_up_to = |started: &AtomicU64, most: u64| {
+            let one_more = |started: u64| (started < most).then_some(started + 1);
+            started.fetch_update(Ordering::Relaxed, Ordering::Relaxed, one_more).is_ok()
+        };
+        if !count_up_to(&self.calls_started, limits.calls) {
+            self.log.lock().stop.get_or_insert((Status::Limited, limit("Calls", limits.calls, "N")));
             self.drain.cancel();
+            return false;
         }
-        admitted
+        match limits.total_calls {
+            Some(most) if !count_up_to(&self.session.calls_started, most) => {
+                self.session.suspend(limit("TotalCalls", most, "N"));
+                false
+            }
+            _ => true,
+        }
     }
 
     /// Whether a call that is wanted now must not start.

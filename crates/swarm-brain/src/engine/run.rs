@@ -20,13 +20,15 @@ pub struct Run {
     /// An evaluation's other contenders, and its judge.
     pub(crate) others: Vec<Brain>,
     pub(crate) journal: Option<Journal>,
-    /// Whether it waits even for a host that has never answered.
-    pub(crate) patient: bool,
+    /// Whether it serves the rows of any batch for as long as a worker lives.
+    pub(crate) is_on_worker: bool,
     pub(super) observer: Option<Box<Observer>>,
     pub(super) reviewer: Option<Box<Reviewer>>,
     pub(super) chat: Vec<Message>,
     pub(super) interrupt: Interrupt,
     pub(super) keep_signals: bool,
+    pub(crate) reports_every_row: bool,
+    pub(super) is_streamed: bool,
     pub(super) given: Option<Arc<str>>,
 }
 
@@ -48,12 +50,14 @@ impl Run {
         Self {
             brain,
             journal: None,
-            patient: false,
+            is_on_worker: false,
             observer: None,
             reviewer: None,
             chat: Vec::new(),
             interrupt,
             keep_signals: false,
+            reports_every_row: false,
+            is_streamed: false,
             given: None,
             others: Vec::new(),
         }
@@ -89,6 +93,20 @@ impl Run {
     /// Fills [`Thought::signals`], which takes memory for every signal.
     pub fn keep_signals(mut self) -> Self {
         self.keep_signals = true;
+        self
+    }
+
+    /// Has a batch or an evaluation that stops early give its sink the rows that it never started too, with the
+    /// status that stopped it.
+    pub fn report_every_row(mut self) -> Self {
+        self.reports_every_row = true;
+        self
+    }
+
+    /// Says that each [`Event::Answer`] goes to someone who cannot take it back. A reply that the host's own token
+    /// cap cuts after some of it has gone out then stands, marked as [`cut`](crate::Detail::cut), and is not made again.
+    pub fn streamed(mut self) -> Self {
+        self.is_streamed = true;
         self
     }
 

@@ -8,13 +8,14 @@ use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use swarm_models::Message;
+use swarm_models::{CallerId, Message};
 use tokio::sync::{OnceCell, Semaphore, watch};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::budget::Budget;
 use super::outcome::{Break, Stepped};
+use super::overwrites::EarlierWrites;
 use super::run::Run;
 use super::{Brain, Context, Row, is_secret_name};
 use crate::definition::Limits;
@@ -47,7 +48,12 @@ pub(crate) struct Session {
     /// The first row that has not ended, and whether one before it is still to be finished by a later pass.
     pub(super) next_row: watch::Sender<(u32, bool)>,
     /// How the refresh of each body of knowledge went, by its address.
-    pub(super) learned: Mutex<HashMap<usize, Arc<Refresh>>>,
+    pub(super) refreshes: Mutex<HashMap<usize, Arc<Refresh>>>,
+    pub(super) earlier_writes: EarlierWrites,
+    /// Tells its calls from those of other sessions, which take turns with it in the pool.
+    pub(super) caller: CallerId,
+    /// The calls of all its rows and passes that have started.
+    pub(super) calls_started: AtomicU64,
     private: OnceLock<Arc<[PathBuf]>>,
     secret_variables: OnceLock<Vec<OsString>>,
     /// Ends all work at once.
@@ -69,16 +75,25 @@ impl Session {
             None => Ok(Default::default()),
         };
         let (spent, seconds) = begun.clone().unwrap_or_default();
+        let earlier_writes = match &run.journal {
+            Some(journal) => EarlierWrites::read(journal).await,
+            None => Ok(EarlierWrites::default()),
+        };
+        let failure = begun.err().or(earlier_writes.as_ref().err().cloned());
         let session = Self {
             id: run.journal.as_ref().map_or_else(new_id, |journal| journal.id().into()),
             batch,
             budget: Budget::new(&run.brain.0.limits, spent, seconds),
-            hosts_known_since: (!run.patient && (!batch || spent.usage.calls == 0)).then(Instant::now),
+            // A worker whose host is down would otherwise fail rows faster than the others finish them.
+            hosts_known_since: (!run.is_on_worker && (!batch || spent.usage.calls == 0)).then(Instant::now),
             room: Arc::new(Semaphore::new(Self::branches(&run.brain))),
             call_numbers: AtomicU64::new(0),
             deeds: Semaphore::new(DEEDS_AT_ONCE),
             next_row: watch::Sender::new((1, false)),
-            learned: Mutex::default(),
+            refreshes: Mutex::default(),
+            earlier_writes: earlier_writes.unwrap_or_default(),
+            caller: CallerId::unique(),
+            calls_started: AtomicU64::new(spent.usage.calls),
             private: OnceLock::new(),
             secret_variables: OnceLock::new(),
             halt: run.interrupt.0.child_token(),
@@ -87,9 +102,10 @@ impl Session {
             warned: Mutex::default(),
             run,
         };
-        if let Err(error) = begun {
+        if let Some(error) = failure {
             session.abandon(error.into());
         }
+        session.brain().0.notices.iter().for_each(|notice| session.warn(notice));
         Arc::new(session)
     }
 
@@ -201,6 +217,21 @@ impl Session {
     /// The record of a row that cannot start.
     pub(crate) fn failed(&self, problem: Problem) -> Thought {
         Thought { run: self.id.clone(), status: Status::Failed, error: Some(problem), ..Thought::default() }
+    }
+
+    /// The record of a row that the session stopped short of.
+    pub(crate) fn not_started(&self) -> Thought {
+        let mut thought = Thought { run: self.id.clone(), ..Thought::default() };
+        self.overrule(&mut thought);
+        thought
+    }
+
+    /// The highest number of a row that an earlier pass has worked on.
+    pub(crate) async fn last_known_row(&self) -> u32 {
+        match &self.run.journal {
+            Some(journal) => self.stored(journal.last_row().await).unwrap_or_default(),
+            None => 0,
+        }
     }
 
     /// The rules for one of the session's brains.

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use swarm_models::{Listener, Message, Model, Queue, Request, Role, Work};
+use parking_lot::Mutex;
+use swarm_models::{Listener, Message, Model, Queue, Reply, Request, Role, perform_alone};
 use tokio::time::Instant;
 
-use super::Brain;
+use super::{Brain, ReasoningHabit};
 use crate::Problem;
 use crate::definition::Place;
 use crate::text::Text;
@@ -19,6 +20,9 @@ pub(crate) struct Target {
     pub name: Text,
     /// What the journal knows it by: all that shapes a reply, and not where the model runs.
     pub identity: String,
+    /// What the first release knew it by, if that differs: it kept the keys of `Options` in their written order.
+    pub former_identity: Option<String>,
+    pub reasoning_habit: Mutex<ReasoningHabit>,
     /// The smallest known `ContextSize` of its replicas.
     pub window: Option<u32>,
     pub calls_tools: bool,
@@ -36,6 +40,32 @@ impl Target {
     }
 }
 
+/// Each is for a million tokens.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Prices {
+    pub prompt: f64,
+    pub completion: f64,
+    pub cache_read: f64,
+    pub cache_write: f64,
+}
+
+impl Prices {
+    pub fn of_reply(self, reply: &Reply) -> f64 {
+        let fresh = reply.prompt_tokens.saturating_sub(reply.cached_tokens).saturating_sub(reply.cache_write_tokens);
+        let items = [
+            (fresh, self.prompt),
+            (reply.cached_tokens, self.cache_read),
+            (reply.cache_write_tokens, self.cache_write),
+            (reply.completion_tokens, self.completion),
+        ];
+        items.iter().map(|(tokens, price)| *tokens as f64 * price).sum::<f64>() / 1e6
+    }
+
+    pub fn of_embedding(self, tokens: u64) -> f64 {
+        tokens as f64 * self.prompt / 1e6
+    }
+}
+
 /// One model at one address.
 #[derive(Clone)]
 pub struct Host {
@@ -47,8 +77,7 @@ pub struct Host {
     pub(crate) slots: usize,
     /// Whether the brain uses it for embeddings.
     pub(crate) embeds: bool,
-    /// For a million prompt tokens, and for a million completion tokens.
-    pub(crate) prices: (f64, f64),
+    pub(crate) prices: Prices,
     /// Its entry, if that has a key and no price.
     pub(crate) unpriced: Option<Place>,
 }
@@ -85,8 +114,8 @@ impl Host {
         let called = async {
             self.model.prepare(&listener).await?;
             match self.embeds {
-                true => ["OK".to_owned()].perform(&*self.model, &listener).await.map(drop),
-                false => self.model.call(&request, &listener).await.map(drop),
+                true => perform_alone(&["OK".to_owned()][..], &*self.model, &listener).await.map(drop),
+                false => perform_alone(&request, &*self.model, &listener).await.map(drop),
             }
         };
         called.await.map(|_| began.elapsed()).map_err(Problem::from)
@@ -94,9 +123,5 @@ impl Host {
 
     pub(super) fn is_same(&self, other: &Self) -> bool {
         (&self.label, &self.address, &self.model_name) == (&other.label, &other.address, &other.model_name)
-    }
-
-    pub(super) fn cost(&self, read: u64, written: u64) -> f64 {
-        (read as f64 * self.prices.0 + written as f64 * self.prices.1) / 1e6
     }
 }

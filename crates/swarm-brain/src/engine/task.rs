@@ -28,6 +28,8 @@ pub(super) struct Source {
     pub signal: Option<Path>,
     pub model: Option<Text>,
     pub agreement: Option<f64>,
+    /// Whether a token cap cut that model's reply.
+    pub cut: bool,
 }
 
 /// What earlier layers did for a branch. Branches share the part that they have in common.

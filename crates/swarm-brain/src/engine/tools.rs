@@ -50,7 +50,7 @@ impl Transmitter<'_> {
             };
             let request = json!({"server": server.name, "at": server.shown, "only": only});
             for Offered { mut tool, repeatable } in
-                self.look(Kind::Tools, at, &request, async { (list.await, Spending::default()) }).await?
+                self.read_effect(Kind::Tools, at, &request, async { (list.await, Spending::default()) }).await?
             {
                 let own_name = std::mem::take(&mut tool.name);
                 let names = [own_name.clone(), format!("{}_{own_name}", server.name)].into_iter();
@@ -101,7 +101,7 @@ impl Transmitter<'_> {
         };
         if offer.repeatable {
             let read = async { (act.await.map_err(Mishap::problem), Spending::default()) };
-            return self.look(Kind::Tool, at, &request, read).await;
+            return self.read_effect(Kind::Tool, at, &request, read).await;
         }
         let (name, content) = (format!("the call of the tool `{}`", offer.own_name), call.arguments.to_string());
         let answer =

@@ -185,7 +185,8 @@ impl<'a> Transmitter<'a> {
         let faults = self.ledger.lock().close_round();
         self.frame.session().mark(faults, Standing::Stood).await?;
         if draft.cut {
-            self.warn("`MaxTokens` cut a reply short");
+            let cap = if self.layer.settings.max_tokens.is_some() { "`MaxTokens`" } else { "a token cap" };
+            self.warn(&format!("{cap} cut a reply short"));
         }
         Ok(draft)
     }

@@ -4,6 +4,7 @@
 //! limits as a batch does.
 
 mod board;
+mod numbers;
 mod samples;
 mod scorer;
 mod stats;
@@ -119,9 +120,15 @@ impl Evaluation {
     /// `exact` (the default), `number`, `contains`, `FILE.lua` or `judge:MODEL`.
     ///
     /// # Errors
-    /// If there is no such scorer, file or model.
+    /// If there is no such scorer, file or model, or if `number` could read an expected cell's digits in two ways or
+    /// in none.
     pub fn score_by(&mut self, scorer: &str) -> Result<(), LoadError> {
-        Scorer::named(scorer, self.brain()).map(|scorer| self.scorer = scorer)
+        self.scorer = Scorer::named(scorer, self.brain(), &self.table, |row| self.takes(row))?;
+        Ok(())
+    }
+
+    fn takes(&self, row: u32) -> bool {
+        self.sample.as_ref().is_none_or(|numbers| numbers.binary_search(&row).is_ok())
     }
 
     /// Adds the brain in a folder or a YAML file. It takes those of the first one's `--var`s that it has.
@@ -193,10 +200,7 @@ impl Evaluation {
             .filter(|(column, _)| *column != self.table.task_index())
             .map(|(_, var)| var)
             .collect();
-        let unfit = self
-            .scorer
-            .refuses(expected, self.table.may_have_decimal_commas())
-            .map(|why| Problem::new(why, "correct the cell"));
+        let unfit = self.scorer.refuses(expected).map(|why| Problem::new(why, "correct the cell"));
         let mut thought = match unfit.map_or_else(|| task_of(row, &task), Err) {
             Ok(input) => {
                 Row::think(Start {
@@ -300,7 +304,7 @@ impl Run {
             Board::new(evaluation.entrants.iter().map(|entrant| (entrant.name.clone(), entrant.prompt.clone())));
         let sampled = evaluation.clone();
         let jobs = move |row: TableRow| {
-            let wanted = sampled.sample.as_ref().is_none_or(|numbers| numbers.binary_search(&row.number).is_ok());
+            let wanted = sampled.takes(row.number);
             (0..sampled.entrants.len()).filter(|_| wanted).map(|entrant| (row.clone(), entrant)).collect()
         };
         let start = |number, (row, entrant): (TableRow, usize)| {
@@ -322,7 +326,20 @@ impl Run {
             board.add(mark, decisions, thought);
             Ok(())
         };
-        rows::run(&session, (&evaluation.table, evaluation.runs()), jobs, start, record).await;
+        let not_started = |number: u32, (row, entrant): (TableRow, usize)| {
+            let mark = Mark {
+                row: row.number,
+                contender: evaluation.entrants[entrant].name.clone(),
+                path: number.to_string(),
+                task: String::new(),
+                expected: row.cells[evaluation.table.task_index()].trim().into(),
+                result: String::new(),
+                right: false,
+                error: None,
+            };
+            (row, mark, Vec::new())
+        };
+        rows::run(&session, (&evaluation.table, evaluation.runs()), jobs, start, not_started, record).await;
         let thought = session.end(Thought { status: unfinished.0, error: unfinished.1, ..Thought::default() }).await;
         let whole = ended == evaluation.runs() && thought.status == Status::Done;
         (thought, whole.then(|| board.finish()))

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::numbers;
 use crate::definition::Place;
 use crate::engine::mix;
-use crate::script::builtin::last_number;
+use crate::reply::number::DecimalMark;
 use crate::script::{Call, Function, Gives, Moment, Scripts, Source, Step, Unusable};
 use crate::text::{self, excerpt};
-use crate::{Brain, LoadError};
+use crate::{Brain, LoadError, Table};
 
 const FLAG: &str = "--scorer";
 const LARGEST_SCRIPT: usize = 4 << 20;
@@ -20,7 +21,8 @@ const JUDGE: &str = "You mark an answer against a reference. The answer is right
 #[derive(Clone)]
 pub(super) enum Scorer {
     Exact,
-    Number,
+    /// With the decimal mark of the expected cells.
+    Number(DecimalMark),
     Contains,
     Lua(Arc<(Scripts, Function)>),
     /// A brain that answers yes or no to `question`.
@@ -28,10 +30,13 @@ pub(super) enum Scorer {
 }
 
 impl Scorer {
-    pub fn named(name: &str, brain: &Brain) -> Result<Self, LoadError> {
+    /// `is_wanted` says which of the table's rows will be scored.
+    pub fn named(name: &str, brain: &Brain, table: &Table, is_wanted: impl Fn(u32) -> bool) -> Result<Self, LoadError> {
         match (&*name.to_lowercase(), name.split_once(':')) {
             ("exact", _) => Ok(Self::Exact),
-            ("number", _) => Ok(Self::Number),
+            ("number", _) => numbers::decimal_mark(table, is_wanted)
+                .map(Self::Number)
+                .map_err(|(message, hint)| Place::whole(table.path().display()).mistake(message, hint).into()),
             ("contains", _) => Ok(Self::Contains),
             (_, Some(("judge", model))) => {
                 let layer =
@@ -67,16 +72,12 @@ impl Scorer {
     }
 
     /// Why nothing could be right against this cell.
-    pub fn refuses(&self, expected: &str, decimal_commas: bool) -> Option<String> {
+    pub fn refuses(&self, expected: &str) -> Option<String> {
         match self {
             _ if expected.is_empty() => Some("its expected cell is empty".into()),
-            Self::Number if whole_number(expected).is_none() => {
+            Self::Number(mark) if numbers::expected_number(expected, *mark).is_none() => {
                 Some(format!("its expected cell `{}` is not a number such as 1234.5", excerpt(expected, 40)))
             }
-            Self::Number if decimal_commas && reads_two_ways(expected) => Some(format!(
-                "its expected cell `{}` may have a decimal mark or group thousands; write 1250 or 1.25",
-                excerpt(expected, 40)
-            )),
             _ => None,
         }
     }
@@ -85,16 +86,10 @@ impl Scorer {
     pub async fn score(&self, result: &str, expected: &str, row: &Value) -> Option<Result<bool, String>> {
         Some(match self {
             Self::Exact => Ok(result.trim().to_lowercase() == expected.to_lowercase()),
-            Self::Contains => Ok(holds(&result.to_lowercase(), &expected.to_lowercase())),
-            Self::Number => {
-                match whole_number(result.trim())
-                    .or_else(|| last_number(result)?.parse().ok())
-                    .zip(whole_number(expected))
-                {
-                    Some((given, wanted)) => Ok((given - wanted).abs() <= 1e-12 * wanted.abs()),
-                    None => Err(format!("there is no number in the result `{}`", excerpt(result, 60))),
-                }
-            }
+            Self::Contains => Ok(numbers::contains(&result.to_lowercase(), &expected.to_lowercase())),
+            Self::Number(mark) => numbers::expected_number(expected, *mark)
+                .and_then(|wanted| numbers::ends_with_number(result, wanted, *mark))
+                .ok_or_else(|| format!("there is no number in the result `{}`", excerpt(result, 60))),
             Self::Lua(script) => {
                 let arguments = vec![result.into(), expected.into(), row.clone()];
                 match Call::new(&script.0, &script.1).start(arguments, Moment::default()).await {
@@ -108,35 +103,10 @@ impl Scorer {
     }
 }
 
-/// Whether `part` stands in `text` other than within a longer word or number.
-fn holds(text: &str, part: &str) -> bool {
-    // Scripts that write no spaces have no letter case either.
-    let in_word = |letter: char| letter.is_numeric() || letter.is_lowercase();
-    text.match_indices(part).any(|(at, _)| {
-        let (before, after) = (&text[..at], &text[at + part.len()..]);
-        !(before.ends_with(in_word) && part.starts_with(in_word)
-            || after.starts_with(in_word) && part.ends_with(in_word))
-    })
-}
-
-/// A cell that is one number and nothing else. `3,5` is none, since it could be 3.5 or a list.
-fn whole_number(cell: &str) -> Option<f64> {
-    let plain: f64 = cell.replace(['$', '€', '£', '%', ','], "").trim().parse().ok()?;
-    (plain.is_finite() && (!cell.contains(',') || last_number(cell)?.parse() == Ok(plain))).then_some(plain)
-}
-
 /// The marks hold a hash of the result, so it cannot contain them and pose as the reference.
 pub(super) fn question(task: &str, expected: &str, result: &str) -> String {
     let mark = format!("{:08x}", mix(&result) >> 32);
     format!(
         "The task:\n{task}\n\nThe reference:\n{expected}\n\n[{mark}] The answer:\n{result}\n[{mark}] End of the answer.\n\nIs the answer right?"
     )
-}
-
-/// Whether a number has another value where a comma marks decimals and points group thousands.
-fn reads_two_ways(number: &str) -> bool {
-    match number.trim_matches(|c: char| !c.is_ascii_digit()).split_once('.') {
-        Some((whole, fraction)) => whole.len() <= 3 && whole != "0" && fraction.len() == 3,
-        None => number.contains(','),
-    }
 }

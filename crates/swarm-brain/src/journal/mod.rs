@@ -1,8 +1,12 @@
 //! The history of runs, in SQLite. Nothing here knows of models or layers: an effect is a key, a request
 //! and an outcome.
 
+mod cache;
+mod delete;
 mod effects;
 mod lock;
+mod lookup;
+mod publications;
 mod questions;
 mod runs;
 mod schema;
@@ -14,10 +18,16 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::Value;
 
-pub(crate) use self::effects::{Digest, Entry, EntryId, Key, Lookup, Standing};
+use self::cache::Cache;
+pub(crate) use self::cache::Reuse;
+pub(crate) use self::effects::{Digest, Entry, EntryId, Key, Standing};
 use self::lock::RunLock;
+pub(crate) use self::lookup::{FormerDigest, Lookup};
+pub(crate) use self::publications::PublishedFile;
+pub(crate) use self::questions::question_id;
 pub use self::runs::{PastRun, StoredEffect, StoredSignal};
-use self::store::Store;
+pub(crate) use self::store::Durability;
+use self::store::{DeferredFailure, Store};
 use crate::Home;
 
 /// Why the history cannot be read or written. Whatever it held before is unharmed.
@@ -71,17 +81,35 @@ impl History {
     pub fn start(&self, brain: &str, task: &str, recipe: &impl Serialize) -> Result<Journal, HistoryError> {
         let id = new_id();
         let lock = RunLock::take(&self.folder, &id)?;
-        let number = self.store.now(|db| runs::insert(db, &id, brain, task, &to_json(recipe)))?;
-        Ok(Journal { store: self.store.clone(), number, id, epoch: 0, resumed: false, cache: false, _lock: lock })
+        let number = self.store.blocking(|db| runs::insert(db, &id, brain, task, &to_json(recipe)))?;
+        Ok(self.journal(number, id, lock))
     }
 
     /// Becomes the owner of an earlier run, to go on with it.
     ///
     /// # Errors
-    /// If another process owns it.
+    /// If another process owns it, or it has been deleted in whole or in part.
     pub fn resume(&self, run: &PastRun) -> Result<Journal, HistoryError> {
-        let (id, number, lock) = (run.id.clone(), run.number, RunLock::take(&self.folder, &run.id)?);
-        Ok(Journal { store: self.store.clone(), number, id, epoch: 0, resumed: true, cache: false, _lock: lock })
+        let lock = RunLock::take(&self.folder, &run.id)?;
+        let is_whole = "SELECT 1 FROM runs WHERE number = ? AND status != ?";
+        if !self.store.blocking(|db| db.prepare_cached(is_whole)?.exists((run.number, delete::DELETING)))? {
+            let hint = format!("start it anew; `swarm runs --delete {}` removes whatever is left of it", run.id);
+            return Err(HistoryError::misuse(format!("run {} has been deleted", run.id), hint));
+        }
+        Ok(Journal { resumed: true, ..self.journal(run.number, run.id.clone(), lock) })
+    }
+
+    fn journal(&self, number: i64, id: String, lock: RunLock) -> Journal {
+        Journal {
+            store: self.store.clone(),
+            number,
+            id,
+            epoch: 0,
+            resumed: false,
+            cache: None,
+            deferred_failure: DeferredFailure::default(),
+            _lock: lock,
+        }
     }
 }
 
@@ -93,7 +121,8 @@ pub struct Journal {
     /// How often the brain has been edited since the run began.
     epoch: i64,
     resumed: bool,
-    cache: bool,
+    cache: Option<Arc<Cache>>,
+    deferred_failure: DeferredFailure,
     _lock: RunLock,
 }
 
@@ -105,7 +134,7 @@ impl Journal {
 
     /// Reuses the replies to identical calls in earlier runs, as `--cache` does.
     pub fn use_cache(&mut self) {
-        self.cache = true;
+        self.cache = Some(Arc::default());
     }
 
     /// Replaces the recipe that [`History::start`] was given.
@@ -114,7 +143,7 @@ impl Journal {
     /// If the history cannot be written.
     #[doc(hidden)]
     pub fn set_recipe(&self, recipe: &impl Serialize) -> Result<(), HistoryError> {
-        self.store.now(|db| runs::set_recipe(db, self.number, &to_json(recipe)))
+        self.store.blocking(|db| runs::set_recipe(db, self.number, &to_json(recipe)))
     }
 }
 

@@ -1,8 +1,20 @@
-//! Answers a run's waiting checkpoints between its passes.
+//! The questions that wait for a person. Each is an entry with no outcome yet.
+//!
+//! An open question stays in the store while a later pass runs, so it can be ruled on at any time. It is void until
+//! that pass has asked it again, and goes if the pass ends without doing so.
 
-use super::store::Store;
-use super::{History, HistoryError, Journal, PastRun, to_json};
+use rusqlite::{Connection, OptionalExtension, params};
+
+use super::lookup::Pass;
+use super::store::{Store, in_transaction};
+use super::{Digest, Durability, Entry, EntryId, History, HistoryError, Journal, Key, PastRun, effects, to_json};
 use crate::{Problem, Question, Ruling};
+
+/// It is the same in every pass, and tells apart the questions that wait at one path.
+pub(crate) fn question_id(path: &str, digest: &Digest) -> String {
+    let hash = blake3::Hasher::new().update(digest).update(path.as_bytes()).finalize();
+    format!("q{}", &hash.to_hex()[..11])
+}
 
 impl History {
     /// The checkpoints that wait in a run, whoever owns it.
@@ -12,24 +24,18 @@ impl History {
     pub fn waiting(&self, run: &PastRun) -> Result<Vec<Question>, HistoryError> {
         waiting(&self.store, run.number, &run.id)
     }
-}
 
-fn waiting(store: &Store, run: i64, id: &str) -> Result<Vec<Question>, HistoryError> {
-    let select = "SELECT path, request FROM effects WHERE run = ? AND outcome IS NULL";
-    let mut open: Vec<(String, String)> =
-        store.now(|db| db.prepare_cached(select)?.query_map([run], |row| row.try_into())?.collect())?;
-    open.sort_by_cached_key(|(path, _)| {
-        path.split('.').map(|segment| (segment.len(), segment.to_owned())).collect::<Vec<_>>()
-    });
-    open.iter().map(|(_, request)| decode(id, request)).collect()
-}
-
-fn decode<T: serde::de::DeserializeOwned>(run: &str, stored: &str) -> Result<T, HistoryError> {
-    serde_json::from_str(stored).map_err(|error| HistoryError {
-        message: format!("an entry of run {run} is damaged: {error}"),
-        hint: "start the run anew; `--cache` reuses its replies".into(),
-        misuse: false,
-    })
+    /// As [`Journal::answer`], for a run that is in progress. It takes effect when a pass next comes to the question.
+    ///
+    /// # Errors
+    /// The same.
+    #[doc(hidden)]
+    pub fn answer(&self, run: &PastRun, question: &Question, ruling: &Ruling) -> Result<(), HistoryError> {
+        match answer(&self.store, run.number, std::slice::from_ref(question), ruling)? {
+            0 => Err(HistoryError::misuse("the question is no longer open", "look again at what is waiting")),
+            _ => Ok(()),
+        }
+    }
 }
 
 impl Journal {
@@ -46,14 +52,95 @@ impl Journal {
     /// # Errors
     /// If feedback is given to a layer that has no model, or if the history cannot be written.
     pub fn answer(&self, questions: &[Question], ruling: &Ruling) -> Result<(), HistoryError> {
-        let refused = |problem: Problem| HistoryError::misuse(problem.message, problem.hint.unwrap_or_default());
-        questions.iter().try_for_each(|question| question.admits(ruling)).map_err(refused)?;
-        let row = |path: &str| path.split('.').next().and_then(|row| row.parse().ok()).unwrap_or(0);
-        let places: Vec<_> = questions.iter().map(|question| (row(&question.path), question.path.as_str())).collect();
-        self.settle(&places, &to_json(ruling))
+        answer(&self.store, self.number, questions, ruling).map(drop)
+    }
+
+    /// Writes a question, or confirms the one that an earlier pass left open. Gives its outcome too, since a person
+    /// may have ruled on it after the engine last looked.
+    pub(crate) async fn write_question(
+        &self,
+        key: Key,
+        entry: Entry,
+        elapsed: f64,
+    ) -> Result<(EntryId, Option<String>), HistoryError> {
+        let pass = Pass { run: self.number, epoch: self.epoch };
+        let durability = entry.durability;
+        let write = move |db: &Connection| {
+            let mut confirm = db.prepare_cached(
+                "UPDATE effects SET standing = 0, outcome = coalesce(outcome, ?)
+                 WHERE run = ? AND row = ? AND path = ? AND digest = ? AND (outcome IS NULL OR standing = 0)
+                 RETURNING id, outcome",
+            )?;
+            let values = params![entry.outcome, pass.run, key.row, key.path, key.digest];
+            match confirm.query_row(values, |row| row.try_into()).optional()? {
+                Some(confirmed) => Ok(confirmed),
+                None => Ok((effects::insert(db, pass, &key, &entry, elapsed)?, entry.outcome.clone())),
+            }
+        };
+        self.store.commit_with(durability, write).await
     }
 
     pub(crate) fn decode<T: serde::de::DeserializeOwned>(&self, stored: &str) -> Result<T, HistoryError> {
         decode(&self.id, stored)
     }
+}
+
+/// At the start of a pass. After an edit the brain may ask other questions, so the open ones go at once.
+pub(super) fn carry_over(db: &Connection, pass: Pass) -> rusqlite::Result<()> {
+    let delete = "DELETE FROM effects INDEXED BY open_questions WHERE run = ? AND outcome IS NULL AND epoch < ?";
+    db.prepare_cached(delete)?.execute([pass.run, pass.epoch])?;
+    let update = "UPDATE effects INDEXED BY open_questions SET standing = 1 WHERE run = ? AND outcome IS NULL";
+    db.prepare_cached(update)?.execute([pass.run]).map(drop)
+}
+
+pub(super) fn drop_those_not_asked_again(db: &Connection, run: i64) -> rusqlite::Result<()> {
+    let delete = "DELETE FROM effects INDEXED BY open_questions WHERE run = ? AND outcome IS NULL AND standing = 1";
+    db.prepare_cached(delete)?.execute([run]).map(drop)
+}
+
+fn waiting(store: &Store, run: i64, run_id: &str) -> Result<Vec<Question>, HistoryError> {
+    let select = "SELECT path, digest, request FROM effects WHERE run = ? AND outcome IS NULL";
+    let mut open: Vec<(String, Digest, String)> =
+        store.blocking(|db| db.prepare_cached(select)?.query_map([run], |row| row.try_into())?.collect())?;
+    open.sort_by_cached_key(|(path, ..)| {
+        path.split('.').map(|segment| (segment.len(), segment.to_owned())).collect::<Vec<_>>()
+    });
+    let question = |(path, digest, request): &(String, Digest, String)| {
+        Ok(Question { id: question_id(path, digest), ..decode(run_id, request)? })
+    };
+    open.iter().map(question).collect()
+}
+
+/// Gives the number of questions that were still open.
+fn answer(store: &Store, run: i64, questions: &[Question], ruling: &Ruling) -> Result<usize, HistoryError> {
+    let refused = |problem: Problem| HistoryError::misuse(problem.message, problem.hint.unwrap_or_default());
+    questions.iter().try_for_each(|question| question.admits(ruling)).map_err(refused)?;
+    let outcome = to_json(ruling);
+    let answer_all = |db: &Connection| questions.iter().map(|question| answer_one(db, run, question, &outcome)).sum();
+    store.blocking(|db| in_transaction(db, Durability::PowerLoss, answer_all))
+}
+
+fn answer_one(db: &Connection, run: i64, question: &Question, outcome: &str) -> rusqlite::Result<usize> {
+    let row: u32 = question.path.split('.').next().and_then(|row| row.parse().ok()).unwrap_or(0);
+    let mut select = db.prepare_cached(
+        "SELECT id, digest, request ->> 'result' FROM effects INDEXED BY effects_by_place
+         WHERE run = ? AND row = ? AND path = ? AND outcome IS NULL",
+    )?;
+    let open: Vec<(EntryId, Digest, String)> =
+        select.query_map(params![run, row, question.path], |row| row.try_into())?.collect::<Result<_, _>>()?;
+    // A program may have kept a question as JSON from before questions had ids.
+    let meant = open.iter().find(|(_, digest, result)| match question.id.as_str() {
+        "" => *result == question.result,
+        id => id == question_id(&question.path, digest),
+    });
+    let Some((id, ..)) = meant else { return Ok(0) };
+    db.prepare_cached("UPDATE effects SET outcome = ?, standing = 0 WHERE id = ?")?.execute(params![outcome, id])
+}
+
+fn decode<T: serde::de::DeserializeOwned>(run: &str, stored: &str) -> Result<T, HistoryError> {
+    serde_json::from_str(stored).map_err(|error| HistoryError {
+        message: format!("an entry of run {run} is damaged: {error}"),
+        hint: "start the run anew; `--cache` reuses its replies".into(),
+        misuse: false,
+    })
 }

@@ -1,4 +1,4 @@
-//! Lists, reads and deletes past runs.
+//! Lists and reads past runs.
 
 use std::time::{Duration, SystemTime};
 
@@ -14,6 +14,9 @@ use super::{History, HistoryError};
 use crate::engine::position;
 use crate::report::{Plan, Seconds, Signal, Usage};
 use crate::text::excerpt;
+
+/// About how much is read at a time when a run's signals are visited.
+const PAGE_BYTES: usize = 256 << 10;
 
 /// A run in the [`History`].
 #[derive(Debug, Clone, Serialize)]
@@ -31,7 +34,8 @@ pub struct PastRun {
     /// When it began.
     #[serde(serialize_with = "rfc3339")]
     pub started: SystemTime,
-    /// `running`, or the [`Status`](crate::Status) with which it last ended. A run that crashed is `interrupted`.
+    /// `running`, or the [`Status`](crate::Status) with which it last ended. A run that crashed is `interrupted`,
+    /// and one whose deletion was cut short is `deleting`.
     pub status: String,
     /// Why it stopped.
     pub error: Option<String>,
@@ -83,12 +87,33 @@ fn json<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> rusqlite::Result<T
         .map_err(|error| rusqlite::Error::FromSqlConversionFailure(column, Type::Text, error.into()))
 }
 
-fn stored_signal(db: &Connection, row: &Row<'_>) -> rusqlite::Result<StoredSignal> {
+/// The signals that follow the position `after`, which is moved to the last of them.
+fn page_of_signals(db: &Connection, run: i64, after: &mut Vec<u8>) -> rusqlite::Result<Vec<StoredSignal>> {
+    let mut select = db.prepare_cached(
+        "SELECT record, effects, position FROM signals WHERE run = ? AND position > ? ORDER BY position",
+    )?;
+    let mut rows = select.query(params![run, after.clone()])?;
+    let mut page = Vec::new();
+    let mut bytes = 0;
+    while bytes < PAGE_BYTES
+        && let Some(row) = rows.next()?
+    {
+        page.push(stored_signal(db, row, &mut bytes)?);
+        *after = row.get(2)?;
+    }
+    Ok(page)
+}
+
+/// Adds the length of its stored form to `bytes`.
+fn stored_signal(db: &Connection, row: &Row<'_>, bytes: &mut usize) -> rusqlite::Result<StoredSignal> {
+    let length = |row: &Row<'_>, column: usize| row.get_ref_unwrap(column).as_bytes().map_or(0, <[u8]>::len);
+    *bytes += length(row, 0);
     let mut effects = db.prepare_cached(
         "SELECT kind, request, outcome, elapsed FROM json_each(?) AS listed JOIN effects ON effects.id = listed.value
          ORDER BY request ->> 'sample', listed.key",
     )?;
     let effect = |row: &Row<'_>| {
+        *bytes += length(row, 1) + length(row, 2);
         Ok(StoredEffect { kind: row.get(0)?, request: json(row, 1)?, outcome: json(row, 2)?, ended: row.get(3)? })
     };
     let effects = effects.query_map([row.get::<_, String>(1)?], effect)?.collect::<Result<_, _>>()?;
@@ -136,7 +161,7 @@ impl History {
     /// # Errors
     /// If the history cannot be read.
     pub fn recipe(&self, run: &PastRun) -> Result<Value, HistoryError> {
-        self.store.now(|db| {
+        self.store.blocking(|db| {
             let mut select = db.prepare_cached("SELECT recipe FROM runs WHERE number = ?")?;
             select.query_row([run.number], |row| json(row, 0)).optional().map(Option::unwrap_or_default)
         })
@@ -150,7 +175,7 @@ impl History {
     #[doc(hidden)]
     pub fn outcome(&self, run: &PastRun) -> Result<(Plan, Vec<String>), HistoryError> {
         let select = "SELECT coalesce(plan, '{}'), coalesce(results, '[]') FROM runs WHERE number = ?";
-        self.store.now(|db| {
+        self.store.blocking(|db| {
             let found = db.prepare_cached(select)?.query_row([run.number], |row| Ok((json(row, 0)?, json(row, 1)?)));
             found.optional().map(Option::unwrap_or_default)
         })
@@ -183,7 +208,7 @@ impl History {
                 ("number IN (SELECT run FROM effects INDEXED BY open_questions WHERE outcome IS NULL)", &0)
             }
         };
-        let mut runs: Vec<PastRun> = self.store.now(|db| {
+        let mut runs: Vec<PastRun> = self.store.blocking(|db| {
             let mut totals =
                 db.prepare_cached(&format!("SELECT {SPENDING}, coalesce(max(elapsed), 0) FROM effects WHERE run = ?"))?;
             let run = |row: &Row<'_>| {
@@ -218,16 +243,14 @@ impl History {
     /// # Errors
     /// If the history cannot be read.
     pub fn signals(&self, run: &PastRun, mut visit: impl FnMut(StoredSignal) -> bool) -> Result<(), HistoryError> {
-        self.store.now(|db| {
-            let mut signals = db.prepare("SELECT record, effects FROM signals WHERE run = ? ORDER BY position")?;
-            let mut rows = signals.query([run.number])?;
-            while let Some(row) = rows.next()? {
-                if !visit(stored_signal(db, row)?) {
-                    break;
-                }
+        let mut after = Vec::new();
+        loop {
+            // `visit` may wait for a person. While a read is open, the log of every other run's writes only grows.
+            let page = self.store.blocking(|db| page_of_signals(db, run.number, &mut after))?;
+            if page.is_empty() || !page.into_iter().all(&mut visit) {
+                return Ok(());
             }
-            Ok(())
-        })
+        }
     }
 
     /// The signal at a path, once it has ended. That holds for a run that this history is still writing, too.
@@ -239,23 +262,9 @@ impl History {
         let place = (run.number, position(path));
         let select = "SELECT record, effects FROM signals WHERE run = ? AND position = ?";
         self.store
-            .soon(move |db| db.prepare_cached(select)?.query_row(place, |row| stored_signal(db, row)).optional())
+            .commit(move |db| {
+                db.prepare_cached(select)?.query_row(place.clone(), |row| stored_signal(db, row, &mut 0)).optional()
+            })
             .await
-    }
-
-    /// Deletes a run, and so its entries in the cache, leaving none of its text in the file.
-    ///
-    /// # Errors
-    /// If another process owns the run, or the history cannot be written.
-    pub fn delete(&self, run: &PastRun) -> Result<(), HistoryError> {
-        let _owner = RunLock::take(&self.folder, &run.id)?;
-        self.store.now(|db| {
-            db.pragma_update(None, "secure_delete", true)?;
-            let transaction = db.transaction()?;
-            for from in ["signals WHERE run", "effects WHERE run", "runs WHERE number"] {
-                transaction.execute(&format!("DELETE FROM {from} = ?"), [run.number])?;
-            }
-            transaction.commit()
-        })
     }
 }

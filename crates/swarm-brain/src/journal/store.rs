@@ -11,34 +11,55 @@ use tokio::sync::oneshot;
 use super::{HistoryError, lock, schema};
 use crate::home;
 
-const FILE: &str = "history.db";
 /// How long to wait while another process writes.
-const PATIENCE: Duration = Duration::from_secs(120);
+pub(super) const PATIENCE: Duration = Duration::from_secs(120);
 /// How many writes may wait for one that is awaited before they are flushed by themselves.
-const MOST_UNAWAITED: usize = 256;
+const MOST_DEFERRED: usize = 256;
 
-/// Work for a transaction, and someone to tell how that ended.
+/// With the write-ahead log, a commit survives the death of the process without waiting for the disk. The log is cut
+/// back after it has had to grow. Without `fullfsync`, macOS leaves synced data in the drive's own cache.
+const SETTINGS: &str = "
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = NORMAL;
+    PRAGMA journal_size_limit = 8388608;
+    PRAGMA fullfsync = ON;
+";
+
+/// What a commit must survive.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Durability {
+    #[default]
+    Crash,
+    PowerLoss,
+}
+
+/// Work for a transaction, and someone to tell how that ended. It runs again if its transaction is rolled back.
 trait Job: Send {
     fn run(&mut self, db: &Connection) -> rusqlite::Result<()>;
     fn finish(self: Box<Self>, committed: Result<(), HistoryError>);
 }
 
-struct Task<F, T> {
-    work: Option<F>,
-    value: Option<T>,
-    done: oneshot::Sender<Result<T, HistoryError>>,
+struct Write<Work, Value, Report> {
+    work: Work,
+    value: Option<Value>,
+    report: Report,
 }
 
-impl<F: FnOnce(&Connection) -> rusqlite::Result<T> + Send, T: Send> Job for Task<F, T> {
+impl<Work, Value, Report> Job for Write<Work, Value, Report>
+where
+    Work: Fn(&Connection) -> rusqlite::Result<Value> + Send,
+    Value: Send,
+    Report: FnOnce(Result<Value, HistoryError>) + Send,
+{
     fn run(&mut self, db: &Connection) -> rusqlite::Result<()> {
-        self.value = self.work.take().map(|work| work(db)).transpose()?;
+        self.value = Some((self.work)(db)?);
         Ok(())
     }
 
     fn finish(self: Box<Self>, committed: Result<(), HistoryError>) {
-        let Self { value, done, .. } = *self;
+        let Self { value, report, .. } = *self;
         if let Some(result) = committed.map(|()| value).transpose() {
-            drop(done.send(result));
+            report(result);
         }
     }
 }
@@ -47,11 +68,13 @@ impl<F: FnOnce(&Connection) -> rusqlite::Result<T> + Send, T: Send> Job for Task
 struct Queue {
     jobs: Vec<Box<dyn Job>>,
     /// Whether someone waits for one of the jobs.
-    wanted: bool,
-    /// Whether the next transaction must survive a loss of power.
-    synced: bool,
-    flushing: bool,
+    is_awaited: bool,
+    durability: Durability,
+    is_flushing: bool,
 }
+
+/// The first failure among one run's deferred writes.
+pub(super) type DeferredFailure = Arc<Mutex<Option<HistoryError>>>;
 
 pub(super) struct Store {
     path: PathBuf,
@@ -61,10 +84,10 @@ pub(super) struct Store {
 
 impl Store {
     pub fn open(folder: &Path) -> Result<Self, HistoryError> {
-        let path = folder.join(FILE);
+        let path = folder.join(home::HISTORY_FILE);
         // SQLite does not wait for another process that is turning on the write-ahead log.
         let _alone = lock::folder(folder)?;
-        home::open_private(&path).map_err(|error| lock::unwritable(&path, &error))?;
+        home::create_private_if_missing(&path).map_err(|error| lock::unwritable(&path, &error))?;
         let failed = |error| explain(&path, &error);
         let mut db = Connection::open(&path).map_err(failed)?;
         db.busy_timeout(PATIENCE).map_err(failed)?;
@@ -76,99 +99,141 @@ impl Store {
                 misuse: false,
             });
         }
-        // A commit then survives the death of the process without waiting for the disk.
-        db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL").map_err(failed)?;
+        if version == 0 {
+            // This lets the file shrink when runs are deleted, and can be chosen only while it is empty.
+            db.pragma_update(None, "auto_vacuum", "INCREMENTAL").map_err(failed)?;
+        }
+        db.execute_batch(SETTINGS).map_err(failed)?;
         db.set_prepared_statement_cache_capacity(32);
         schema::migrate(&mut db, version).map_err(failed)?;
         Ok(Self { path, db: Mutex::new(db), queue: Mutex::default() })
     }
 
     /// Works on this thread.
-    pub fn now<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T, HistoryError> {
+    pub fn blocking<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T, HistoryError> {
         work(&mut self.db.lock()).map_err(|error| explain(&self.path, &error))
     }
 
     /// Works in the next transaction, and gives the value once that is committed. The work is queued at
     /// once, and is done even if the future is dropped.
-    pub fn soon<T, F>(self: &Arc<Self>, work: F) -> impl Future<Output = Result<T, HistoryError>> + use<T, F>
+    pub fn commit<T, F>(self: &Arc<Self>, work: F) -> impl Future<Output = Result<T, HistoryError>> + use<T, F>
     where
         T: Send + 'static,
-        F: FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
+        F: Fn(&Connection) -> rusqlite::Result<T> + Send + 'static,
     {
-        self.enqueue(false, work)
+        self.commit_with(Durability::Crash, work)
     }
 
-    /// As `soon`, but if `synced`, it also waits for the disk.
-    pub fn enqueue<T, F>(
+    pub fn commit_with<T, F>(
         self: &Arc<Self>,
-        synced: bool,
+        durability: Durability,
         work: F,
     ) -> impl Future<Output = Result<T, HistoryError>> + use<T, F>
     where
         T: Send + 'static,
-        F: FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
+        F: Fn(&Connection) -> rusqlite::Result<T> + Send + 'static,
     {
-        let (done, result) = oneshot::channel();
+        let (sender, receiver) = oneshot::channel();
+        let report = move |result| drop(sender.send(result));
         let mut queue = self.queue.lock();
-        queue.jobs.push(Box::new(Task { work: Some(work), value: None, done }));
-        (queue.wanted, queue.synced) = (true, queue.synced || synced);
-        let store = self.clone();
-        if !std::mem::replace(&mut queue.flushing, true) {
+        queue.jobs.push(Box::new(Write { work, value: None, report }));
+        queue.is_awaited = true;
+        queue.durability = queue.durability.max(durability);
+        if !std::mem::replace(&mut queue.is_flushing, true) {
             let store = self.clone();
             tokio::task::spawn_blocking(move || store.flush());
         }
-        async move { result.await.unwrap_or_else(|_| Err(explain(&store.path, &rusqlite::Error::UnwindingPanic))) }
+        let store = self.clone();
+        async move { receiver.await.unwrap_or_else(|_| Err(explain(&store.path, &rusqlite::Error::UnwindingPanic))) }
     }
 
-    /// Adds work to the next transaction that someone waits for, whose failure it shares.
-    pub async fn along(
+    /// Adds work to the next transaction that someone waits for. If it fails then, `failure` is told.
+    pub async fn defer(
         self: &Arc<Self>,
-        work: impl FnOnce(&Connection) -> rusqlite::Result<()> + Send + 'static,
+        failure: DeferredFailure,
+        work: impl Fn(&Connection) -> rusqlite::Result<()> + Send + 'static,
     ) -> Result<(), HistoryError> {
         {
             let mut queue = self.queue.lock();
-            if queue.jobs.len() < MOST_UNAWAITED {
-                queue.jobs.push(Box::new(Task { work: Some(work), value: None, done: oneshot::channel().0 }));
+            if queue.jobs.len() < MOST_DEFERRED {
+                let report = move |result: Result<(), HistoryError>| {
+                    if let Err(error) = result {
+                        failure.lock().get_or_insert(error);
+                    }
+                };
+                queue.jobs.push(Box::new(Write { work, value: None, report }));
                 return Ok(());
             }
         }
-        self.soon(work).await
+        self.commit(work).await
     }
 
     fn flush(&self) {
-        loop {
-            let (mut jobs, synced) = {
-                let mut queue = self.queue.lock();
-                queue.flushing = std::mem::take(&mut queue.wanted);
-                if !queue.flushing {
-                    return;
+        while let Some((mut jobs, durability)) = self.take_awaited_jobs() {
+            match self.run_together(&mut jobs, durability) {
+                // The jobs are of many runs, and one of them must not fail the others.
+                Err(error) if jobs.len() > 1 && !is_held(&error) => {
+                    for mut job in jobs {
+                        let committed = self.run_together(std::slice::from_mut(&mut job), durability);
+                        job.finish(committed.map_err(|error| explain(&self.path, &error)));
+                    }
                 }
-                (std::mem::take(&mut queue.jobs), std::mem::take(&mut queue.synced))
-            };
-            let committed = self.now(|db| {
-                if synced {
-                    db.pragma_update(None, "synchronous", "FULL")?;
+                committed => {
+                    let committed = committed.map_err(|error| explain(&self.path, &error));
+                    jobs.into_iter().for_each(|job| job.finish(committed.clone()));
                 }
-                let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-                jobs.iter_mut().try_for_each(|job| job.run(&transaction))?;
-                transaction.commit()?;
-                if synced { db.pragma_update(None, "synchronous", "NORMAL") } else { Ok(()) }
-            });
-            jobs.into_iter().for_each(|job| job.finish(committed.clone()));
+            }
         }
     }
+
+    fn take_awaited_jobs(&self) -> Option<(Vec<Box<dyn Job>>, Durability)> {
+        let mut queue = self.queue.lock();
+        queue.is_flushing = std::mem::take(&mut queue.is_awaited);
+        queue.is_flushing.then(|| (std::mem::take(&mut queue.jobs), std::mem::take(&mut queue.durability)))
+    }
+
+    fn run_together(&self, jobs: &mut [Box<dyn Job>], durability: Durability) -> rusqlite::Result<()> {
+        in_transaction(&mut self.db.lock(), durability, |db| jobs.iter_mut().try_for_each(|job| job.run(db)))
+    }
+}
+
+/// Commits all of the work, or none.
+pub(super) fn in_transaction<T>(
+    db: &mut Connection,
+    durability: Durability,
+    work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
+) -> rusqlite::Result<T> {
+    if durability == Durability::PowerLoss {
+        db.pragma_update(None, "synchronous", "FULL")?;
+    }
+    let committed = db.transaction_with_behavior(TransactionBehavior::Immediate).and_then(|transaction| {
+        let value = work(&transaction)?;
+        transaction.commit().map(|()| value)
+    });
+    if durability == Durability::PowerLoss {
+        // If this fails, later commits are only slower.
+        drop(db.pragma_update(None, "synchronous", "NORMAL"));
+    }
+    committed
+}
+
+fn is_held(error: &rusqlite::Error) -> bool {
+    matches!(error.sqlite_error_code(), Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked))
+}
+
+pub(super) fn lacks_space(error: &rusqlite::Error) -> bool {
+    matches!(error.sqlite_error_code(), Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure))
 }
 
 fn explain(path: &Path, error: &rusqlite::Error) -> HistoryError {
     let (state, hint) = match error.sqlite_error_code() {
-        Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => {
-            ("cannot be written", "free some space on that disk and go on; `swarm runs --delete` removes old runs")
-        }
+        _ if lacks_space(error) => (
+            "cannot be written",
+            "free some space on that disk and go on; with a few megabytes free, old runs can be deleted",
+        ),
+        _ if is_held(error) => ("is held by another program", "close the program that has it open, and go on"),
         Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
             ("cannot be written", lock::MAKE_WRITABLE)
-        }
-        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
-            ("is held by another program", "close the program that has it open, and go on")
         }
         _ => (
             "is damaged",
@@ -179,5 +244,24 @@ fn explain(path: &Path, error: &rusqlite::Error) -> HistoryError {
         message: format!("the history in {} {state}: {error}", path.display()),
         hint: hint.into(),
         misuse: false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn setting(db: &Connection, name: &str) -> rusqlite::Result<i64> {
+        db.pragma_query_value(None, name, |row| row.get(0))
+    }
+
+    /// No test can cut the power, so this looks at what SQLite is asked to do.
+    #[tokio::test]
+    async fn a_write_that_must_survive_a_power_loss_is_synced_in_full() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Arc::new(Store::open(folder.path()).unwrap());
+        let settings = |db: &Connection| Ok([setting(db, "synchronous")?, setting(db, "fullfsync")?]);
+        assert_eq!(store.commit_with(Durability::PowerLoss, settings).await.unwrap(), [2, 1]);
+        assert_eq!(store.commit(settings).await.unwrap(), [1, 1]);
     }
 }

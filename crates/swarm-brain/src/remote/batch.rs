@@ -14,7 +14,7 @@ use super::{Job, LARGEST_MESSAGE, Report, weigh};
 use crate::batch::input_of;
 use crate::batch::rows::{Summary, read_ahead, unwritten};
 use crate::engine::Session;
-use crate::journal::{Digest, Entry, Key, Lookup, Standing, to_json};
+use crate::journal::{Digest, Durability, Entry, Key, Lookup, Reuse, Standing, to_json};
 use crate::report::Spending;
 use crate::{Fault, Journal, Problem, Run, Status, Table, TableRow, Thought};
 
@@ -40,14 +40,20 @@ pub async fn batch(
     mut run: Run,
     table: &Table,
     crew: &impl Crew,
-    sink: impl FnMut(&TableRow, &Thought) -> io::Result<()>,
+    mut sink: impl FnMut(&TableRow, &Thought) -> io::Result<()>,
 ) -> Thought {
     let is_new = run.journal.as_mut().is_some_and(|journal| !journal.read_back());
     let (session, mut summary) = (Session::begin(run, true).await, Summary::default());
+    let mut reported = 0;
+    let mut is_writable = true;
+    let counting_sink = |row: &TableRow, thought: &Thought| {
+        reported = row.number;
+        sink(row, thought).inspect_err(|_| is_writable = false)
+    };
     let work = async {
         let unstored = || Problem::new("a batch on workers needs the history", "leave out `--no-history`");
         let journal = session.run.journal.as_ref().ok_or_else(unstored)?;
-        let round = match journal.find(&key(ROUNDS), false).await? {
+        let round = match journal.find(&key(ROUNDS), Reuse::Never).await? {
             Lookup::Missing(over) => over,
             Lookup::Found(..) => 0,
         };
@@ -56,21 +62,53 @@ pub async fn batch(
             crew.muster(&|text| session.warn(text)).await?;
         }
         let sent = Key { path: format!("sent {round}"), ..key(ROUNDS) };
-        let was_sent = matches!(journal.find(&sent, false).await?, Lookup::Found(..));
+        let was_sent = matches!(journal.find(&sent, Reuse::Never).await?, Lookup::Found(..));
         let batch = Batch { session: &session, journal, table, crew, round, was_sent };
         let parts = batch.send().await?;
         batch.write(sent, Standing::Good, "null".into(), Spending::default()).await?;
-        batch.collect(&parts, &mut summary, sink).await?;
+        batch.collect(&parts, &mut summary, counting_sink).await?;
         batch.write(key(ROUNDS), Standing::Void, "null".into(), Spending::default()).await
     };
     if let Some(Err(problem)) = session.halt.run_until_cancelled(work).await {
         session.abandon(problem);
     }
+    if session.run.reports_every_row
+        && is_writable
+        && (reported as usize) < table.len()
+        && let Err(problem) = report_the_rest(&session, table, reported, sink).await
+    {
+        session.abandon(problem);
+    }
     session.end(summary.thought(table.len())).await
 }
 
+/// Gives `sink` the rows after the first `reported` of a batch that has stopped, with the results that are stored.
+async fn report_the_rest(
+    session: &Session,
+    table: &Table,
+    reported: u32,
+    mut sink: impl FnMut(&TableRow, &Thought) -> io::Result<()>,
+) -> Result<(), Problem> {
+    let Some(journal) = &session.run.journal else { return Ok(()) };
+    let last_stored = journal.last_row().await?;
+    let mut rows = read_ahead(table, move |row| Vec::from_iter((row.number > reported).then_some(row)));
+    while let Some(row) = rows.recv().await.transpose()? {
+        let report = if row.number <= last_stored { stored(journal, row.number).await? } else { None };
+        let thought = report.map_or_else(|| session.not_started(), Thought::from);
+        sink(&row, &Thought { run: session.id.clone(), ..thought }).map_err(unwritten)?;
+    }
+    Ok(())
+}
+
+async fn stored(journal: &Journal, row: u32) -> Result<Option<Report>, Problem> {
+    match journal.find(&key(row), Reuse::Never).await? {
+        Lookup::Found(_, report) => Ok(Some(journal.decode(&report)?)),
+        Lookup::Missing(_) => Ok(None),
+    }
+}
+
 fn key(row: u32) -> Key {
-    Key { row, path: row.to_string(), digest: Digest::default() }
+    Key { row, path: row.to_string(), digest: Digest::default(), former: None }
 }
 
 struct Batch<'a, C> {
@@ -98,7 +136,7 @@ impl<C: Crew> Batch<'_, C> {
             }
             bytes += weight;
             match job {
-                _ if self.stored(row.number).await?.is_some() => {}
+                _ if stored(self.journal, row.number).await?.is_some() => {}
                 Ok((job, _)) => jobs.push(job),
                 Err(problem) => self.store(row.number, &Report::failure(problem)).await?,
             }
@@ -152,11 +190,11 @@ impl<C: Crew> Batch<'_, C> {
         if let Some(report) = early.remove(&wanted) {
             return Ok(report);
         }
-        if let Some(report) = self.stored(wanted).await? {
+        if let Some(report) = stored(self.journal, wanted).await? {
             return Ok(report);
         }
         while let Some((row, report)) = self.watched(reports.next()).await?.transpose()? {
-            if row < wanted || self.stored(row).await?.is_some() {
+            if row < wanted || stored(self.journal, row).await?.is_some() {
                 continue;
             }
             self.store(row, &report).await?;
@@ -182,13 +220,6 @@ impl<C: Crew> Batch<'_, C> {
         format!("swarm-{}-{}-{first}", self.session.id, self.round)
     }
 
-    async fn stored(&self, row: u32) -> Result<Option<Report>, Problem> {
-        match self.journal.find(&key(row), false).await? {
-            Lookup::Found(_, report) => Ok(Some(self.journal.decode(&report)?)),
-            Lookup::Missing(_) => Ok(None),
-        }
-    }
-
     /// Only `--retry-failed` sends a row again that has failed, or skipped a task, or reached a limit of its own.
     async fn store(&self, row: u32, report: &Report) -> Result<(), Problem> {
         let Thought { status, skipped, usage, seconds, .. } = &report.thought;
@@ -198,8 +229,14 @@ impl<C: Crew> Batch<'_, C> {
 
     async fn write(&self, key: Key, standing: Standing, outcome: String, spending: Spending) -> Result<(), Problem> {
         self.session.budget.spend(spending);
-        let entry =
-            Entry { kind: "row", request: "{}".into(), outcome: Some(outcome), standing, spending, synced: false };
+        let entry = Entry {
+            kind: "row",
+            request: "{}".into(),
+            outcome: Some(outcome),
+            standing,
+            spending,
+            durability: Durability::Crash,
+        };
         Ok(self.journal.write(key, entry, self.session.budget.elapsed().as_secs_f64()).await.map(drop)?)
     }
 }

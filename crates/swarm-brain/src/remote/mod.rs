@@ -64,8 +64,11 @@ pub fn admit(brain: &Brain) -> Result<(), Problem> {
         ("a checkpoint, at which no worker can wait", "remove it")
     } else if brain.acts() {
         ("`Publish` or `Tools`, which a row that moves to another worker would repeat", "act on the output instead")
-    } else if limits.tokens.is_some() || limits.cost.is_some() || limits.time.is_some() {
-        ("a `Tokens`, `Cost` or `Time` limit, which no one keeps once the client has left", "limit each row's `Calls`")
+    } else if limits.total_calls.or(limits.tokens).is_some() || limits.cost.is_some() || limits.time.is_some() {
+        (
+            "a `TotalCalls`, `Tokens`, `Cost` or `Time` limit, which no one keeps once the client has left",
+            "limit each row's `Calls`",
+        )
     } else {
         return Ok(());
     };

@@ -16,7 +16,7 @@ pub struct Station {
     /// What the rows pass through.
     pub brain: Brain,
     warn: fn(&str),
-    /// Rows share it, so that knowledge is refreshed once.
+    /// Rows share it, so that a warning is given once.
     session: Mutex<Option<Arc<Session>>>,
 }
 
@@ -69,8 +69,7 @@ impl Station {
                 warn(text);
             }
         });
-        // A worker whose host is down would otherwise fail rows faster than the others finish them.
-        run.patient = true;
+        run.is_on_worker = true;
         kept.insert(Session::begin(run, true).await).clone()
     }
 }

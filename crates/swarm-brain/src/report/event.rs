@@ -34,9 +34,12 @@ pub enum Event<'a> {
     },
     /// More of the first result, from a last layer that has no step to check or change it. These pieces are the start
     /// of [`Thought::text`](crate::Thought::text), unless the reply breaks off or is cut and so has to be made again.
+    /// A model's first reply is held back for a moment, in case its start turns out to be reasoning.
     Answer(&'a str),
     /// A call that was started has ended. Replayed calls are not reported.
     CallEnded(&'a CallReport<'a>),
+    /// A request for the vectors of some texts has ended.
+    Embedded(&'a EmbeddingReport<'a>),
     /// The embedded engine is fetching or loading a model.
     #[non_exhaustive]
     Loading {
@@ -90,6 +93,26 @@ pub struct CallReport<'a> {
     /// The reply, or why there is none.
     pub reply: Result<&'a Reply, &'a str>,
     /// What it spent.
+    pub usage: Usage,
+    /// How long the host took.
+    pub time: Duration,
+}
+
+/// How a request for embeddings ended.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct EmbeddingReport<'a> {
+    /// The path of the signal whose research needed it. None under [`Run::learn`](crate::Run::learn).
+    pub path: Option<&'a str>,
+    /// As in [`CallReport`].
+    pub provider: &'a str,
+    /// The model's name at its host.
+    pub model: &'a str,
+    /// The label of the host that answered, or that failed last.
+    pub host: &'a str,
+    /// Why there are no vectors.
+    pub error: Option<&'a str>,
+    /// What it spent. It counts as no call.
     pub usage: Usage,
     /// How long the host took.
     pub time: Duration,

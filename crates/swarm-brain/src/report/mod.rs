@@ -9,7 +9,7 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::event::{CallReport, Event};
+pub use self::event::{CallReport, EmbeddingReport, Event};
 pub use self::plan::{Outline, Plan};
 pub use self::signal::{Ballot, Fate, Signal};
 
@@ -144,6 +144,9 @@ pub struct Detail {
     pub model: Option<String>,
     /// The share of that layer's samples that agreed, if it voted.
     pub agreement: Option<f64>,
+    /// Whether a token cap cut that model's reply short.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cut: bool,
 }
 
 /// A task that failed without stopping the run.
@@ -164,6 +167,9 @@ pub struct Skipped {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Question {
+    /// Tells it from every other question of its run, such as another that waits at the same path.
+    #[serde(default)]
+    pub id: String,
     /// The path of the signal that waits.
     pub path: String,
     /// Its layer.

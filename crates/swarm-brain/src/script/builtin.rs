@@ -3,6 +3,8 @@
 use serde_json::Value;
 
 use super::Gives;
+use crate::reply::json;
+use crate::reply::number::{DecimalMark, last_number};
 use crate::text::{excerpt, fenced, pieces, same_name};
 
 const DEFAULT_CHUNK_SIZE: usize = 2000;
@@ -70,7 +72,7 @@ impl Builtin {
             Action::Change(change) => change(text).into(),
             Action::Split(split) => split(text)?.into(),
             Action::Chunks => pieces(text, chunk_size(args)?, 0).into(),
-            Action::LastNumber => match (last_number(text), gives) {
+            Action::LastNumber => match (last_number(text, DecimalMark::Point), gives) {
                 (None, Gives::Key) => Value::Null,
                 // As a `ChangeResultFns` function, it makes an empty result, which a check can refuse.
                 (None, Gives::Text) => "".into(),
@@ -155,10 +157,11 @@ fn list_items(text: &str) -> Vec<String> {
     items
 }
 
-/// The items of a JSON list, which may stand in a code fence or be the only list in an object.
+/// The items of a JSON list, which may be the only list in an object.
 fn json_items(text: &str) -> Result<Vec<String>, String> {
-    let value = serde_json::from_str(text).or_else(|error| fenced(text).map_or(Err(error), serde_json::from_str));
-    let items = match value.map_err(|error| format!("the text is not JSON ({error}): {}", excerpt(text, 60)))? {
+    let has_a_list = |value: &Value| value.as_object().is_none_or(|fields| fields.values().any(Value::is_array));
+    let found = json::find(text, has_a_list).map_err(|why| format!("{why}: {}", excerpt(text, 60)))?;
+    let items = match found.value {
         Value::Array(items) => Some(items),
         Value::Object(fields) => {
             let mut lists = fields
@@ -172,32 +175,4 @@ fn json_items(text: &str) -> Result<Vec<String>, String> {
         items.ok_or_else(|| format!("the JSON is no list, nor an object with one list: {}", excerpt(text, 60)))?;
     let text = |item| if let Value::String(text) = item { text } else { item.to_string() };
     Ok(items.into_iter().filter(|item| !item.is_null()).map(text).collect())
-}
-
-/// The last number in a text, in one spelling: `$1,200.50.` gives `1200.5`.
-pub(crate) fn last_number(text: &str) -> Option<String> {
-    let end = text.rfind(|c: char| c.is_ascii_digit())? + 1;
-    let digits_before = |end: usize| text[..end].trim_end_matches(|c: char| c.is_ascii_digit()).len();
-    let mut start = digits_before(end);
-    let mut point = end;
-    if text[..start].strip_suffix('.').is_some_and(|before| !before.ends_with(|c: char| c == '.' || c.is_alphabetic()))
-    {
-        point = start - 1;
-        start = digits_before(point);
-    }
-    let mut group_end = point;
-    while group_end - start == 3
-        && text[..start].strip_suffix(',').is_some_and(|t| t.ends_with(|c: char| c.is_ascii_digit()))
-    {
-        group_end = start - 1;
-        start = digits_before(group_end);
-    }
-    let whole = text[start..point].replace(',', "");
-    let whole = Some(whole.trim_start_matches('0')).filter(|digits| !digits.is_empty()).unwrap_or("0");
-    let fraction = text[point..end].trim_end_matches('0').trim_end_matches('.');
-    // In `3-4` the dash is no sign.
-    let before = text[..start].trim_end_matches(['$', '€', '£']).strip_suffix(['-', '−']);
-    let negative =
-        before.is_some_and(|before| !before.ends_with(char::is_alphanumeric)) && (whole, fraction) != ("0", "");
-    Some(format!("{}{whole}{fraction}", if negative { "-" } else { "" }))
 }

@@ -3,14 +3,15 @@
 //! A call is a [`Call`] that its caller steps. Whenever the script needs the world, the step ends with a
 //! [`Need`], and the script waits as a coroutine, on no thread, until the caller has the answer.
 
-pub(crate) mod builtin;
+mod builtin;
 mod call;
 mod chunk;
 mod json;
+mod names;
 mod value;
 mod vm;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -21,6 +22,7 @@ use tokio::sync::Semaphore;
 use self::builtin::Builtin;
 pub(crate) use self::call::{Call, Moment, Need, Step};
 use self::chunk::Chunk;
+use self::names::Words;
 pub(crate) use self::value::Gives;
 use self::vm::Vm;
 use crate::text::nearest;
@@ -38,6 +40,21 @@ pub(crate) struct Unusable {
     pub at: Option<(Arc<str>, usize)>,
     pub message: String,
     pub hint: String,
+}
+
+/// A global's name where a script reads it.
+pub(crate) struct Use {
+    pub file: Arc<str>,
+    pub line: usize,
+    pub name: String,
+}
+
+/// One `swarm.ask` in a script.
+pub(crate) struct Ask {
+    pub file: Arc<str>,
+    pub line: usize,
+    /// None if it is not written out.
+    pub model: Option<String>,
 }
 
 /// A function as a layer names it.
@@ -160,6 +177,36 @@ impl Scripts {
             }
         };
         Ok(Function { name: name.into(), args, gives, body })
+    }
+
+    pub fn asks(&self) -> Vec<Ask> {
+        let mut asks = Vec::new();
+        for Source { file, code } in
+            self.chunks().map(|chunk| &chunk.source).filter(|source| source.code.contains("ask"))
+        {
+            let ask =
+                |(model, line): (Option<&str>, usize)| Ask { file: file.clone(), line, model: model.map(String::from) };
+            asks.extend(Words::of(code).asks().map(ask));
+        }
+        asks
+    }
+
+    /// The first use in each file of each name that nothing defines, and all the names that are defined.
+    pub fn undefined_globals(&self) -> (Vec<Use>, BTreeSet<String>) {
+        let files: Vec<_> = self.chunks().map(|chunk| (&chunk.source.file, Words::of(&chunk.source.code))).collect();
+        if files.is_empty() || files.iter().any(|(_, words)| words.changes_its_globals()) {
+            return Default::default();
+        }
+        let Ok(vm) = self.vm() else { return Default::default() };
+        let mut known: BTreeSet<String> = vm.sandbox_globals.iter().cloned().collect();
+        known.extend(files.iter().flat_map(|(_, words)| words.bound()).map(String::from));
+        let mut undefined = Vec::new();
+        for (file, words) in &files {
+            let mut seen = BTreeSet::new();
+            let first_uses = words.used().filter(|(name, _)| !known.contains(*name) && seen.insert(*name));
+            undefined.extend(first_uses.map(|(name, line)| Use { file: Arc::clone(file), line, name: name.into() }));
+        }
+        (undefined, known)
     }
 
     /// Whether any script has this word.

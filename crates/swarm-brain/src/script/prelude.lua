@@ -207,11 +207,23 @@ do
   base[name] = real[name]
 end
 
+-- A table is shown as JSON, unless it has a `__tostring` or holds something that is not data.
+---@param value any
+---@return string
+local function shown(value)
+  local plain = tostring(value)
+  if type(value) ~= "table" or not find(plain, "^table: ") then
+    return plain
+  end
+  local is_data, encoded = pcall(native.encode, value)
+  return is_data and encoded or plain
+end
+
 ---@param ... any
 function base.print(...)
   local words = table.pack(...)
   for index = 1, words.n do
-    words[index] = tostring(words[index])
+    words[index] = shown(words[index])
   end
   native.log(table.concat(words, "\t"))
 end
@@ -352,4 +364,12 @@ local function call(name, ...)
   return define(name)[name](...)
 end
 
-return call, definitions, NEED
+---@type string[]
+local global_names = { "_G" }
+for _, group in ipairs({ base, libraries }) do
+  for name in pairs(group) do
+    table.insert(global_names, name)
+  end
+end
+
+return call, definitions, NEED, global_names

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
+use cpu_time::ThreadTime;
 use mlua::chunk::{ChunkMode, Compiler};
 use mlua::{Error, Function, IntoLuaMulti, Lua, LuaString, MultiValue, Table, Thread, Value, VmState};
 use parking_lot::Mutex;
@@ -35,12 +36,35 @@ pub(super) enum Stop {
 #[derive(Default)]
 pub(super) struct Watch {
     pub stop: Option<Stop>,
-    deadline: Option<Instant>,
+    /// The running time of the call's finished steps, and when the present one began on its thread's own clock.
     spent: Duration,
+    step_began: Duration,
+    /// The time cannot be up before this. The wall clock is much cheaper to read than the thread's.
+    next_look: Option<Instant>,
     pub moment: Moment,
     pub moment_used: bool,
     pub log: Vec<String>,
     logged: usize,
+}
+
+impl Watch {
+    fn running_time(&self) -> Duration {
+        self.spent + thread_time().saturating_sub(self.step_began)
+    }
+
+    /// Only time on a processor counts, so a busy machine or a stopped process fails no script.
+    fn look_at_the_clock(&mut self, limit: Duration) {
+        if self.next_look.is_some_and(|time| Instant::now() > time) {
+            match limit.checked_sub(self.running_time()) {
+                Some(left) => self.next_look = Some(Instant::now() + left),
+                None => drop(self.stop.get_or_insert(Stop::OutOfTime)),
+            }
+        }
+    }
+}
+
+fn thread_time() -> Duration {
+    ThreadTime::now().as_duration()
 }
 
 pub(super) struct Vm {
@@ -51,23 +75,24 @@ pub(super) struct Vm {
     definitions: Function,
     /// The first value of a yield that is meant for the engine.
     pub need: Value,
+    /// The names that every script finds defined.
+    pub sandbox_globals: Vec<String>,
 }
 
 impl Vm {
     pub fn new(code: Arc<Code>) -> mlua::Result<Self> {
         let (lua, watch) = (Lua::new(), Arc::new(Mutex::new(Watch::default())));
         let prelude = lua.load(PRELUDE.as_deref().map_err(Clone::clone)?).set_mode(ChunkMode::Binary).set_name("=");
-        let (call, definitions, need) = prelude.call(natives(&lua, &code, &watch)?)?;
+        let (call, definitions, need, sandbox_globals) = prelude.call(natives(&lua, &code, &watch)?)?;
         lua.set_memory_limit(code.memory + OWN_MEMORY)?;
         let watched = watch.clone();
+        let time_limit = code.time;
         lua.set_interrupt(move |_| {
             let mut watch = watched.lock();
-            if watch.deadline.is_some_and(|deadline| Instant::now() > deadline) {
-                watch.stop.get_or_insert(Stop::OutOfTime);
-            }
+            watch.look_at_the_clock(time_limit);
             if watch.stop.is_some() { Err(Error::runtime("the script was stopped")) } else { Ok(VmState::Continue) }
         });
-        Ok(Self { lua, watch, code, call, definitions, need })
+        Ok(Self { lua, watch, code, call, definitions, need, sandbox_globals })
     }
 
     pub fn is_worth_keeping(&self) -> bool {
@@ -82,11 +107,14 @@ impl Vm {
 
     /// Runs a coroutine for what is left of the call's time.
     pub fn resume(&self, thread: &Thread, arguments: impl IntoLuaMulti) -> mlua::Result<MultiValue> {
-        let start = Instant::now();
-        let left = self.code.time.saturating_sub(self.watch.lock().spent);
-        self.watch.lock().deadline = Some(start + left);
+        {
+            let mut watch = self.watch.lock();
+            watch.step_began = thread_time();
+            watch.next_look = Some(Instant::now() + self.code.time.saturating_sub(watch.spent));
+        }
         let values = thread.resume(arguments);
-        self.watch.lock().spent += start.elapsed();
+        let mut watch = self.watch.lock();
+        watch.spent = watch.running_time();
         values
     }
 

@@ -69,6 +69,16 @@ impl Located {
         }
     }
 
+    /// The real path of the folder in which a change may change what it stands for, and whether that holds of the
+    /// folders below it too.
+    pub(super) fn folder_to_watch(&self) -> (PathBuf, bool) {
+        let path = real(&self.split().map_or_else(|| self.path(), |(folder, ..)| self.base.join(folder)));
+        match path.parent().filter(|_| self.is_single()) {
+            Some(folder) => (folder.into(), false),
+            None => (path, true),
+        }
+    }
+
     /// Whether it names one file, and not a folder or a glob.
     pub fn is_single(&self) -> bool {
         self.split().is_none() && !self.path().is_dir()

@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::allow::{Allow, Guard, NetRule, real};
 pub(crate) use self::files::{Located, walk};
 pub use self::knowledge::Learned;
-pub(crate) use self::knowledge::{Corpus, Embed, Knowledge};
+pub(crate) use self::knowledge::{Corpus, Embed, Knowledge, Refreshed};
 pub(crate) use self::mail::{Letter, Post, Security, mailbox};
 pub(crate) use self::tools::{Offered, Server, Transport};
 pub(crate) use self::web::{Web, address_of, shown};

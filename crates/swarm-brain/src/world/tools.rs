@@ -192,11 +192,27 @@ fn text_of(result: &Value) -> String {
             Some(text) => text.to_owned(),
             None => format!("({} left out: only text can be shown)", block["type"].as_str().unwrap_or("something")),
         };
-    let text = result["content"].as_array().into_iter().flatten().map(block).collect::<Vec<_>>().join("\n");
-    let text = match result.get("structuredContent").filter(|data| !data.is_null()) {
-        _ if !text.trim().is_empty() => text,
-        Some(data) => data.to_string(),
-        None => "(no output)".into(),
-    };
+    let mut parts: Vec<String> = result["content"].as_array().into_iter().flatten().map(block).collect();
+    parts.retain(|part| !part.trim().is_empty());
+    let data = result.get("structuredContent").filter(|data| !data.is_null() && !is_repeated_in(data, &parts));
+    parts.extend(data.map(Value::to_string));
+    let text = if parts.is_empty() { "(no output)".into() } else { parts.join("\n") };
     if result["isError"] == true { format!("Error: {text}") } else { text }
+}
+
+/// Whether the text says all that the data does. Servers often send one value in both ways, with the data under a
+/// single key, and a list as a text for each item.
+fn is_repeated_in(data: &Value, texts: &[String]) -> bool {
+    let says = |text: &String, value: &Value| {
+        value == text || serde_json::from_str::<Value>(text).is_ok_and(|said| said == *value)
+    };
+    let is_said = |value: &Value| {
+        let item_by_item = |items: &Vec<Value>| {
+            !items.is_empty()
+                && items.len() == texts.len()
+                && texts.iter().zip(items).all(|(text, item)| says(text, item))
+        };
+        texts.iter().any(|text| says(text, value)) || value.as_array().is_some_and(item_by_item)
+    };
+    is_said(data) || data.as_object().is_some_and(|fields| fields.len() == 1 && fields.values().all(is_said))
 }

@@ -83,12 +83,8 @@ async fn each_scorer_counts_only_what_is_right_and_names_what_it_cannot_score() 
     let lua = lab.path("same.lua").display().to_string();
     let cases: [(&str, u64, &[&str]); 5] = [
         ("exact", 0, &["its expected cell is empty"]),
-        ("contains", 1, &["empty"]),
-        (
-            "number",
-            1,
-            &["empty", "no number in the result `none`", "`3,5` is not a number", "`paris` is not a number", "`boom`"],
-        ),
+        ("contains", 2, &["empty"]),
+        ("number", 1, &["empty", "no number in the result `none`", "`paris` is not a number", "`boom`"]),
         (&lua, 2, &["empty", "same.lua:1: bang"]),
         ("judge:j", 1, &["empty"]),
     ];
@@ -137,7 +133,7 @@ async fn the_label_reaches_no_contender() {
 async fn contains_heeds_whole_words_and_number_takes_exponents() {
     let lab = Lab::new("Layers: [{Name: same}]", Sim::echo())
         .file("rows.csv", "task,label\nit is 15,5\n15 or 5.,5\n1000,1E+03\n1e-7,0.0000001\n");
-    for (scorer, right) in [("contains", 1), ("number", 3)] {
+    for (scorer, right) in [("contains", 3), ("number", 3)] {
         assert_eq!(scores(&lab, |evaluation| evaluation.score_by(scorer).unwrap()).await.contenders[0].right, right);
     }
 }
@@ -150,12 +146,60 @@ async fn samples_that_a_later_layer_changes_are_not_scored() {
     assert_eq!((brain.right, brain.decisions), (1, Vec::new()));
 }
 
-#[tokio::test(start_paused = true)]
-async fn a_number_that_reads_two_ways_in_a_file_with_semicolons_is_not_guessed() {
-    let rows = "task;label\n1234;1,234\n1.5;1.500\n7;7\n0.125;0.125\n1.25;1.25\n1234.567;1,234.567\n";
+/// The rows that a brain which gives back its task gets right.
+async fn right_rows(rows: &str, scorer: &str) -> u64 {
     let lab = Lab::new("Layers: [{Name: same}]", Sim::echo()).file("rows.csv", rows);
-    let brain = scores(&lab, |evaluation| evaluation.score_by("number").unwrap()).await.contenders.remove(0);
-    assert_eq!(brain.right, 4);
-    assert_has(brain.failures[0].error.as_ref().unwrap(), &["`1,234`", "decimal mark"]);
-    assert_has(brain.failures[1].error.as_ref().unwrap(), &["`1.500`", "group thousands"]);
+    scores(&lab, |evaluation| evaluation.score_by(scorer).unwrap()).await.contenders[0].right
+}
+
+#[tokio::test(start_paused = true)]
+async fn contains_finds_no_number_inside_another() {
+    let cases = [
+        ("7.5", "7", false),
+        ("0.7", "7", false),
+        ("-7", "7", false),
+        ("7/8", "7", false),
+        ("at 7:30", "7", false),
+        ("1,700", "700", false),
+        ("1 700", "700", false),
+        ("1.7 apples", "7 apples", false),
+        ("agent 7", "007", false),
+        ("It is 7.", "7", true),
+        ("7.0", "7", true),
+        ("3-7", "7", true),
+        ("5,7,9", "7", true),
+        ("$1,700", "1700", true),
+        ("−7 degrees", "-7", true),
+        ("on 2024-01-05", "2024-01-05", true),
+    ];
+    for (result, expected, is_right) in cases {
+        let rows = format!("task,label\n\"{result}\",\"{expected}\"\n");
+        assert_eq!(right_rows(&rows, "contains").await == 1, is_right, "`{expected}` in `{result}`");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_column_with_decimal_commas_is_read_by_them() {
+    let rows = "task;label\n19.99;19,99\nEs sind 19,99 €.;19,99 €\n1234;1.234\n1.25;1,250\n7;7\n1234.5;1.234,50\n";
+    assert_eq!(right_rows(rows, "number").await, 6);
+    assert_eq!(right_rows("task;label\n19.99;19,99\n1250;1,250\n", "number").await, 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_column_with_decimal_points_is_read_by_them_whatever_parts_its_cells() {
+    assert_eq!(right_rows("task;label\n1234;1,234\n1.5;1.500\n1.25;1.25\n", "number").await, 3);
+}
+
+#[test]
+fn expected_digits_that_cannot_be_read_with_certainty_are_refused_before_any_call() {
+    let cases = [
+        ("task;label\na;7\nb;1,250\n", "row 2 expects `1,250`"),
+        ("task,label\na,\"1,5\"\nb,2.5\nc,1.250\n", "row 3 expects `1.250`"),
+        ("task,label\na,7\nb,3 or 4\n", "row 2 expects `3 or 4`"),
+    ];
+    for (rows, place) in cases {
+        let lab = Lab::new(ASK, Sim::echo()).file("rows.csv", rows);
+        let refusal = evaluation(&lab, &lab.brain()).score_by("number").unwrap_err();
+        assert_has(refusal.to_string(), &["rows.csv", place]);
+    }
 }

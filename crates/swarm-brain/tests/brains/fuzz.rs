@@ -1,23 +1,10 @@
 //! Seeded noise for the parsers that are our own. `SWARM_FUZZ=100` runs a hundred times as many cases.
 
-use std::sync::Arc;
-
 use fastrand::Rng;
-use parking_lot::Mutex;
 use serde_json::{Value, json};
-use swarm_brain::{Event, Listener, Model, Progress, Reply, Request, Run, Status, Table, Thought};
+use swarm_brain::{Status, Table, Thought};
 
 use crate::support::*;
-
-fn cases(usual: u64) -> impl Iterator<Item = Rng> {
-    (0..usual * std::env::var("SWARM_FUZZ").map_or(1, |times| times.parse().unwrap())).map(Rng::with_seed)
-}
-
-/// Up to `most` of the words, which are parted by `¦`.
-fn noise(rng: &mut Rng, words: &str, most: usize) -> String {
-    let words: Vec<_> = words.split('¦').collect();
-    (0..rng.usize(..=most)).map(|_| words[rng.usize(..words.len())]).collect()
-}
 
 #[tokio::test(start_paused = true)]
 async fn a_template_is_refused_or_filled_and_never_expands_what_it_is_filled_with() {
@@ -170,40 +157,5 @@ async fn any_reply_is_cleaned_up_or_refused_and_a_form_holds_for_what_passes() {
                 said(&seed)
             );
         }
-    }
-}
-
-/// Says its prompt's JSON list of pieces, one by one.
-struct Dripping;
-
-impl Model for Dripping {
-    fn call<'a>(
-        &'a self,
-        request: &'a Request,
-        listener: &'a Listener<'a>,
-    ) -> swarm_brain::BoxFuture<'a, Result<Reply, swarm_brain::Fault>> {
-        let pieces: Vec<String> = serde_json::from_str(prompt(request)).unwrap();
-        pieces.iter().for_each(|piece| listener.report(Progress::Text(piece)));
-        Box::pin(async move { Ok(Reply::new(pieces.concat())) })
-    }
-}
-
-#[tokio::test(start_paused = true)]
-async fn what_is_streamed_as_the_answer_is_the_start_of_the_result() {
-    let mut lab = Lab::new("Layers: [{Prompt: '%%TASK%%', NeuronModels: drip, Attempts: 1}]", Sim::echo());
-    lab.loader = lab.loader.model("drip", Arc::new(Dripping));
-    let brain = lab.brain();
-    for mut rng in cases(500) {
-        let pieces: Vec<_> =
-            (0..5).map(|_| noise(&mut rng, "<think>¦</think>¦<thi¦nk>¦</¦think>¦ ¦\n¦a¦é", 2)).collect();
-        let streamed = Arc::new(Mutex::new(String::new()));
-        let heard = streamed.clone();
-        let run = Run::new(&brain).on_event(move |event| {
-            if let Event::Answer(text) = event {
-                heard.lock().push_str(text);
-            }
-        });
-        let thought = run.think(&json!(pieces).to_string()).await;
-        assert!(thought.text().starts_with(&*streamed.lock()), "{pieces:?}: {streamed:?} and {:?}", thought.text());
     }
 }

@@ -119,3 +119,99 @@ async fn a_walk_leaves_out_the_brains_own_files() {
     let lab = Lab::new(yaml, Sim::echo()).file("a.md", "a key ring").file(".env", "key").file("models.yaml", "# key\n");
     assert_eq!(lab.results("key Knowledge").await, ["a key ring"]);
 }
+
+/// Embeds at most five texts at once, and refuses everything while it is broken.
+#[derive(Default)]
+struct Limited {
+    is_broken: std::sync::atomic::AtomicBool,
+    batches: Mutex<Vec<usize>>,
+}
+
+impl Model for Limited {
+    fn call<'a>(&'a self, _: &'a Request, _: &'a Listener<'a>) -> BoxFuture<'a, Result<Reply, Fault>> {
+        Box::pin(async { Err(refusal()) })
+    }
+
+    fn embed<'a>(&'a self, texts: &'a [String]) -> BoxFuture<'a, Result<Vectors, Fault>> {
+        self.batches.lock().push(texts.len());
+        let is_refused = texts.len() > 5 || self.is_broken.load(std::sync::atomic::Ordering::Relaxed);
+        let mut vectors = Vectors::new(vec![vec![1.0]; texts.len()]);
+        vectors.tokens = 7 * texts.len() as u64;
+        Box::pin(async move { if is_refused { Err(refusal()) } else { Ok(vectors) } })
+    }
+}
+
+fn with_limited_embedder(documents: usize) -> (Lab, Arc<Limited>) {
+    let yaml = "Knowledge: {k: {Paths: docs, Embed: e}}\nLayers: [{Research: {Knowledge: k, Top: 1}}]";
+    let mut lab = (0..documents).fold(Lab::new(yaml, Sim::echo()), |lab, number| {
+        lab.file(&format!("docs/{number}.md"), format!("text {number}"))
+    });
+    let embedder = Arc::new(Limited::default());
+    lab.loader = lab.loader.model("e", embedder.clone());
+    (lab, embedder)
+}
+
+#[tokio::test]
+async fn a_refused_batch_of_texts_is_halved() {
+    let (lab, embedder) = with_limited_embedder(20);
+    assert_eq!(lab.run().learn().await.unwrap()[0].embedded, 20);
+    assert_eq!(*embedder.batches.lock(), [20, 10, 5, 5, 5, 5]);
+}
+
+#[tokio::test]
+async fn a_signal_counts_the_embedding_of_its_query_even_when_replayed() {
+    let (lab, _) = with_limited_embedder(3);
+    for thought in [lab.stored().think("text").await, lab.resumed().think("text").await] {
+        assert_eq!(thought.signals[0].usage.prompt_tokens, 7);
+        assert_eq!(thought.usage.prompt_tokens, 28);
+    }
+}
+
+async fn row_on(station: &swarm_brain::remote::Station, task: &str) -> swarm_brain::Thought {
+    let job = serde_json::from_value(serde_json::json!({"row": 1, "task": task, "columns": []})).unwrap();
+    station.think(job).await.unwrap().into()
+}
+
+#[tokio::test]
+async fn a_worker_tries_a_failed_refresh_again() {
+    let (lab, embedder) = with_limited_embedder(1);
+    let station = swarm_brain::remote::Station::new(lab.brain(), |_| ()).unwrap();
+    embedder.is_broken.store(true, std::sync::atomic::Ordering::Relaxed);
+    assert_has(row_on(&station, "text").await.error.unwrap().to_string(), &["no embeddings"]);
+    embedder.is_broken.store(false, std::sync::atomic::Ordering::Relaxed);
+    assert_eq!(done(row_on(&station, "text").await), ["text 0"]);
+}
+
+#[tokio::test]
+async fn a_worker_reads_a_document_that_has_changed() {
+    let (lab, _) = with_limited_embedder(1);
+    let station = swarm_brain::remote::Station::new(lab.brain(), |_| ()).unwrap();
+    assert_eq!(done(row_on(&station, "text").await), ["text 0"]);
+    let _lab = lab.file("docs/0.md", "newer text");
+    assert_eq!(done(row_on(&station, "text").await), ["newer text"]);
+}
+
+/// A change through a link from outside the folder sends no notice, so it shows whether the files are listed.
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_large_body_is_listed_again_only_when_something_in_it_has_changed() {
+    let yaml = "Knowledge: {k: {Paths: docs}}\nLayers: [{Research: {Knowledge: k}}]";
+    let lab =
+        (0..300).fold(Lab::new(yaml, Sim::echo()), |lab, number| lab.file(&format!("docs/deep/{number}.md"), "old"));
+    std::fs::hard_link(lab.path("docs/deep/0.md"), lab.path("link.md")).unwrap();
+    let brain = lab.brain();
+    let files_read = async || swarm_brain::Run::new(&brain).learn().await.unwrap()[0].read;
+    assert_eq!([files_read().await, files_read().await], [300, 0]);
+    let lab = lab.file("link.md", "changed unseen");
+    assert_eq!(files_read().await, 0);
+    let _lab = lab.file("docs/deep/1.md", "changed in place");
+    let mut read = 0;
+    for _ in 0..3000 {
+        read += files_read().await;
+        if read == 2 {
+            break;
+        }
+        tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+    }
+    assert_eq!(read, 2);
+}

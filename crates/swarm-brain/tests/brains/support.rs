@@ -244,3 +244,14 @@ pub fn assert_has(text: impl AsRef<str>, parts: &[&str]) {
 pub fn numbers(count: usize) -> String {
     (1..=count).map(|number| format!("{number}\n")).collect()
 }
+
+/// A seeded generator for each case. `SWARM_FUZZ=100` makes a hundred times as many.
+pub fn cases(usual: u64) -> impl Iterator<Item = fastrand::Rng> {
+    (0..usual * std::env::var("SWARM_FUZZ").map_or(1, |times| times.parse().unwrap())).map(fastrand::Rng::with_seed)
+}
+
+/// Up to `most` of the words, which are parted by `¦`.
+pub fn noise(rng: &mut fastrand::Rng, words: &str, most: usize) -> String {
+    let words: Vec<_> = words.split('¦').collect();
+    (0..rng.usize(..=most)).map(|_| words[rng.usize(..words.len())]).collect()
+}

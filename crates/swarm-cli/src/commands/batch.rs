@@ -29,8 +29,9 @@ pub fn batch(
             tame(table.task_column())
         ));
     }
+    recipe.warn_of_limit_for_each_row();
     let name = file.display().to_string();
     recipe.batch = Some(Batch { file, task, output: output.clone(), fingerprint: table.fingerprint().into() });
     let journal = recipe.start(&brain, &name)?;
-    Driver::new()?.batch(&brain, &recipe, &table, Output::open(output.as_deref(), &table, &[])?, journal)
+    Driver::new()?.batch(&brain, &recipe, &table, Output::open(output.as_deref(), &table, &[], false)?, journal)
 }

@@ -7,7 +7,7 @@ use swarm_brain::{Brain, Host};
 
 use crate::args::BrainArgs;
 use crate::driver::Driver;
-use crate::print::{counted, seconds, tame};
+use crate::print::{self, counted, seconds, tame};
 use crate::recipe;
 use crate::refusal::{Exit, FAILED};
 
@@ -31,7 +31,16 @@ pub fn check(args: &BrainArgs, probe: bool) -> Exit {
     for touch in touches {
         writeln!(out, "  {:<8} {}", touch.kind, tame(&touch.target))?;
     }
-    writeln!(out, "\nIt has no mistakes.")?;
+    let warnings = brain.warnings();
+    if warnings.is_empty() {
+        writeln!(out, "\nIt has no mistakes.")?;
+    } else {
+        writeln!(out, "\nIt has no mistakes, and {}.", counted(warnings.len(), "warning"))?;
+    }
+    for warning in warnings {
+        print::aside(print::warning(&warning.to_string()));
+        print::next_step(warning.hint());
+    }
     if probe { probe_all(&mut out, hosts) } else { Ok(0) }
 }
 

@@ -19,8 +19,9 @@ pub fn eval(mut recipe: Recipe, mut args: EvalArgs) -> Exit {
     let evaluation = prepare(&brain, &recipe, &args)?;
     args.fingerprint = evaluation.table().fingerprint().into();
     recipe.eval = Some(args.clone());
+    recipe.warn_of_limit_for_each_row();
     let journal = recipe.start(&brain, &args.file.display().to_string())?;
-    perform(&brain, &recipe, &args, &evaluation, journal)
+    perform(&brain, &recipe, &args, &evaluation, journal, false)
 }
 
 /// Refuses all that can be refused before a call is made.
@@ -60,11 +61,12 @@ pub fn perform(
     args: &EvalArgs,
     evaluation: &Evaluation,
     journal: Option<Journal>,
+    is_resumed: bool,
 ) -> Exit {
     let output = args
         .output
         .as_deref()
-        .map(|path| Output::open(Some(path), evaluation.table(), &["contender", "right"]))
+        .map(|path| Output::open(Some(path), evaluation.table(), &["contender", "right"], is_resumed))
         .transpose()?;
     let (thought, scores) = Driver::new()?.evaluate(brain, recipe, evaluation, output, journal)?;
     if let (Some(path), Some(scores)) = (&args.report, &scores) {

@@ -17,7 +17,7 @@ const MODELS: &str = "\
 #   Concurrency: 2                      # calls at once on each
 
 # - API: OpenAI                         # or Anthropic, Gemini, Mistral
-#   Model: gpt-4o-mini
+#   Model: gpt-6-luna
 #   APIKey: ${OPENAI_API_KEY}
 #   Aliases: [big]
 ";

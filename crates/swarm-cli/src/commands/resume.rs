@@ -83,13 +83,17 @@ pub fn resume(args: Resume) -> Exit {
     recipe.view.json |= args.view.json;
 
     if let Some((args, evaluation)) = recipe.eval.as_ref().zip(evaluation) {
-        return eval::perform(&brain, &recipe, args, &evaluation, Some(journal));
+        return eval::perform(&brain, &recipe, args, &evaluation, Some(journal), true);
     }
     let driver = Driver::new()?;
     match recipe.batch.as_ref().zip(table) {
-        Some((batch, table)) => {
-            driver.batch(&brain, &recipe, &table, Output::open(batch.output.as_deref(), &table, &[])?, Some(journal))
-        }
+        Some((batch, table)) => driver.batch(
+            &brain,
+            &recipe,
+            &table,
+            Output::open(batch.output.as_deref(), &table, &[], true)?,
+            Some(journal),
+        ),
         None => Ok(exit_code(driver.think(&brain, &recipe, &run.task, Some(journal))?.status)),
     }
 }
@@ -111,9 +115,13 @@ fn unchanged(table: &Table, file: &Path, fingerprint: &str) -> Result<(), Refusa
 
 fn rule(journal: &Journal, ruling: &Ruling, at: Option<&str>, all: bool) -> Result<(), Refusal> {
     let waiting = journal.waiting()?;
-    let chosen: Vec<Question> =
-        waiting.iter().filter(|question| at.is_none_or(|path| question.path == path)).cloned().collect();
-    let paths = || waiting.iter().take(10).map(|question| question.path.as_str()).collect::<Vec<_>>().join(", ");
+    let is_meant = |question: &&Question| at.is_none_or(|at| question.path == at || question.id == at);
+    let chosen: Vec<Question> = waiting.iter().filter(is_meant).cloned().collect();
+    let name = |question: &Question| {
+        let shares_its_path = waiting.iter().any(|other| other.path == question.path && other.id != question.id);
+        if shares_its_path { question.id.clone() } else { question.path.clone() }
+    };
+    let names = |questions: &[Question]| questions.iter().take(10).map(name).collect::<Vec<_>>().join(", ");
     match chosen.len() {
         _ if waiting.is_empty() => Err(Refusal::usage(
             "nothing in this run is waiting",
@@ -121,11 +129,11 @@ fn rule(journal: &Journal, ruling: &Ruling, at: Option<&str>, all: bool) -> Resu
         )),
         0 => Err(Refusal::usage(
             format!("nothing is waiting at {}", at.unwrap_or_default()),
-            format!("give `--at` one of {}", paths()),
+            format!("give `--at` one of {}", names(&waiting)),
         )),
         many @ 2.. if !all => Err(Refusal::usage(
             format!("{many} checkpoints are waiting"),
-            format!("add `--all-waiting`, or `--at` with one of {}", paths()),
+            format!("add `--all-waiting`, or `--at` with one of {}", names(&chosen)),
         )),
         _ => Ok(journal.answer(&chosen, ruling)?),
     }

@@ -141,3 +141,24 @@ fn a_build_without_temporal_says_how_to_get_it() {
         desk.swarm(&line.split(' ').collect::<Vec<_>>()).ends(2, &["no Temporal", "--features temporal"]);
     }
 }
+
+#[test]
+fn warnings_do_not_change_the_exit_code_of_check() {
+    let desk = Desk::with_brain("Layers: [{Prompt: 'Sum up {{task}}'}]", &Standin::echo(), "");
+    let ran = desk.swarm(&["check", "b"]).ends(0, &["warning: b/brain.yaml:1: `{{task}}`", "next: write `%%TASK%%`"]);
+    assert_has(&ran.out, &["It has no mistakes, and 1 warning."]);
+}
+
+#[test]
+fn a_script_is_not_charged_for_the_time_that_its_process_stood_still() {
+    let host = Standin::echo();
+    let script = "function spin(text) swarm.ask('m', text) for _ = 1, 3e6 do end return 'spun' end";
+    let desk = Desk::with_brain("Layers: [{ChangeTaskFns: spin}]", &host, "").file("b/lua/spin.lua", script);
+    let running = desk.start(&["run", "b", "x", "--no-history", "--limit", "scripttime=3s"], "");
+    host.wait_for(1);
+    std::thread::sleep(std::time::Duration::from_millis(50));
+    running.send("STOP");
+    std::thread::sleep(std::time::Duration::from_millis(3100));
+    running.send("CONT");
+    assert_eq!(running.wait().ok(), "spun\n");
+}

@@ -88,3 +88,57 @@ fn an_interrupted_batch_resumes_into_a_whole_file() {
         (format!("task,result,status,error,model,agreement\n{lines}"), 602)
     );
 }
+
+#[test]
+fn an_interrupted_resume_leaves_every_row_in_the_output() {
+    for output in ["out.csv", "out.jsonl"] {
+        let host =
+            Standin::start(
+                |asked| if asked.prompt().starts_with("new") { Act::Stall(String::new()) } else { Act::say("ok") },
+            );
+        let desk = Desk::with_brain("Layers: [{Prompt: old}]", &host, "").file("in.txt", numbers(600));
+        desk.swarm(&["batch", "b", "in.txt", "-o", output]).ok();
+        let desk = desk.file("b/brain.yaml", "Layers: [{Prompt: new}]");
+        let finished = desk.read(output);
+        let killed = desk.start(&["resume", "last"], "");
+        host.wait_for(608);
+        killed.kill();
+        assert_eq!(desk.read(output), finished);
+        let interrupted = desk.start(&["resume", "last"], "");
+        host.wait_for(609);
+        interrupted.interrupt().ends(130, &[]);
+        assert_eq!(desk.read(output).matches("interrupted").count(), 600, "{output}");
+    }
+}
+
+#[test]
+fn a_signed_amount_passes_through_unchanged_and_a_formula_does_not() {
+    let amounts = ["-1,200.00", "-5%", "-1.200,50 €", "-$5", "+49 30 1234", "-1e-3", "-"];
+    let formulas = ["-1+2", "-A1", "+SUM(1)", "-2+cmd|' /C calc'!A0", "=1", "-E1", "@a"];
+    let rows: String = amounts.iter().chain(&formulas).map(|cell| format!("{cell}\n")).collect();
+    let desk = Desk::new().file("b/brain.yaml", "Layers: [{}]").file("in.txt", rows);
+    desk.swarm(&["batch", "b", "in.txt", "-o", "out.tsv"]).ok();
+    let written = desk.read("out.tsv");
+    let cells: Vec<_> = written.lines().skip(1).map(|line| line.split('\t').next().unwrap()).collect();
+    let expected: Vec<_> =
+        amounts.map(String::from).into_iter().chain(formulas.map(|cell| format!("'{cell}"))).collect();
+    assert_eq!(cells, expected);
+}
+
+#[test]
+fn a_limit_on_calls_says_that_it_caps_each_row() {
+    let host = Standin::echo();
+    let desk = Desk::with_brain("Layers: [{Prompt: p}]", &host, "").file("in.txt", numbers(5));
+    desk.swarm(&["batch", "b", "in.txt", "--limit", "calls=2"]).ends(0, &["caps each row", "`--limit totalcalls=2`"]);
+    desk.swarm(&["batch", "b", "in.txt", "--limit", "totalcalls=2"]).ends(4, &["TotalCalls: 2"]);
+    assert_eq!(host.count(), 7);
+}
+
+#[test]
+fn progress_reaches_a_file_and_counts_no_row_that_waits() {
+    let host = Standin::start(|asked| if asked.prompt() == "p 3" { Act::Stall(String::new()) } else { Act::say("ok") });
+    let yaml = "Layers: [{Prompt: p, Checkpoint: {WhenFn: second}}]\nLua: function second(_, signal) return signal.task == '2' end";
+    let desk = Desk::with_brain(yaml, &host, "").file("in.txt", numbers(3));
+    let line = desk.start(&["batch", "b", "in.txt"], "").error_line();
+    assert!(line.starts_with("1 of 3 rows, 2 calls answered, after "), "{line}");
+}

@@ -48,13 +48,14 @@ fn learn_reports_a_bad_file_and_goes_on() {
         .file("mine/a.pdf", pdf("panics"))
         .file("mine/deep/h.pdf", pdf("harbour"))
         .file("mine/z.md", "other");
-    for work in ["3 files read", "up to date"] {
+    for work in ["2 passages in 2 files; 2 files read", "up to date"] {
         assert_has(
             &desk.swarm(&["learn", "b", "--var", "docs=mine"]).ends(0, &["mine/a.pdf", "damaged"]).out,
             &["manual", work],
         );
     }
-    assert_has(&desk.swarm(&["run", "b", "gate code?", "--var", "docs=mine"]).ok(), &["7391"]);
+    let later = desk.swarm(&["run", "b", "gate code?", "--var", "docs=mine"]).ends(0, &[]);
+    assert!(later.out.contains("7391") && !later.err.contains("warning"), "{later:?}");
     desk.swarm(&["learn", "b"]).ends(1, &["manual", "no file `none`"]);
     desk.swarm(&["learn", "b", "--var", "docs=mine/*.txt"]).ends(1, &["no file matches `mine/*.txt`"]);
 }

@@ -5,70 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use reqwest::Method;
-use reqwest::blocking::{Client, RequestBuilder, Response};
 use serde_json::{Value, json};
 use swarm_standin::{Act, Standin};
 
+use crate::served::*;
 use crate::servers::eventually;
 use crate::support::*;
-
-const ASK: &str = "Layers: [{Prompt: '%%TASK%%'}]";
-const CHAT: &str = "/v1/chat/completions";
-
-struct Served {
-    process: Running,
-    url: String,
-}
-
-impl Served {
-    fn start(desk: &Desk, flags: &[&str]) -> Self {
-        let mut process = desk.start(&[&["serve", "b", "--listen", "127.0.0.1:0"], flags].concat(), "");
-        Self { url: process.line(), process }
-    }
-
-    fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        Client::builder().no_proxy().build().unwrap().request(method, format!("{}{path}", self.url))
-    }
-
-    fn get(&self, path: &str) -> Value {
-        read(self.request(Method::GET, path).send().unwrap()).1
-    }
-
-    fn post(&self, path: &str, body: impl ToString) -> Response {
-        self.request(Method::POST, path).body(body.to_string()).send().unwrap()
-    }
-
-    fn chat(&self, text: &str, stream: bool) -> Response {
-        self.post(CHAT, json!({"model": "b", "messages": [{"role": "user", "content": text}], "stream": stream}))
-    }
-
-    fn answer(&self, text: &str) -> String {
-        let (_, reply) = read(self.chat(text, false));
-        reply["choices"][0]["message"]["content"].as_str().unwrap_or_else(|| panic!("{reply}")).into()
-    }
-
-    /// Starts a run, and gives its route.
-    fn run(&self, task: &str) -> String {
-        let (_, started) = read(self.post("/swarm/runs", json!({"brain": "b", "task": task})));
-        format!("/swarm/runs/{}", started["run"].as_str().unwrap())
-    }
-
-    fn until(&self, run: &str, status: &str) -> Value {
-        eventually(status, || self.get(run)["status"] == status);
-        self.get(run)
-    }
-}
-
-fn read(response: Response) -> (u16, Value) {
-    (response.status().as_u16(), serde_json::from_str(&response.text().unwrap()).unwrap_or_default())
-}
-
-fn pieces(response: Response) -> Vec<String> {
-    let text = response.text().unwrap();
-    let chunks = text.lines().filter_map(|line| serde_json::from_str::<Value>(line.strip_prefix("data: ")?).ok());
-    let pieces = chunks.filter_map(|chunk| chunk["choices"][0]["delta"]["content"].as_str().map(String::from));
-    pieces.filter(|piece| !piece.is_empty()).collect()
-}
 
 /// It echoes, but never finishes `slow` while the flag is set.
 fn stalling() -> (Standin, Arc<AtomicBool>) {
@@ -262,4 +204,96 @@ fn a_shared_page_holds_the_run_as_data_and_links_to_no_file() {
     let page = desk.swarm(&["show", "last", "--html"]).ok();
     assert_has(&page, &[r"\u003c/script>\u003cb>bold"]);
     assert!(["<b>bold", "href=\"ui/", "src=\"ui/"].iter().all(|part| !page.contains(part)));
+}
+
+#[test]
+fn a_ruling_that_was_acknowledged_survives_a_kill() {
+    let (host, stalls) = stalling();
+    let yaml = "Layers: [{ResultToTasksFns: lines}, {Prompt: '%%TASK%%', Checkpoint: true}]";
+    let desk = Desk::with_brain(yaml, &host, "");
+    let served = Served::start(&desk, &[]);
+    let run = served.run("quick\nslow");
+    eventually("the question", || served.get(&run)["waiting"][0].is_object());
+    let ruled = served.post(&format!("{run}/checkpoints/1.1"), json!({"ruling": "edit", "text": "mine"}));
+    assert_eq!(ruled.status(), 202);
+    served.process.kill();
+    stalls.store(false, Ordering::SeqCst);
+    assert_eq!(desk.swarm(&["resume", "last", "--json"]).json()["results"], json!(["mine"]));
+}
+
+#[test]
+fn two_served_brains_on_one_host_share_its_slots_whatever_they_call_it() {
+    let (host, _) = stalling();
+    let desk = Desk::with_brain(ASK, &host, "Host: one, Concurrency: 1")
+        .file("c/brain.yaml", ASK)
+        .file("c/models.yaml", entry("OpenAI", &host, "Host: two, Concurrency: 1"));
+    let served = Served::start(&desk, &["c"]);
+    let first = served.run("slow");
+    host.wait_for(1);
+    let (_, second) = read(served.post("/swarm/runs", json!({"brain": "c", "task": "quick"})));
+    let second = format!("/swarm/runs/{}", second["run"].as_str().unwrap());
+    std::thread::sleep(std::time::Duration::from_millis(300));
+    assert_eq!(host.count(), 1);
+    served.post(&format!("{first}/cancel"), "");
+    served.until(&second, "done");
+}
+
+#[test]
+fn a_reply_that_max_tokens_cut_ends_with_length_in_both_protocols() {
+    let host = Standin::start(|_| Act::Cut("half".into()));
+    let desk = Desk::with_brain("Layers: [{Prompt: p, MaxTokens: 5}, {ChangeResultFns: trim}]", &host, "");
+    let served = Served::start(&desk, &[]);
+    for (route, ending) in [(CHAT, r#""finish_reason":"length""#), ("/api/chat", r#""done_reason":"length""#)] {
+        for stream in [false, true] {
+            let chat = json!({"model": "b", "messages": [{"role": "user", "content": "x"}], "stream": stream});
+            assert_has(&served.post(route, chat).text().unwrap(), &[ending]);
+        }
+    }
+}
+
+#[test]
+fn a_streamed_chat_whose_first_reply_the_host_cuts_gets_one_good_answer() {
+    let host = Standin::start(|asked| if asked.number % 2 == 0 { Act::Cut("half".into()) } else { Act::say("whole") });
+    let desk = Desk::with_brain(ASK, &host, "");
+    let served = Served::start(&desk, &[]);
+    for _ in 0..2 {
+        assert_eq!(pieces(served.chat("x", true)).concat(), "whole");
+    }
+}
+
+#[test]
+fn a_clients_side_request_publishes_nothing_streamed_or_not() {
+    let host = Standin::start(|_| Act::say("A title"));
+    let desk = Desk::with_brain("Layers: [{Prompt: a}, {Prompt: b, Publish: {File: out.txt}}]", &host, "");
+    let served = Served::start(&desk, &[]);
+    let prompts = [
+        "### Task:\nGenerate a concise title",
+        "Your task is to reflect the speaker's likely facial expression through a fitting emoji.",
+        "Given the following... please reply with a title for the chat that is 3-4 words in length",
+    ];
+    for prompt in prompts {
+        assert_eq!(served.answer(prompt), "A title");
+        assert_eq!(pieces(served.chat(prompt, true)), ["A title"]);
+    }
+    assert_eq!(host.count(), 6);
+    assert!(!desk.path("out.txt").exists());
+}
+
+#[test]
+fn embeddings_are_counted_and_traced() {
+    let host =
+        Standin::start(|_| Act::status(200, json!({"data": [{"embedding": [1]}], "usage": {"prompt_tokens": 7}})));
+    let receiver = Standin::start(|_| Act::status(200, "{}"));
+    let desk =
+        Desk::with_brain("Knowledge: {k: {Paths: a.md, Embed: m}}\nLayers: [{Research: {Knowledge: k}}]", &host, "")
+            .file("b/a.md", "text")
+            .env("OTEL_EXPORTER_OTLP_ENDPOINT", &receiver.url())
+            .env("OTEL_EXPORTER_OTLP_PROTOCOL", "http/json");
+    let served = Served::start(&desk, &[]);
+    served.answer("text");
+    let metrics = served.request(Method::GET, "/metrics").send().unwrap().text().unwrap();
+    assert_has(&metrics, &["swarm_embeddings_total", r#"outcome="ok"} 2"#, r#"direction="in"} 14"#]);
+    served.process.signal("TERM");
+    let spans: String = receiver.asked().iter().map(|asked| asked.body.to_string()).collect();
+    assert_eq!(spans.matches(r#""name":"embeddings m""#).count(), 2);
 }

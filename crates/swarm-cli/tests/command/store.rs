@@ -5,6 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::json;
 use swarm_standin::{Act, Standin};
 
+use crate::served::{ASK, Served};
 use crate::support::*;
 
 #[test]
@@ -84,4 +85,54 @@ fn a_run_in_a_store_of_each_format_resumes_without_a_call() {
         );
         assert_eq!(host.count(), 0);
     }
+}
+
+/// Opens the history as any other program would, counts its runs, and closes it.
+fn runs_seen_by_another_program(desk: &Desk) -> i64 {
+    let db = rusqlite::Connection::open(desk.path("home/history.db")).unwrap();
+    db.query_row("SELECT count(*) FROM runs", [], |row| row.get(0)).unwrap()
+}
+
+#[test]
+fn a_look_from_another_program_costs_a_server_no_run() {
+    // The second brain would open the history's own files, as documents.
+    for yaml in [ASK, "Layers: [{Research: {File: ../home}, OnError: skip}]"] {
+        let host = Standin::echo();
+        let desk = Desk::with_brain(yaml, &host, "");
+        let served = Served::start(&desk, &[]);
+        (0..3).for_each(|_| drop(served.answer("x")));
+        assert_eq!(runs_seen_by_another_program(&desk), 3);
+        (0..5).for_each(|_| drop(served.answer("x")));
+        served.process.signal("TERM");
+        assert_eq!(runs_seen_by_another_program(&desk), 8, "{yaml}");
+    }
+}
+
+#[test]
+fn a_look_from_another_program_costs_an_mcp_server_no_run() {
+    use std::io::{BufRead, BufReader, Write};
+    use std::process::Stdio;
+
+    let host = Standin::echo();
+    let desk = Desk::with_brain(ASK, &host, "");
+    let mut command = desk.program(env!("CARGO_BIN_EXE_swarm"));
+    let mut server = command.args(["mcp", "b"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut input = server.stdin.take().unwrap();
+    let mut answers = BufReader::new(server.stdout.take().unwrap()).lines();
+    let client =
+        json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}});
+    writeln!(input, "{}", json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": client})).unwrap();
+    answers.next().unwrap().unwrap();
+    writeln!(input, "{}", json!({"jsonrpc": "2.0", "method": "notifications/initialized"})).unwrap();
+    for id in 1..=8 {
+        let call = json!({"name": "b", "arguments": {"task": "x"}});
+        writeln!(input, "{}", json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": call})).unwrap();
+        assert_has(&answers.next().unwrap().unwrap(), &["<x>"]);
+        if id == 3 {
+            assert_eq!(runs_seen_by_another_program(&desk), 3);
+        }
+    }
+    drop(input);
+    server.wait().unwrap();
+    assert_eq!(runs_seen_by_another_program(&desk), 8);
 }

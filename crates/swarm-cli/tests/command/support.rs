@@ -112,9 +112,25 @@ impl Running {
     }
 
     pub fn signal(self, name: &str) -> Ran {
+        self.send(name);
+        self.wait()
+    }
+
+    /// Sends a signal, and does not wait.
+    pub fn send(&self, name: &str) {
         let line = format!("kill -{name} {}", self.0.as_ref().unwrap().id());
         assert!(Command::new("sh").args(["-c", &line]).status().unwrap().success());
-        self.wait()
+    }
+
+    /// The next line of its standard error.
+    pub fn error_line(&mut self) -> String {
+        let errors = self.0.as_mut().unwrap().stderr.as_mut().unwrap();
+        let mut line = Vec::new();
+        let mut byte = [0];
+        while errors.read(&mut byte).unwrap() == 1 && byte != *b"\n" {
+            line.extend(byte);
+        }
+        String::from_utf8(line).unwrap()
     }
 }
 

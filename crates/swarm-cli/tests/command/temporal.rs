@@ -250,3 +250,27 @@ fn a_brain_whose_rows_cannot_move_is_refused_at_the_start() {
         desk.swarm(&["worker", "--temporal", &address, "b.yaml"]).ends(2, &[why]);
     }
 }
+
+#[test]
+#[ignore = "needs the Temporal server, which .ci/peers installs"]
+fn a_long_call_sends_few_heartbeats_and_stays_with_its_worker() {
+    let site = Site::new(ASK);
+    let host = echo_after(20_000);
+    let _worker = site.worker(&host, "");
+    assert_eq!(site.desk.swarm(&["run", "b", "x"]).ok(), "<x>\n");
+    assert_eq!(host.count(), 1);
+    let temporal = |arguments: &[&str]| {
+        let mut command = site.desk.program(&crate::servers::peer("SWARM_TEST_TEMPORAL"));
+        let output = command
+            .env("HOME", site.desk.path(""))
+            .args(arguments)
+            .args(["--address", &site.address, "-o", "json"])
+            .output();
+        serde_json::from_slice::<Value>(&output.unwrap().stdout).unwrap()
+    };
+    let calls = temporal(&["activity", "list", "--query", "ActivityType='swarm-call'"]);
+    let call = temporal(&["activity", "describe", "--activity-id", calls[0]["activityId"].as_str().unwrap()]);
+    // Each heartbeat changes the activity's state once, as do its scheduling, its start and its end.
+    let changes: u64 = call["stateTransitionCount"].as_str().unwrap_or_else(|| panic!("{call}")).parse().unwrap();
+    assert!(changes <= 7, "{call}");
+}

@@ -18,6 +18,9 @@ fn tool_server() -> Standin {
             }
             Some("tools/list") => json!({"tools": [tool("add"), tool("hang")]}),
             Some("tools/call") if body["params"]["name"] == "hang" => return Act::status(200, "").after(600_000),
+            Some("tools/call") if arguments["structured"].is_object() => {
+                json!({"content": [{"type": "text", "text": arguments["text"]}], "structuredContent": arguments["structured"]})
+            }
             Some("tools/call") => {
                 let sum = arguments["a"].as_i64().unwrap() + arguments["b"].as_i64().unwrap();
                 json!({"content": [{"type": "text", "text": format!("{sum}{}", asked.header("x-token"))}]})
@@ -145,4 +148,74 @@ fn a_server_of_the_python_sdk_answers_over_http_and_its_death_is_named() {
         assert_has(&run(json!([["add", {"a": 20, "b": 22}], ["fail", {}]])).ok(), &["42|Error: ", "no luck"]);
         run(json!([["die", {}]])).ends(1, &["tool server `s`", "`die`"]);
     }
+}
+
+fn desk_with_tools(server: &Standin, host: &Standin, layer: &str) -> Desk {
+    Desk::with_brain(&brain(&format!("URL: '{}'", server.url()), &format!("Tools: s, {layer}")), host, "")
+}
+
+#[test]
+fn a_call_that_is_written_as_text_is_run() {
+    let texts = [
+        r#"{"name": "add", "arguments": {"a": 1, "b": 2}}"#,
+        "<tool_call>\n{\"name\": \"add\", \"arguments\": \"{\\\"a\\\": 1, \\\"b\\\": 2}\"}\n</tool_call>",
+        "Hm.</think>```json\n[{\"type\": \"function\", \"name\": \"add\", \"parameters\": {\"a\": 1, \"b\": 2}}]\n```",
+    ];
+    for text in texts {
+        let server = tool_server();
+        let host = Standin::start(move |asked| Act::say(asked.tool_answers().pop().unwrap_or(text)));
+        let desk = desk_with_tools(&server, &host, "");
+        assert_eq!([desk.swarm(&["run", "b", "x"]).ok(), desk.swarm(&["resume", "last"]).ok()], ["3\n"; 2], "{text}");
+        assert_eq!((host.count(), tool_calls(&server)), (2, 1));
+    }
+}
+
+#[test]
+fn a_call_amid_prose_is_neither_run_nor_the_result() {
+    for text in [r#"I could use {"name": "add", "arguments": {"a": 1, "b": 2}}."#, "<function=add><parameter=a>1"] {
+        let server = tool_server();
+        let host = Standin::start(move |asked| Act::say(if asked.number == 0 { text } else { "three" }));
+        assert_eq!(desk_with_tools(&server, &host, "").swarm(&["run", "b", "x"]).ok(), "three\n");
+        assert_has(host.asked()[1].prompt(), &["a call of `add` as text"]);
+        assert_eq!(tool_calls(&server), 0);
+    }
+}
+
+#[test]
+fn a_model_sees_a_tools_summary_and_its_data_each_once() {
+    let calls = json!([
+        ["add", {"text": "Found 1 item.", "structured": {"nails": 3}}],
+        ["add", {"text": "{ \"nails\": 3 }", "structured": {"nails": 3}}],
+        ["add", {"text": "plain", "structured": {"result": "plain"}}],
+    ]);
+    let answers = desk_with_tools(&tool_server(), &caller(calls), "").swarm(&["run", "b", "x"]).ok();
+    assert_eq!(answers, "Found 1 item.\n{\"nails\":3}|{ \"nails\": 3 }|plain\n");
+}
+
+#[test]
+fn each_of_several_calls_in_doubt_at_one_path_gets_a_ruling_of_its_own() {
+    let server = tool_server();
+    let host = caller(json!([["hang", {}]]));
+    let desk = desk_with_tools(&server, &host, "Decide: {Samples: 2}");
+    let running = desk.start(&["run", "b", "x"], "");
+    eventually("both calls", || tool_calls(&server) == 2);
+    running.kill();
+    let waiting = desk.swarm(&["resume", "last", "--json"]).ends(3, &[]).json()["waiting"].clone();
+    let ids = [0, 1].map(|question| waiting[question]["id"].as_str().unwrap());
+    desk.swarm(&["resume", "last", "--reject", "--at", "1"]).ends(2, &ids);
+    let left = desk.swarm(&["resume", "last", "--reject", "--at", ids[0], "--json"]).ends(3, &[]).json();
+    assert_eq!(left["waiting"], json!([waiting[1]]));
+}
+
+#[test]
+fn a_conversation_is_not_trimmed_under_signed_thinking() {
+    let server = tool_server();
+    let host = Standin::start(|asked| match (asked.prompt(), asked.tool_answers().is_empty()) {
+        ("Go first", _) => Act::say("done"),
+        (_, true) => Act::call("add", json!({"a": 1, "b": 2})),
+        (_, false) => Act::status(400, json!({"error": {"message": "prompt is too long"}})),
+    });
+    let desk = desk_with_tools(&server, &host, "").file("b/models.yaml", entry("Anthropic", &host, ""));
+    desk.pipe(&["chat", "b"], "first\nsecond\n").ends(1, &["prompt is too long"]);
+    assert_eq!(host.count(), 3);
 }

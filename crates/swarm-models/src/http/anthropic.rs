@@ -3,12 +3,14 @@
 use reqwest::Url;
 use serde_json::{Value, json};
 
-use super::{Draft, Endpoint, Protocol, schema, set_fields};
+use super::fields::{append, set_fields};
+use super::protocol::{Draft, Protocol};
+use super::{Endpoint, schema};
 use crate::model::Verbatim;
 use crate::{Fault, Finish, Form, Message, Request, Role, Think, Tool};
 
-/// The API needs a cap. This one suits every current model.
-const DEFAULT_CAP: u32 = 8192;
+/// The API needs a cap, and thinking counts against it. A model that allows less says so, and is then sent that.
+const DEFAULT_CAP: u32 = 32_000;
 const SMALLEST_BUDGET: u32 = 1024;
 
 pub(super) struct Anthropic;
@@ -39,23 +41,13 @@ impl Protocol for Anthropic {
             "system": system.first().map(|message| &message.content),
             "messages": Value::from_iter(turns.chunk_by(|a, b| a.role == Role::Tool && b.role == Role::Tool).map(turn)),
             "tools": Value::from_iter(request.tools.iter().map(tool)),
-            "max_tokens": DEFAULT_CAP + budget(request.settings.think).unwrap_or(0),
+            "max_tokens": DEFAULT_CAP,
             "stream": true,
         }))
     }
 
-    fn settings(&self, endpoint: &Endpoint, request: &Request) -> Value {
+    fn settings(&self, _: &Endpoint, request: &Request) -> Value {
         let settings = &request.settings;
-        let (thinking, effort) = match (settings.think, budget(settings.think)) {
-            (Some(Think::Off), _) => (json!({"type": "disabled"}), None),
-            (_, Some(budget)) if needs_budget(&endpoint.model) => {
-                let cap = settings.max_tokens.or_else(|| endpoint.options.get("max_tokens")?.as_u64()?.try_into().ok());
-                let budget = cap.map_or(budget, |cap| budget.min(cap / 2).max(SMALLEST_BUDGET));
-                (json!({"type": "enabled", "budget_tokens": budget}), None)
-            }
-            (Some(level), _) => (json!({"type": "adaptive"}), (level != Think::On).then_some(level)),
-            (None, _) => (Value::Null, None),
-        };
         let schema = request.form.as_ref().and_then(|form| match form {
             Form::Choices(_) => schema::object_schema(form).and_then(schema::for_anthropic),
             Form::Schema(schema) => schema::for_anthropic(Value::clone(schema)),
@@ -64,18 +56,27 @@ impl Protocol for Anthropic {
             "max_tokens": settings.max_tokens,
             "temperature": settings.temperature,
             "top_p": settings.top_p,
-            "stop_sequences": self.stops(endpoint, &settings.stop),
-            // The two forms cannot be merged, so the entry's own stands alone.
-            "thinking": (!endpoint.options.contains_key("thinking")).then_some(thinking),
-            "output_config": set_fields(json!({
-                "effort": effort,
-                "format": schema.map(|schema| json!({"type": "json_schema", "schema": schema})),
-            })),
+            "stop_sequences": Vec::from_iter(settings.stop.iter().filter(|stop| !stop.trim().is_empty())),
+            "output_config": schema.map(|schema| json!({"format": {"type": "json_schema", "schema": schema}})),
         }))
     }
 
-    fn stops<'a>(&self, _: &Endpoint, all: &'a [String]) -> Vec<&'a String> {
-        all.iter().filter(|stop| !stop.trim().is_empty()).collect()
+    fn ways_to_think(&self, endpoint: &Endpoint, request: &Request, think: Think) -> Vec<Value> {
+        let way = |thinking: Value, effort: Option<Think>| {
+            // Two forms of thinking cannot be merged, so the entry's own stands alone.
+            let thinking = (!endpoint.options.contains_key("thinking")).then_some(thinking);
+            json!({"thinking": thinking, "output_config": {"effort": effort}})
+        };
+        let adaptive = |effort| way(json!({"type": "adaptive"}), effort);
+        let Some(budget) = budget(think) else {
+            let off = |kind: &str| way(json!({"type": kind}), None);
+            return vec![off("disabled"), off("between_tools"), adaptive(Some(Think::Low))];
+        };
+        let cap = request.settings.max_tokens.or_else(|| endpoint.options.get("max_tokens")?.as_u64()?.try_into().ok());
+        let budget = cap.map_or(budget, |cap| budget.min(cap / 2).max(SMALLEST_BUDGET));
+        let budgeted = way(json!({"type": "enabled", "budget_tokens": budget}), None);
+        let effort = (think != Think::On).then_some(think);
+        if needs_budget(&endpoint.model) { vec![budgeted, adaptive(effort)] } else { vec![adaptive(effort), budgeted] }
     }
 
     fn read(&self, event: &Value, draft: &mut Draft) -> Result<(), Fault> {
@@ -86,6 +87,7 @@ impl Protocol for Anthropic {
             usage["input_tokens"].as_u64().map(|fresh| cached.into_iter().flatten().fold(fresh, u64::saturating_add));
         draft.usage(input.max(Some(draft.reply.prompt_tokens)), usage["output_tokens"].as_u64());
 
+        draft.cache_usage(&usage["cache_read_input_tokens"], &usage["cache_creation_input_tokens"]);
         for piece in [&event["content_block"], &event["delta"]] {
             draft.text(&piece["text"]);
             draft.reasoning(&piece["thinking"]);
@@ -118,44 +120,55 @@ fn turn(messages: &[&Message]) -> Value {
         });
         return json!({"role": "user", "content": Value::from_iter(answers)});
     }
-    let mut blocks =
-        if let Some(Verbatim::Anthropic(thinking)) = &first.verbatim { thinking.clone() } else { Vec::new() };
-    blocks.extend((!first.content.trim().is_empty()).then(|| json!({"type": "text", "text": first.content})));
-    blocks.extend(
-        first
-            .calls
-            .iter()
-            .map(|call| json!({"type": "tool_use", "id": call.id, "name": call.name, "input": call.object()})),
-    );
+    let received = if let Some(Verbatim::Anthropic(blocks)) = &first.verbatim { &blocks[..] } else { &[] };
+    let mut calls = first
+        .calls
+        .iter()
+        .map(|call| json!({"type": "tool_use", "id": call.id, "name": call.name, "input": call.object()}));
+    let mut blocks = Vec::new();
+    for block in received {
+        match block["type"].as_str() {
+            // Its arguments came in pieces, which the call has put together.
+            Some("tool_use") => blocks.extend(calls.next()),
+            Some("text") if block["text"].as_str().is_none_or(|text| text.trim().is_empty()) => {}
+            _ => blocks.push(block.clone()),
+        }
+    }
+    // A turn from another provider has no blocks, and one from the first release only those of thinking.
+    if received.iter().all(|block| block["type"] != "tool_use") {
+        blocks.extend((!first.content.trim().is_empty()).then(|| json!({"type": "text", "text": first.content})));
+    }
+    blocks.extend(calls);
     json!({"role": first.role, "content": blocks})
 }
 
-/// Takes in the pieces of tool calls, and of the thinking that must go back with them.
+/// Takes in the pieces of tool calls, and keeps each block, since all must go back in their order.
 fn read_block(event: &Value, draft: &mut Draft) {
-    let (index, block, delta) = (event["index"].as_u64(), &event["content_block"], &event["delta"]);
+    let index = event["index"].as_u64();
+    let block = &event["content_block"];
+    let delta = &event["delta"];
     if block["type"] == "tool_use" {
         draft.calls.add(index, &block["id"], &block["name"], &block["input"]);
     } else if delta["type"] == "input_json_delta" {
         draft.calls.add(index, &Value::Null, &Value::Null, &delta["partial_json"]);
     }
-    let Verbatim::Anthropic(thinking) = draft.reply.verbatim.get_or_insert(Verbatim::Anthropic(Vec::new())) else {
+    let Verbatim::Anthropic(blocks) = draft.reply.verbatim.get_or_insert(Verbatim::Anthropic(Vec::new())) else {
         return;
     };
-    if block["type"] == "thinking" || block["type"] == "redacted_thinking" {
-        thinking.push(block.clone());
+    if block.is_object() {
+        blocks.push(block.clone());
     }
-    for field in ["thinking", "signature"] {
-        if let (Some(piece), Some(block)) = (delta[field].as_str(), thinking.last_mut()) {
-            match &mut block[field] {
-                Value::String(text) => text.push_str(piece),
-                unset => *unset = piece.into(),
-            }
+    for (kind, field) in [("thinking", "thinking"), ("thinking", "signature"), ("text", "text")] {
+        let Some(piece) = delta[field].as_str() else { continue };
+        if blocks.last().is_none_or(|last| last["type"] != kind) {
+            blocks.push(json!({"type": kind}));
         }
+        blocks.last_mut().into_iter().for_each(|last| append(&mut last[field], piece));
     }
 }
 
-fn budget(think: Option<Think>) -> Option<u32> {
-    match think? {
+fn budget(think: Think) -> Option<u32> {
+    match think {
         Think::Off => None,
         Think::Low => Some(SMALLEST_BUDGET),
         Think::On | Think::Medium => Some(4096),

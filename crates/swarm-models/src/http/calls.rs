@@ -1,5 +1,7 @@
 //! Tool calls: those that arrive in pieces, and the shapes that several protocols share.
 
+use std::collections::HashSet;
+
 use serde_json::{Value, json};
 
 use crate::{Tool, ToolCall};
@@ -26,6 +28,8 @@ impl Calls {
         });
         let (_, call, written) = &mut self.parts[at];
         match arguments {
+            // Some servers send a call again, whole, when it is complete.
+            Value::String(piece) if piece == written && serde_json::from_str::<Value>(piece).is_ok() => {}
             Value::String(piece) => written.push_str(piece),
             Value::Object(_) => call.arguments = arguments.clone(),
             _ => {}
@@ -33,18 +37,52 @@ impl Calls {
         self.bytes += id.len() + name.len() + arguments.to_string().len();
     }
 
+    /// One id stands for one call, under however many indexes it came. Calls that differ are told apart.
     pub fn finish(self) -> Vec<ToolCall> {
-        let whole = |(_, mut call, written): (_, ToolCall, String)| {
-            if !written.trim().is_empty() {
-                call.arguments = serde_json::from_str(&written).unwrap_or(Value::String(written));
+        let mut whole = Vec::<(ToolCall, String)>::new();
+        for (_, call, written) in self.parts {
+            let has_id = !call.id.is_empty() && call.id != "null";
+            let mut earlier = whole.iter_mut().filter(|(earlier, _)| has_id && earlier.id == call.id);
+            if !earlier.any(|(earlier, start)| join(earlier, start, &call, &written)) {
+                whole.push((call, written));
             }
-            if call.id.is_empty() || call.id == "null" {
+        }
+        let mut ids = HashSet::new();
+        let finished = |(mut call, written): (ToolCall, String)| {
+            call.arguments = arguments(&call, &written);
+            if call.id.is_empty() || call.id == "null" || !ids.insert(call.id.clone()) {
                 call.id = std::iter::repeat_with(fastrand::alphanumeric).take(9).collect();
             }
             call
         };
-        self.parts.into_iter().map(whole).collect()
+        whole.into_iter().map(finished).collect()
     }
+}
+
+/// An object, or the text that was written if that is not JSON.
+fn arguments(call: &ToolCall, written: &str) -> Value {
+    match written.trim() {
+        "" => call.arguments.clone(),
+        _ => serde_json::from_str(written).unwrap_or_else(|_| written.into()),
+    }
+}
+
+/// Adds a later part to an earlier one with its id, unless it is another call.
+fn join(earlier: &mut ToolCall, start: &mut String, later: &ToolCall, rest: &str) -> bool {
+    if !later.name.is_empty() && later.name != earlier.name {
+        return false;
+    }
+    let none = json!({});
+    match (arguments(earlier, start), arguments(later, rest)) {
+        (first, second) if first == second || second == none => {}
+        (first, second) if first == none || first.is_string() && second.is_object() => {
+            earlier.arguments = later.arguments.clone();
+            rest.clone_into(start);
+        }
+        (Value::String(_), _) => start.push_str(rest),
+        _ => return false,
+    }
+    true
 }
 
 /// The tools as OpenAI, Mistral and Ollama take them.

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{Api, HttpModel, gemini, items, merge, openai, refusal, remove_nulled};
+use super::fields::{items, merge, remove_nulled};
+use super::{Api, HttpModel, gemini, openai, refusal};
 use crate::{Fault, FaultKind, Vectors};
 
 /// Far more than a hundred of the longest vectors take.

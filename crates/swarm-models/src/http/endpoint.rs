@@ -8,7 +8,8 @@ use reqwest::Url;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Map, Value};
 
-use super::{Protocol, anthropic::Anthropic, gemini::Gemini, ollama::Ollama, openai::OpenAi};
+use super::protocol::Protocol;
+use super::{anthropic::Anthropic, gemini::Gemini, ollama::Ollama, openai::OpenAi};
 use crate::Fault;
 
 /// How many characters of a host's own words a fault keeps.
@@ -100,16 +101,27 @@ pub struct Endpoint {
     pub context_size: Option<u32>,
     /// The longest silence from the host.
     pub timeout: Duration,
+    /// Whether calls that chat completions cannot serve may go to the Responses API. True of OpenAI itself.
+    pub may_use_responses: bool,
+    /// Whether its address was that of the Responses API, to which all calls then go.
+    pub(super) always_uses_responses: bool,
 }
 
 impl Endpoint {
     /// An endpoint with no key, or why `base` is no address. The reason does not repeat `base`.
     pub fn new(api: Api, base: &str, model: &str) -> Result<Self, String> {
-        let base = Url::parse(base.trim()).map_err(|error| error.to_string())?;
+        let mut base = Url::parse(base.trim()).map_err(|error| error.to_string())?;
         if !matches!(base.scheme(), "http" | "https") {
             return Err("it does not start with http:// or https://".into());
         }
+        let above_responses = base.path().trim_end_matches('/').strip_suffix("/responses").map(String::from);
+        let above_responses = above_responses.filter(|_| api == Api::OpenAi);
+        if let Some(path) = &above_responses {
+            base.set_path(path);
+        }
         Ok(Self {
+            may_use_responses: api == Api::OpenAi && is_providers_own(api, &base),
+            always_uses_responses: above_responses.is_some(),
             api,
             base,
             model: model.into(),
@@ -133,7 +145,17 @@ impl Endpoint {
 
     /// Whether this is the provider's own service, and so may be sent the provider's usual key.
     pub fn is_providers_own(&self) -> bool {
-        self.base.scheme() == "https" && self.base.host_str() == Some(self.api.usual_key().0)
+        is_providers_own(self.api, &self.base)
+    }
+
+    /// All that may decide whose account a request is charged to. It holds credentials, so it is only for hashing.
+    pub fn credentials(&self) -> Secret {
+        let mut headers: Vec<_> =
+            self.headers.iter().map(|(name, value)| (name.to_lowercase(), value.expose())).collect();
+        headers.retain(|(name, _)| !is_open(name));
+        headers.sort();
+        let key = self.key.as_ref().map(Secret::expose);
+        Secret::new(&format!("{:?}", (key, headers, self.base.username(), self.base.password(), self.base.query())))
     }
 
     pub(super) fn is_loopback(&self) -> bool {
@@ -159,16 +181,12 @@ impl Endpoint {
 
     /// Stars out each credential of at least `shortest` bytes.
     pub(super) fn redact(&self, text: &str, shortest: usize) -> String {
-        // A `Referer` or a title is no secret, and may well stand in a reply.
-        let open = |name: &str| {
-            ["referer", "title", "version", "beta", "agent"].iter().any(|word| name.to_lowercase().ends_with(word))
-        };
         // A header such as `Bearer abc` may be echoed without its first word.
-        let headers = self.headers.iter().filter(|(name, _)| !open(name));
+        let headers = self.headers.iter().filter(|(name, _)| !is_open(name));
         let headers = headers.filter_map(|(_, value)| value.expose().rsplit(' ').next());
         let query = self.base.query().into_iter().flat_map(|query| query.split('&'));
         let query =
-            query.filter_map(|pair| pair.split_once('=')).filter(|(name, _)| !open(name)).map(|(_, value)| value);
+            query.filter_map(|pair| pair.split_once('=')).filter(|(name, _)| !is_open(name)).map(|(_, value)| value);
         let secrets = self.key.iter().map(Secret::expose).chain(self.base.password()).chain(headers).chain(query);
         secrets
             .filter(|secret| secret.len() >= shortest)
@@ -184,4 +202,13 @@ impl Endpoint {
         fault.reason = words.join(" ").chars().take(REASON_LENGTH).collect();
         fault
     }
+}
+
+fn is_providers_own(api: Api, base: &Url) -> bool {
+    base.scheme() == "https" && base.host_str() == Some(api.usual_key().0)
+}
+
+/// Whether a header or a query's field holds no secret. A `Referer` or a title may well stand in a reply.
+fn is_open(name: &str) -> bool {
+    ["referer", "title", "version", "beta", "agent"].iter().any(|word| name.to_lowercase().ends_with(word))
 }

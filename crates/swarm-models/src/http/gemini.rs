@@ -3,11 +3,15 @@
 use reqwest::Url;
 use serde_json::{Value, json};
 
-use super::{Draft, Endpoint, Protocol, items, schema, set_fields};
+use super::fields::{items, set_fields};
+use super::protocol::{Draft, Protocol};
+use super::{Endpoint, schema};
 use crate::model::Verbatim;
 use crate::{Fault, Finish, Message, Request, Role, Think, Tool};
 
 const MOST_STOPS: usize = 5;
+/// What Google documents for a call that another model made, and that so has no signature.
+pub(super) const NO_SIGNATURE: &str = "skip_thought_signature_validator";
 
 pub(super) struct Gemini;
 
@@ -43,30 +47,56 @@ impl Protocol for Gemini {
         set_fields(json!({"systemInstruction": system, "contents": contents, "tools": tools}))
     }
 
-    fn settings(&self, endpoint: &Endpoint, request: &Request) -> Value {
+    fn settings(&self, _: &Endpoint, request: &Request) -> Value {
         let settings = &request.settings;
-        // A budget and a level together are refused, so the entry's own choice stands alone.
-        let own_choice = endpoint.options.get("generationConfig").is_some_and(|own| own["thinkingConfig"].is_object());
         json!({"generationConfig": set_fields(json!({
             "temperature": settings.temperature,
             "topP": settings.top_p,
             "maxOutputTokens": settings.max_tokens,
-            "stopSequences": self.stops(endpoint, &settings.stop),
+            "stopSequences": Vec::from_iter(settings.stop.iter().take(MOST_STOPS)),
             "seed": settings.seed,
-            "thinkingConfig": settings.think.filter(|_| !own_choice).map(|think| thinking(&endpoint.model, think)),
             "responseMimeType": request.form.as_ref().map(|_| "application/json"),
             "responseJsonSchema": request.form.as_ref().map(schema::bare_schema),
         }))})
     }
 
-    fn stops<'a>(&self, _: &Endpoint, all: &'a [String]) -> Vec<&'a String> {
-        all.iter().take(MOST_STOPS).collect()
+    /// Gemini 2 takes a budget of tokens, later models a level.
+    fn ways_to_think(&self, endpoint: &Endpoint, _: &Request, think: Think) -> Vec<Value> {
+        // A budget and a level together are refused, so the entry's own choice stands alone.
+        if endpoint.options.get("generationConfig").is_some_and(|own| own["thinkingConfig"].is_object()) {
+            return Vec::new();
+        }
+        let (budgets, levels): (&[i32], &[Option<&str>]) = match think {
+            Think::Off if endpoint.model.contains("flash-lite") => (&[0, 512], &[Some("MINIMAL"), Some("LOW")]),
+            // The larger models refuse the lowest level.
+            Think::Off => (&[0, 128], &[Some("LOW")]),
+            Think::On => (&[-1], &[None]),
+            Think::Low => (&[1024], &[Some("LOW")]),
+            Think::Medium => (&[8192], &[Some("MEDIUM"), Some("HIGH")]),
+            Think::High => (&[24_576], &[Some("HIGH")]),
+        };
+        let config = |name: &str, value: Value| {
+            let config = json!({"includeThoughts": (think != Think::Off).then_some(true), name: value});
+            json!({"generationConfig": {"thinkingConfig": set_fields(config)}})
+        };
+        let budgets = budgets.iter().map(|budget| config("thinkingBudget", json!(budget)));
+        let levels = levels.iter().map(|level| config("thinkingLevel", json!(level)));
+        if endpoint.model.contains("gemini-2") {
+            budgets.chain(levels).collect()
+        } else {
+            levels.chain(budgets).collect()
+        }
+    }
+
+    fn json_mode(&self) -> Value {
+        json!({"generationConfig": {"responseMimeType": "application/json"}})
     }
 
     fn read(&self, event: &Value, draft: &mut Draft) -> Result<(), Fault> {
         let usage = &event["usageMetadata"];
         let written = ["candidatesTokenCount", "thoughtsTokenCount"].iter().filter_map(|key| usage[key].as_u64());
         draft.usage(usage["promptTokenCount"].as_u64(), written.reduce(u64::saturating_add));
+        draft.cache_usage(&usage["cachedContentTokenCount"], &Value::Null);
         let candidate = &event["candidates"][0];
         for part in items(&candidate["content"]["parts"]) {
             if let Some(call) = part.get("functionCall") {
@@ -79,7 +109,7 @@ impl Protocol for Gemini {
         }
         match candidate["finishReason"].as_str().or(event["promptFeedback"]["blockReason"].as_str()) {
             Some("STOP") => draft.close(Finish::Stop),
-            Some("MAX_TOKENS") => draft.close(Finish::Length),
+            Some("MAX_TOKENS" | "CONTINUATION") => draft.close(Finish::Length),
             Some(reason) => draft.close(Finish::Blocked(reason.into())),
             None => {}
         }
@@ -110,25 +140,9 @@ fn parts(message: &Message, conversation: &[Message]) -> Vec<Value> {
             .collect();
     }
     let text = (!message.content.is_empty()).then(|| json!({"text": message.content}));
-    text.into_iter()
-        .chain(calls.map(|call| json!({"functionCall": {"name": call.name, "args": call.object()}})))
-        .collect()
-}
-
-/// Gemini 2 takes a budget of tokens, later models a level.
-fn thinking(model: &str, think: Think) -> Value {
-    let (budget, level) = match think {
-        // The larger models refuse the lowest level.
-        Think::Off => (0, Some(if model.contains("flash-lite") { "MINIMAL" } else { "LOW" })),
-        Think::On => (-1, None),
-        Think::Low => (1024, Some("LOW")),
-        Think::Medium => (8192, Some("MEDIUM")),
-        Think::High => (24_576, Some("HIGH")),
-    };
-    let budgeted = model.contains("gemini-2");
-    set_fields(json!({
-        "includeThoughts": (think != Think::Off).then_some(true),
-        "thinkingBudget": budgeted.then_some(budget),
-        "thinkingLevel": level.filter(|_| !budgeted),
-    }))
+    let calls = calls.enumerate().map(|(position, call)| {
+        let signature = (position == 0).then_some(NO_SIGNATURE);
+        set_fields(json!({"functionCall": {"name": call.name, "args": call.object()}, "thoughtSignature": signature}))
+    });
+    text.into_iter().chain(calls).collect()
 }

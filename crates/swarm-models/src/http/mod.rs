@@ -1,19 +1,24 @@
 //! Models behind a provider's HTTP API.
 //!
-//! This file sends a request and reads a stream; each [`Protocol`] only says what the bytes mean.
+//! This file sends a request and reads a stream; each protocol only says what the bytes mean.
 //! The protocols are written over `reqwest` rather than a client library because the pool depends
 //! on what those libraries hide: whether a stream really ended, the body and headers of a refusal,
 //! and a request that holds nothing but what the user set.
 
 mod anthropic;
+mod caching;
 mod calls;
 mod embed;
 mod endpoint;
+mod fields;
 mod framing;
 mod gemini;
 mod ollama;
 mod openai;
+mod protocol;
+mod quirks;
 mod refusal;
+mod responses;
 mod schema;
 
 use std::sync::OnceLock;
@@ -24,11 +29,12 @@ use reqwest::{Client, Response, Url};
 use serde_json::Value;
 use tokio::time::timeout;
 
-pub use endpoint::{Api, Endpoint, Secret};
-use framing::Frames;
-
-use self::calls::Calls;
-
+pub use self::endpoint::{Api, Endpoint, Secret};
+use self::framing::Frames;
+use self::protocol::Draft;
+pub use self::quirks::HostMemory;
+use self::quirks::body::Outgoing;
+use self::quirks::{Quirk, diagnosis};
 use crate::{BoxFuture, Fault, FaultKind, Finish, Listener, Model, Progress, Reply, Request, Vectors};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -37,72 +43,10 @@ const REFUSAL_SIZE: usize = 64 * 1024;
 /// A shorter key, such as the dummy `lm-studio`, may be an ordinary word in a reply.
 const SHORTEST_KEY_IN_A_REPLY: usize = 16;
 
-/// These hold a schema, and two schemas cannot be blended.
-const WHOLE_FIELDS: [&str; 3] = ["format", "response_format", "responseJsonSchema"];
-
-/// What differs between providers.
-trait Protocol: Sync {
-    /// The chat route below the base address.
-    fn url(&self, endpoint: &Endpoint) -> Url;
-
-    /// The name of the header that carries the key, and what precedes the key in it.
-    fn key_header(&self) -> (&'static str, &'static str) {
-        ("authorization", "Bearer ")
-    }
-
-    /// Headers that every request needs.
-    fn headers(&self) -> &'static [(&'static str, &'static str)] {
-        &[]
-    }
-
-    /// The fields that the entry's `Options` may override.
-    fn frame(&self, endpoint: &Endpoint, request: &Request) -> Value;
-
-    /// The fields that the layer set, which override `Options`. Nulls are not sent.
-    fn settings(&self, endpoint: &Endpoint, request: &Request) -> Value;
-
-    /// Those of the layer's `Stop` texts that the host takes. The reply is cut at the others when it is whole.
-    fn stops<'a>(&self, _endpoint: &Endpoint, all: &'a [String]) -> Vec<&'a String> {
-        all.iter().collect()
-    }
-
-    /// Adds one event of the stream to the reply.
-    fn read(&self, event: &Value, draft: &mut Draft) -> Result<(), Fault>;
-}
-
-/// A reply that is still arriving.
-#[derive(Default)]
-struct Draft {
-    reply: Reply,
-    calls: Calls,
-    /// The provider's closing signal has come. Without it the text is only a fragment.
-    closed: bool,
-}
-
-impl Draft {
-    fn text(&mut self, piece: &Value) {
-        self.reply.text.push_str(piece.as_str().unwrap_or_default());
-    }
-
-    fn reasoning(&mut self, piece: &Value) {
-        self.reply.reasoning.push_str(piece.as_str().unwrap_or_default());
-    }
-
-    fn usage(&mut self, prompt: Option<u64>, completion: Option<u64>) {
-        self.reply.prompt_tokens = prompt.unwrap_or(self.reply.prompt_tokens);
-        self.reply.completion_tokens = completion.unwrap_or(self.reply.completion_tokens);
-    }
-
-    fn close(&mut self, finish: Finish) {
-        self.reply.finish = finish;
-        self.closed = true;
-    }
-}
-
 /// A model behind one address of one provider's API.
 pub struct HttpModel {
     endpoint: Endpoint,
-    url: Url,
+    memory: HostMemory,
     /// Made at the first call, since loading the system's roots takes longer than a short run.
     client: OnceLock<Result<Client, Fault>>,
 }
@@ -110,7 +54,12 @@ pub struct HttpModel {
 impl HttpModel {
     /// A model that has not connected yet.
     pub fn new(endpoint: Endpoint) -> Self {
-        Self { url: endpoint.api.protocol().url(&endpoint), endpoint, client: OnceLock::new() }
+        Self::with_memory(endpoint, HostMemory::default())
+    }
+
+    /// The same, sharing what is learnt of its host with the other models that have this memory.
+    pub fn with_memory(endpoint: Endpoint, memory: HostMemory) -> Self {
+        Self { endpoint, memory, client: OnceLock::new() }
     }
 
     fn headers(&self) -> Result<HeaderMap, Fault> {
@@ -150,23 +99,13 @@ impl HttpModel {
             // A redirect would carry a key in a provider's own header to another host.
             .redirect(reqwest::redirect::Policy::none())
             .retry(reqwest::retry::never());
-        if self.url.scheme() == "http" {
+        if self.endpoint.address().starts_with("http:") {
             builder = builder.tls_certs_only([]);
         }
         if self.endpoint.is_loopback() {
             builder = builder.no_proxy();
         }
         builder.build().map_err(|error| Fault::new(FaultKind::Unusable, root_cause(&error)))
-    }
-
-    fn body(&self, request: &Request) -> Value {
-        let protocol = self.endpoint.api.protocol();
-        let options = Value::Object(self.endpoint.options.clone());
-        let mut body = protocol.frame(&self.endpoint, request);
-        merge(&mut body, options.clone());
-        merge(&mut body, protocol.settings(&self.endpoint, request));
-        remove_nulled(&mut body, &options);
-        body
     }
 
     /// Waits for the host, but no longer than its `Timeout`.
@@ -209,11 +148,35 @@ impl HttpModel {
         Err(refusal::of_status(&self.endpoint, status, response.headers(), &String::from_utf8_lossy(&body)))
     }
 
+    /// Makes one try, and learns from a refusal what the next one must do differently.
     async fn converse(&self, request: &Request, listener: &Listener<'_>) -> Result<Reply, Fault> {
-        let mut response = self.send(&self.url, &self.body(request)).await?;
-        let sent = self.endpoint.api.protocol().stops(&self.endpoint, &request.settings.stop);
-        let own_stops: Vec<_> =
-            request.settings.stop.iter().filter(|stop| !stop.is_empty() && !sent.contains(stop)).collect();
+        let quirks = self.memory.quirks();
+        let mut outgoing = quirks::body::write(&self.endpoint, request, &quirks);
+        let asks_for_caching = self.endpoint.api == Api::Anthropic
+            && !quirks.contains(&Quirk::Caching)
+            && !self.endpoint.options.contains_key("cache_control");
+        let boundaries = if asks_for_caching { self.memory.prefixes.mark(&mut outgoing.body) } else { Vec::new() };
+        let mut fault = match self.exchange(&outgoing, listener).await {
+            Ok(reply) => {
+                self.memory.prefixes.remember(&boundaries);
+                return Ok(reply);
+            }
+            Err(fault) => fault,
+        };
+        let quirk = diagnosis::diagnose(&self.endpoint, request, &outgoing, &fault);
+        if let Some(quirk) = quirk.filter(|quirk| !quirks.contains(quirk)) {
+            fault.is_worked_round = true;
+            if let (true, Some(warning)) = (self.memory.learn(quirk), quirk.warning()) {
+                let warning = format!("`{}` at {} {warning}", self.endpoint.model, self.endpoint.address());
+                listener.report(Progress::Warning(&warning));
+            }
+        }
+        Err(fault)
+    }
+
+    async fn exchange(&self, outgoing: &Outgoing, listener: &Listener<'_>) -> Result<Reply, Fault> {
+        let Outgoing { protocol, body, own_stops, .. } = outgoing;
+        let mut response = self.send(&protocol.url(&self.endpoint), body).await?;
         let mut frames = Frames::default();
         let mut draft = Draft::default();
         loop {
@@ -227,7 +190,7 @@ impl HttpModel {
                 if refusal::is_error(&event) {
                     return Err(refusal::of_event(&self.endpoint, &event));
                 }
-                self.endpoint.api.protocol().read(&event, &mut draft)?;
+                protocol.read(&event, &mut draft)?;
             }
             let limit = listener.text_limit;
             // JSON may spend six bytes on one character of an event that is still arriving.
@@ -235,7 +198,8 @@ impl HttpModel {
             if endless_event || draft.reply.text.len() + draft.reply.reasoning.len() + draft.calls.bytes > limit {
                 return Err(too_long(limit));
             }
-            if draft.reply.text.len() > known && own_stops.is_empty() {
+            // Text that comes with the news that it was cut may yet be replaced, so it is not passed on.
+            if draft.reply.text.len() > known && own_stops.is_empty() && draft.reply.finish == Finish::Stop {
                 listener
                     .report(Progress::Text(&self.endpoint.redact(&draft.reply.text[known..], SHORTEST_KEY_IN_A_REPLY)));
             }
@@ -246,8 +210,12 @@ impl HttpModel {
         if !draft.closed {
             return Err(refusal::of_unclosed(&self.endpoint, frames.stray()));
         }
+        Ok(self.finish(draft, own_stops))
+    }
+
+    fn finish(&self, draft: Draft, own_stops: &[String]) -> Reply {
         let mut reply = draft.reply;
-        if let Some(end) = own_stops.iter().filter_map(|stop| reply.text.find(*stop)).min() {
+        if let Some(end) = own_stops.iter().filter_map(|stop| reply.text.find(stop)).min() {
             reply.text.truncate(end);
             if reply.finish == Finish::Length {
                 reply.finish = Finish::Stop;
@@ -257,7 +225,15 @@ impl HttpModel {
         reply.verbatim.take_if(|_| reply.calls.is_empty());
         reply.text = self.endpoint.redact(&reply.text, SHORTEST_KEY_IN_A_REPLY);
         reply.reasoning = self.endpoint.redact(&reply.reasoning, SHORTEST_KEY_IN_A_REPLY);
-        Ok(reply)
+        if !reply.calls.is_empty() {
+            // A turn with tool calls is stored whole, so a key may stand anywhere in it.
+            let stored = serde_json::to_string(&reply).unwrap_or_default();
+            let redacted = self.endpoint.redact(&stored, SHORTEST_KEY_IN_A_REPLY);
+            if redacted != stored {
+                reply = serde_json::from_str(&redacted).unwrap_or(Reply { verbatim: None, ..reply });
+            }
+        }
+        reply
     }
 }
 
@@ -279,44 +255,4 @@ pub(crate) fn too_long(limit: usize) -> Fault {
 /// The innermost cause of an error, which for `reqwest` is the one that is useful and holds no address.
 pub fn root_cause(error: &dyn std::error::Error) -> String {
     error.source().map_or_else(|| error.to_string(), root_cause)
-}
-
-/// Lays `over` on `base`, field by field. Nulls, and objects that hold only nulls, are skipped.
-fn merge(base: &mut Value, over: Value) {
-    fn is_unset(value: &Value) -> bool {
-        value.is_null() || value.as_object().is_some_and(|map| !map.is_empty() && map.values().all(is_unset))
-    }
-    let (Some(base), Value::Object(over)) = (base.as_object_mut(), over) else { return };
-    for (key, value) in over.into_iter().filter(|(_, value)| !is_unset(value)) {
-        match base.get_mut(&key) {
-            Some(old) if old.is_object() && value.is_object() && !WHOLE_FIELDS.contains(&key.as_str()) => {
-                merge(old, value)
-            }
-            _ => drop(base.insert(key, value)),
-        }
-    }
-}
-
-/// A null in `Options` takes that field out of the request, for hosts that refuse it.
-fn remove_nulled(body: &mut Value, options: &Value) {
-    let (Some(body), Some(options)) = (body.as_object_mut(), options.as_object()) else { return };
-    for (key, value) in options {
-        if value.is_null() {
-            body.shift_remove(key);
-        } else if let Some(inner) = body.get_mut(key) {
-            remove_nulled(inner, value);
-        }
-    }
-}
-
-/// An object of the fields that are set.
-fn set_fields(mut object: Value) -> Value {
-    if let Some(map) = object.as_object_mut() {
-        map.retain(|_, value| !value.is_null() && value.as_array().is_none_or(|items| !items.is_empty()));
-    }
-    if object.as_object().is_some_and(|map| map.is_empty()) { Value::Null } else { object }
-}
-
-fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }

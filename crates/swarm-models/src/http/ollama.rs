@@ -3,7 +3,10 @@
 use reqwest::Url;
 use serde_json::{Value, json};
 
-use super::{Draft, Endpoint, Protocol, calls, items, schema, set_fields};
+use super::fields::{items, set_fields};
+use super::protocol::{Draft, Protocol};
+use super::{Endpoint, calls, schema};
+use crate::model::Verbatim;
 use crate::{Fault, Finish, Message, Request, Role, Think};
 
 pub(super) struct Ollama;
@@ -28,11 +31,6 @@ impl Protocol for Ollama {
     fn settings(&self, endpoint: &Endpoint, request: &Request) -> Value {
         let settings = &request.settings;
         json!({
-            "think": settings.think.map(|think| match think {
-                Think::Off => json!(false),
-                Think::On => json!(true),
-                level => json!(level),
-            }),
             "format": request.form.as_ref().map(schema::bare_schema),
             "options": set_fields(json!({
                 "temperature": settings.temperature,
@@ -45,6 +43,18 @@ impl Protocol for Ollama {
         })
     }
 
+    fn ways_to_think(&self, _: &Endpoint, _: &Request, think: Think) -> Vec<Value> {
+        match think {
+            Think::Off => vec![json!({"think": false}), json!({"think": "low"})],
+            Think::On => vec![json!({"think": true}), json!({"think": "medium"})],
+            level => vec![json!({"think": level}), json!({"think": true})],
+        }
+    }
+
+    fn json_mode(&self) -> Value {
+        json!({"format": "json"})
+    }
+
     fn read(&self, event: &Value, draft: &mut Draft) -> Result<(), Fault> {
         draft.text(&event["message"]["content"]);
         draft.reasoning(&event["message"]["thinking"]);
@@ -52,6 +62,8 @@ impl Protocol for Ollama {
             draft.calls.add(None, &call["id"], &call["function"]["name"], &call["function"]["arguments"]);
         }
         if event["done"] == true {
+            let thinking = &draft.reply.reasoning;
+            draft.reply.verbatim = (!thinking.is_empty()).then(|| Verbatim::Ollama(thinking.clone()));
             draft.usage(event["prompt_eval_count"].as_u64(), event["eval_count"].as_u64());
             draft.close(if event["done_reason"] == "length" { Finish::Length } else { Finish::Stop });
         }
@@ -67,6 +79,9 @@ fn turn(message: &Message) -> Value {
         (_, calls) => {
             let calls = calls.iter().map(|call| json!({"function": {"name": call.name, "arguments": call.object()}}));
             turn["tool_calls"] = calls.collect();
+            if let Some(Verbatim::Ollama(thinking)) = &message.verbatim {
+                turn["thinking"] = thinking.as_str().into();
+            }
         }
     }
     turn

@@ -3,9 +3,11 @@
 use reqwest::Url;
 use serde_json::{Value, json};
 
-use super::{Api, Draft, Endpoint, Protocol, calls, items, schema, set_fields};
+use super::fields::{append, items, set_fields};
+use super::protocol::{Draft, Protocol};
+use super::{Api, Endpoint, calls, schema};
 use crate::model::{Echo, Verbatim};
-use crate::{Fault, FaultKind, Finish, Message, Request, Role, Think};
+use crate::{Fault, FaultKind, Finish, Form, Message, Request, Role, Think};
 
 const MOST_STOPS: usize = 4;
 
@@ -31,33 +33,32 @@ impl Protocol for OpenAi {
     fn settings(&self, endpoint: &Endpoint, request: &Request) -> Value {
         let settings = &request.settings;
         let mistral = endpoint.api == Api::Mistral;
-        let effort = settings.think.map(|think| match think {
-            Think::Off => json!("none"),
-            Think::On => json!(if mistral { "high" } else { "medium" }),
-            level => json!(level),
-        });
-        let format = request.form.as_ref().and_then(schema::object_schema).map(|loose| {
-            let strict = schema::strict(&loose);
-            let schema = json!({"name": "reply", "strict": strict.is_some(), "schema": strict.unwrap_or(loose)});
-            json!({"type": "json_schema", "json_schema": schema})
-        });
+        let format = request.form.as_ref().and_then(json_schema);
+        let most_stops = if mistral { usize::MAX } else { MOST_STOPS };
         set_fields(json!({
             "temperature": settings.temperature,
             "top_p": settings.top_p,
             cap_name(endpoint): settings.max_tokens,
-            "stop": self.stops(endpoint, &settings.stop),
+            "stop": Vec::from_iter(settings.stop.iter().take(most_stops)),
             if mistral { "random_seed" } else { "seed" }: settings.seed,
-            "reasoning_effort": effort,
-            "response_format": format,
+            "response_format": format.map(|schema| json!({"type": "json_schema", "json_schema": schema})),
         }))
     }
 
-    fn stops<'a>(&self, endpoint: &Endpoint, all: &'a [String]) -> Vec<&'a String> {
-        all.iter().take(if endpoint.api == Api::OpenAi { MOST_STOPS } else { usize::MAX }).collect()
+    fn ways_to_think(&self, endpoint: &Endpoint, _: &Request, think: Think) -> Vec<Value> {
+        efforts(endpoint, think).iter().map(|effort| json!({"reasoning_effort": effort})).collect()
+    }
+
+    fn json_mode(&self) -> Value {
+        json!({"response_format": {"type": "json_object"}})
     }
 
     fn read(&self, event: &Value, draft: &mut Draft) -> Result<(), Fault> {
-        draft.usage(event["usage"]["prompt_tokens"].as_u64(), event["usage"]["completion_tokens"].as_u64());
+        let usage = &event["usage"];
+        draft.usage(usage["prompt_tokens"].as_u64(), usage["completion_tokens"].as_u64());
+        let details = &usage["prompt_tokens_details"];
+        let cached = details.get("cached_tokens").unwrap_or(&usage["prompt_cache_hit_tokens"]);
+        draft.cache_usage(cached, &details["cache_write_tokens"]);
         let choice = &event["choices"][0];
         // A server that ignores `stream` sends the whole message at once.
         let whole = choice.get("delta").is_none() && choice["message"].is_object();
@@ -71,6 +72,10 @@ impl Protocol for OpenAi {
         if let Some(piece) = delta["reasoning_content"].as_str() {
             echo(draft, |echo| echo.reasoning.push_str(piece));
         }
+        for detail in items(&delta["reasoning_details"]) {
+            draft.calls.bytes += detail["data"].as_str().map_or(0, str::len);
+            echo(draft, |echo| add_detail(&mut echo.details, detail));
+        }
         for call in items(&delta["tool_calls"]) {
             if let Some((id, extra)) = call["id"].as_str().zip(call.get("extra_content")) {
                 draft.calls.bytes += extra.to_string().len();
@@ -79,12 +84,7 @@ impl Protocol for OpenAi {
             let function = &call["function"];
             draft.calls.add(call["index"].as_u64(), &call["id"], &function["name"], &function["arguments"]);
         }
-        if let Some(piece) = delta["refusal"].as_str().filter(|piece| !piece.is_empty()) {
-            match &mut draft.reply.finish {
-                Finish::Blocked(reason) => reason.push_str(piece),
-                finish => *finish = Finish::Blocked(piece.into()),
-            }
-        }
+        draft.refusal(&delta["refusal"]);
         match choice["finish_reason"].as_str().filter(|reason| !reason.is_empty()) {
             Some("error") => return Err(Fault::new(FaultKind::Passing, "the host failed in the middle of its reply")),
             Some("length" | "model_length") => draft.close(Finish::Length),
@@ -92,6 +92,44 @@ impl Protocol for OpenAi {
             reason => draft.closed |= whole || reason.is_some(),
         }
         Ok(())
+    }
+}
+
+/// The effort that is asked for, and then the nearest others.
+pub(super) fn efforts(endpoint: &Endpoint, think: Think) -> &'static [&'static str] {
+    match think {
+        Think::Off => &["none", "minimal", "low"],
+        Think::Low => &["low", "medium", "high"],
+        Think::On if endpoint.api == Api::Mistral => &["high", "medium"],
+        Think::On | Think::Medium => &["medium", "high"],
+        Think::High => &["high", "medium"],
+    }
+}
+
+/// A form with its name and its mode, if it can be sent.
+pub(super) fn json_schema(form: &Form) -> Option<Value> {
+    let loose = schema::object_schema(form)?;
+    let strict = schema::strict(&loose);
+    Some(json!({"name": "reply", "strict": strict.is_some(), "schema": strict.unwrap_or(loose)}))
+}
+
+/// OpenRouter streams each block of reasoning in pieces, with its signature on any one of them.
+fn add_detail(details: &mut Vec<Value>, piece: &Value) {
+    let field = match piece["type"].as_str() {
+        Some("reasoning.text") => "text",
+        Some("reasoning.summary") => "summary",
+        _ => return details.extend(piece.is_object().then(|| piece.clone())),
+    };
+    match details.last_mut().filter(|last| last["type"] == piece["type"] && last["index"] == piece["index"]) {
+        None => details.push(piece.clone()),
+        Some(last) => {
+            append(&mut last[field], piece[field].as_str().unwrap_or_default());
+            for (name, value) in piece.as_object().into_iter().flatten() {
+                if last.get(name).is_none_or(|known| known.is_null() || known == "") {
+                    last[name] = value.clone();
+                }
+            }
+        }
     }
 }
 
@@ -138,7 +176,8 @@ fn turn(endpoint: &Endpoint, message: &Message) -> Value {
                 "role": role,
                 "content": message.content,
                 "reasoning_content": echo.map(|echo| &echo.reasoning).filter(|reasoning| !reasoning.is_empty()),
-                "tool_calls": Value::from_iter(calls),
+                "reasoning_details": echo.map(|echo| &echo.details),
+            "tool_calls": Value::from_iter(calls),
             }))
         }
     }

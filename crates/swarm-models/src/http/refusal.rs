@@ -6,7 +6,8 @@ use reqwest::StatusCode;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
-use super::{Api, Endpoint, items};
+use super::fields::items;
+use super::{Api, Endpoint};
 use crate::{Fault, FaultKind};
 
 /// A longer wait is taken for nonsense, and the usual back-off applies.
@@ -24,7 +25,9 @@ const SPENT_QUOTA: [&str; 8] = [
 ];
 
 /// No two providers share a code for an oversize prompt, and most have none.
-const OVERSIZE: [&str; 8] = [
+const OVERSIZE: [&str; 10] = [
+    "context limit",
+    "too many tokens",
     "context length",
     "context_length",
     "context size",
@@ -37,13 +40,16 @@ const OVERSIZE: [&str; 8] = [
 
 /// Whether an event that came under HTTP 200 reports a failure.
 pub(super) fn is_error(event: &Value) -> bool {
-    !event["error"].is_null() || event["object"] == "error"
+    !event["error"].is_null()
+        || event["object"] == "error"
+        || event["type"] == "error"
+        || event["type"] == "response.failed"
 }
 
 pub(super) fn of_status(endpoint: &Endpoint, status: StatusCode, headers: &HeaderMap, body: &str) -> Fault {
     let json: Value = serde_json::from_str(body).unwrap_or_default();
     let error = unwrap(&json);
-    let words = message(error).unwrap_or_else(|| describe_page(body));
+    let words = full_message(error).unwrap_or_else(|| describe_page(body));
     let mut fault = classify(endpoint, status.as_u16(), error, format!("HTTP {}: {words}", status.as_u16()));
     let header = |name| headers.get(name).and_then(|value| value.to_str().ok()).map(str::trim);
     match (header("x-should-retry"), fault.kind) {
@@ -61,16 +67,17 @@ pub(super) fn of_status(endpoint: &Endpoint, status: StatusCode, headers: &Heade
 }
 
 pub(super) fn of_event(endpoint: &Endpoint, event: &Value) -> Fault {
-    let error = unwrap(event);
+    let error = unwrap(event.get("response").unwrap_or(event));
     let status = match (error["code"].as_u64(), error["type"].as_str()) {
         (Some(code @ 400..600), _) => code as u16,
         (_, Some("invalid_request_error")) => 400,
         (_, Some("authentication_error")) => 401,
         (_, Some("rate_limit_error")) => 429,
         _ if error["code"] == "rate_limit_exceeded" => 429,
+        _ if error["code"] == "invalid_prompt" || error["param"].is_string() => 400,
         _ => 500,
     };
-    classify(endpoint, status, error, message(error).unwrap_or_else(|| error.to_string()))
+    classify(endpoint, status, error, full_message(error).unwrap_or_else(|| error.to_string()))
 }
 
 /// The body ended without the provider's closing signal.
@@ -144,6 +151,20 @@ fn wrong_address(endpoint: &Endpoint) -> &'static str {
 fn unwrap(json: &Value) -> &Value {
     let json = items(json).first().unwrap_or(json);
     json.get("error").unwrap_or(json)
+}
+
+/// The message, with the field that it is about, and what the host behind a router really said.
+fn full_message(error: &Value) -> Option<String> {
+    let mut text = message(error)?;
+    let raw = &error["metadata"]["raw"];
+    let parsed = raw.as_str().and_then(|raw| serde_json::from_str::<Value>(raw).ok());
+    if let Some(cause) = parsed.and_then(|parsed| full_message(unwrap(&parsed))).or_else(|| message(unwrap(raw))) {
+        text = format!("{text}: {cause}");
+    }
+    Some(match error["param"].as_str().filter(|field| !text.contains(field)) {
+        Some(field) => format!("{text} (about `{field}`)"),
+        None => text,
+    })
 }
 
 fn message(error: &Value) -> Option<String> {

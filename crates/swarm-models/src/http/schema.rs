@@ -4,7 +4,7 @@
 
 use serde_json::{Value, json};
 
-use super::items;
+use super::fields::items;
 use crate::Form;
 
 /// The form as a schema with an object at its root, if it can be one.

@@ -1,11 +1,14 @@
 //! The pool: which replica takes which call, and what happens when one fails.
 //!
 //! This file holds the life of one call, which is the only retry loop in the stack. [`scheduler`]
-//! hands out slots, [`line`] orders the calls that wait, and [`health`] remembers how each replica does.
+//! hands out slots as [`choice`] says, [`line`] orders the calls that wait, [`state`] holds what brains share, and
+//! [`health`] remembers how each replica does.
 
+mod choice;
 mod health;
 mod line;
 mod scheduler;
+mod state;
 mod work;
 
 use std::fmt;
@@ -15,9 +18,9 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep, timeout};
 
 use self::health::backoff;
-pub use self::line::Rank;
+pub use self::line::{CallerId, Rank};
 use self::scheduler::{Lease, Scheduler};
-pub use self::work::Work;
+pub use self::work::{Work, perform_alone};
 use crate::{Fault, FaultKind, Listener, Model, Progress, Reply, Request};
 
 /// One model on one host.
@@ -29,6 +32,8 @@ pub struct Replica {
     pub name: String,
     /// What answers.
     pub model: Arc<dyn Model>,
+    /// Replicas with the same key here are one: they share their health, and the longest of their `spacing`.
+    pub identity: String,
     /// Replicas with the same key here share the largest of their `slots`, and take turns by `name`.
     pub machine: String,
     /// Replicas with the same key here all wait when one of them is throttled.
@@ -52,6 +57,7 @@ impl Replica {
             name: name.into(),
             slots: model.slots().max(1),
             model,
+            identity: own.clone(),
             machine: own.clone(),
             account: own,
             priority: 0,
@@ -61,9 +67,17 @@ impl Replica {
     }
 }
 
-/// Names a replica within its [`Pool`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct ReplicaId(usize);
+/// Keeps a replica in its [`Pool`]. So does each [`Queue`] that feeds it.
+pub struct Membership {
+    scheduler: Arc<Scheduler>,
+    member: usize,
+}
+
+impl Drop for Membership {
+    fn drop(&mut self) {
+        self.scheduler.update(|state| state.release_member(self.member));
+    }
+}
 
 /// All the hosts that a process uses. Clones share their slots.
 #[derive(Clone, Default)]
@@ -73,13 +87,15 @@ pub struct Pool {
 
 impl Pool {
     /// Adds a replica.
-    pub fn add(&self, replica: Replica) -> ReplicaId {
-        ReplicaId(self.scheduler.add_replica(replica))
+    pub fn add(&self, replica: Replica) -> Membership {
+        let member = self.scheduler.update(|state| state.add_member(replica));
+        Membership { scheduler: self.scheduler.clone(), member }
     }
 
     /// The queue that feeds these replicas, of which there must be at least one.
-    pub fn queue(&self, replicas: &[ReplicaId]) -> Queue {
-        let line = self.scheduler.add_line(replicas.iter().map(|id| id.0).collect());
+    pub fn queue<'a>(&self, replicas: impl IntoIterator<Item = &'a Membership>) -> Queue {
+        let members = replicas.into_iter().map(|membership| membership.member).collect();
+        let line = self.scheduler.update(|state| state.add_line(members));
         Queue { scheduler: self.scheduler.clone(), line }
     }
 
@@ -173,10 +189,22 @@ pub enum CallError {
 }
 
 /// The way in to a set of replicas.
-#[derive(Clone)]
 pub struct Queue {
     scheduler: Arc<Scheduler>,
     line: usize,
+}
+
+impl Clone for Queue {
+    fn clone(&self) -> Self {
+        self.scheduler.update(|state| state.lines[self.line].users += 1);
+        Self { scheduler: self.scheduler.clone(), line: self.line }
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        self.scheduler.update(|state| state.release_line(self.line));
+    }
 }
 
 impl Queue {
@@ -201,6 +229,8 @@ impl Queue {
                     let replica = lease.succeed(W::tokens(&reply), time);
                     return Ok(Answer { reply, replica, time, slot: Slot { _lease: lease } });
                 }
+                // The next try waits its turn like any request, and costs no retry.
+                Err(fault) if fault.is_worked_round => continue,
                 Err(fault) => HostFault { host: lease.replica().host.clone(), fault },
             };
             let allowed = lease.replica().retries;

@@ -18,6 +18,20 @@ pub trait Work: Sync {
     fn tokens(output: &Self::Output) -> (u64, u64);
 }
 
+/// Makes one try outside any pool, and another for each setting that the host refuses and can do without.
+pub async fn perform_alone<W: Work + ?Sized>(
+    work: &W,
+    model: &dyn Model,
+    listener: &Listener<'_>,
+) -> Result<W::Output, Fault> {
+    loop {
+        match work.perform(model, listener).await {
+            Err(fault) if fault.is_worked_round => {}
+            performed => return performed,
+        }
+    }
+}
+
 impl Work for Request {
     type Output = Reply;
 

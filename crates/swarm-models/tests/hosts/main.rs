@@ -4,3 +4,5 @@
 
 mod pool;
 mod providers;
+mod quirks;
+mod tool_turns;

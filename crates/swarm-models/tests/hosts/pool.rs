@@ -61,7 +61,11 @@ impl Log {
     }
 
     async fn call(&self, queue: &Queue, order: u32, ahead: usize) -> Result<String, CallError> {
-        let (request, rank) = (&Request::default(), Rank { order: [order].into(), ahead });
+        self.ranked_call(queue, Rank { order: [order].into(), ahead, ..Rank::default() }).await
+    }
+
+    async fn ranked_call(&self, queue: &Queue, rank: Rank) -> Result<String, CallError> {
+        let request = &Request::default();
         let (time_limit, patience) = (1800 * SECOND, 600 * SECOND);
         let call =
             Call { request, rank, caller: &Quiet, time_limit, text_limit: 100, patience, answered_since: Some(self.0) };
@@ -190,4 +194,83 @@ async fn one_machine_keeps_to_its_loaded_model_without_starving_the_other() {
     };
     let (_, waited) = tokio::join!(log.calls(&first, 2000), lone);
     assert!(waited < 500.0, "the other model waited {waited} s of 1,000");
+}
+
+#[tokio::test(start_paused = true)]
+async fn two_loads_of_one_host_share_its_rate() {
+    let log = Log::new();
+    let pool = Pool::default();
+    let load = |spacing| pool.queue(&[pool.add(Replica { spacing, ..log.host("a", 8, SECOND) })]);
+    let queues = [load(2 * SECOND), load(Duration::ZERO)];
+    join_all(queues.iter().map(|queue| log.calls(queue, 2))).await;
+    assert_eq!(log.times("a").iter().map(|time| time.round()).collect::<Vec<_>>(), [0.0, 2.0, 4.0, 6.0]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_later_load_knows_that_a_host_is_down() {
+    let log = Log::new();
+    let pool = Pool::default();
+    for _ in 0..5 {
+        let down = log.faulty("down", 1, SECOND, |_| fault(FaultKind::Unusable));
+        let queue = pool.queue(&[pool.add(Replica { priority: 1, ..down }), pool.add(log.host("up", 1, SECOND))]);
+        assert_eq!(log.calls(&queue, 1).await, ["up"]);
+    }
+    assert_eq!(log.times("down").len(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_dropped_load_leaves_nothing_behind() {
+    let log = Log::new();
+    let pool = Pool::default();
+    let old = Replica { spacing: 60 * SECOND, ..log.host("a", 8, SECOND) };
+    let old_model = Arc::downgrade(&old.model);
+    let old = pool.queue(&[pool.add(old)]);
+    log.calls(&old, 1).await;
+    let new = pool.queue(&[pool.add(log.host("a", 2, SECOND))]);
+    drop(old);
+    log.calls(&new, 4).await;
+    assert_eq!(log.times("a").iter().map(|time| time.round()).collect::<Vec<_>>(), [0.0, 1.0, 1.0, 2.0, 2.0]);
+    assert_eq!((pool.slots(), old_model.strong_count()), (2, 0));
+}
+
+#[tokio::test(start_paused = true)]
+async fn another_runs_model_waits_only_a_short_turn_on_a_busy_machine() {
+    let log = Log::new();
+    let pool = Pool::default();
+    let [batch, chat] = ["batch", "chat"]
+        .map(|name| pool.queue(&[pool.add(Replica { machine: "box".into(), ..log.host(name, 2, SECOND) })]));
+    let one_call = async {
+        sleep(SECOND).await;
+        log.ranked_call(&chat, Rank { caller: CallerId::unique(), order: [9999].into(), ahead: 0 }).await.unwrap();
+    };
+    tokio::join!(log.calls(&batch, 500), one_call);
+    assert!(log.times("chat")[0] < 7.0, "{:?}", log.times("chat"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn under_random_loads_no_cap_is_passed_and_no_run_starves() {
+    for seed in 0..100 {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let log = Log::new();
+        let pool = Pool::default();
+        let slots = rng.usize(1..5);
+        let spacing = Duration::from_millis(rng.u64(..3) * 300);
+        let sizes: Vec<u32> = (0..rng.usize(2..7)).map(|_| rng.u32(1..30)).collect();
+        let run = async |&size: &u32| {
+            let queue = pool.queue(&[pool.add(Replica { spacing, ..log.host("a", slots, SECOND) })]);
+            let caller = CallerId::unique();
+            let rank = |order: u32| Rank { caller, order: [size, order].into(), ahead: order as usize % 3 };
+            join_all((0..size).map(async |order| log.ranked_call(&queue, rank(order)).await.unwrap())).await;
+            log.times("a").iter().filter(|start| **start <= log.now() - 0.999).count()
+        };
+        let ended_by_then = join_all(sizes.iter().map(run)).await;
+        let starts = log.times("a");
+        assert!(starts.windows(2).all(|pair| pair[1] - pair[0] >= spacing.as_secs_f64() - 1e-6), "seed {seed}");
+        assert!(starts.windows(slots + 1).all(|starts| starts[slots] - starts[0] >= 0.999), "seed {seed}");
+        for (size, ended) in sizes.iter().zip(ended_by_then) {
+            // No other run gets more turns than this one has calls, beyond the slots that were free at the start.
+            let fair: u32 = sizes.iter().map(|other| (*other).min(*size)).sum();
+            assert!(ended <= fair as usize + 2 * slots, "seed {seed}: a run of {size} ended after {ended} calls");
+        }
+    }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::http::HeaderMap;
 use axum::http::header::HOST;
-use futures_util::{Stream, stream};
+use futures_util::stream::{self, BoxStream, StreamExt};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
@@ -12,10 +12,11 @@ use swarm_brain::{Event, Status, Thought};
 use tokio::sync::mpsc;
 
 use super::KEEP_ALIVE;
+use super::side_requests::is_side_request;
 use crate::Chat;
 use crate::catalog::Served;
 use crate::fault::{Fault, excerpt};
-use crate::office::{Listener, Office, waiting_text};
+use crate::office::{Audience, Listener, Office, waiting_text};
 
 /// What a system message is answered with, to stand as an earlier turn.
 const ASSENT: &str = "Understood.";
@@ -86,29 +87,37 @@ impl Conversation {
         Ok(Self { served, task: said.join("\n\n"), chat, page: format!("{scheme}://{}/", header(HOST.as_str())) })
     }
 
-    /// Open WebUI asks for a title, tags and the like in this way. Its prompt with a user's documents starts alike,
-    /// but has them in a `<context>`.
-    fn is_chore(&self) -> bool {
-        self.task.trim_start().starts_with("### Task:") && !self.task.contains("<context>")
+    fn is_side_request(&self) -> bool {
+        let system = self.chat.first().filter(|(_, reply)| reply == ASSENT).map(|(system, _)| system.as_str());
+        is_side_request(system.unwrap_or_default(), &self.task)
+    }
+
+    /// One call, in which nothing is stored or published.
+    async fn answer_side_request(self, office: &Arc<Office>) -> Result<Thought, Fault> {
+        let thought = office.call(self.served, &self.task, &self.chat).await?;
+        match thought.status {
+            Status::Done => Ok(thought),
+            _ => Err(Fault::stopped(&thought, "this was a client's own request, which is not stored")),
+        }
     }
 
     /// Dropping the future interrupts the run.
     pub async fn answer(self, office: &Arc<Office>) -> Result<(String, Thought), Fault> {
-        if self.is_chore() {
-            let thought = office.call(self.served, &self.task).await?;
-            return match thought.status {
-                Status::Done => Ok((thought.text(), thought)),
-                _ => Err(Fault::stopped(&thought, "this was a client's own request, which is not stored")),
-            };
+        if self.is_side_request() {
+            return self.answer_side_request(office).await.map(|thought| (thought.text(), thought));
         }
-        let started = office.start(self.served, self.task, self.chat, None).await?;
+        let started = office.start(self.served, self.task, self.chat, Audience::default()).await?;
         let _stop_when_left = started.stop.drop_guard();
         let thought = started.thought.await?;
         Ok((text(&thought, &link(&self.page, &started.id))?, thought))
     }
 
     /// The last piece is an end or a failure. Dropping the stream interrupts the run.
-    pub async fn stream(self, office: &Arc<Office>) -> Result<impl Stream<Item = Piece> + use<>, Fault> {
+    pub async fn stream(self, office: &Arc<Office>) -> Result<BoxStream<'static, Piece>, Fault> {
+        if self.is_side_request() {
+            let thought = self.answer_side_request(office).await?;
+            return Ok(stream::iter([Piece::Text(thought.text()), Piece::End(thought.into())]).boxed());
+        }
         let (sender, receiver) = mpsc::unbounded_channel();
         let writer = sender.clone();
         let listener: Listener = Arc::new(move |event| {
@@ -116,7 +125,8 @@ impl Conversation {
                 let _ = writer.send(Ok(text.to_owned()));
             }
         });
-        let started = office.start(self.served, self.task, self.chat, Some(listener)).await?;
+        let audience = Audience { listener: Some(listener), is_streamed: true };
+        let started = office.start(self.served, self.task, self.chat, audience).await?;
         tokio::spawn(async move { sender.send(Err(started.thought.await.map(Box::new))) });
         let state = (receiver, String::new(), link(&self.page, &started.id), started.stop.drop_guard());
         let pieces = stream::unfold(Some(state), async |state| {
@@ -136,8 +146,13 @@ impl Conversation {
             };
             Some((vec![piece], Some((receiver, sent, link, stop_when_left))))
         });
-        Ok(futures_util::StreamExt::flat_map(pieces, stream::iter))
+        Ok(pieces.flat_map(stream::iter).boxed())
     }
+}
+
+/// Why the answer ended, in the word that both protocols use.
+pub(super) fn finish_reason(thought: &Thought) -> &'static str {
+    if thought.details.iter().any(|detail| detail.cut) { "length" } else { "stop" }
 }
 
 fn link(page: &str, run: &str) -> String {

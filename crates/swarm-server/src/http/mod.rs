@@ -8,6 +8,7 @@ mod openai;
 mod page;
 mod refusal;
 mod rest;
+mod side_requests;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use swarm_brain::Thought;
 
 use super::body::Body;
-use super::chat::{Conversation, Message, Piece};
+use super::chat::{Conversation, Message, Piece, finish_reason};
 use super::{Router, Shared};
 use crate::catalog::Served;
 use crate::fault::Fault;
@@ -153,13 +153,13 @@ async fn respond(
     let conversation = Conversation::new(served, messages, headers)?;
     if stream == Some(false) {
         let (text, thought) = conversation.answer(office).await?;
-        return Ok(Json(lines.last(&text, "stop", &thought)).into_response());
+        return Ok(Json(lines.last(&text, finish_reason(&thought), &thought)).into_response());
     }
     let written = conversation.stream(office).await?.map(move |piece| {
         Ok::<_, Infallible>(match piece {
             Piece::Text(text) => format!("{}\n", lines.more(&text)),
             Piece::Pause => format!("{}\n", lines.more("")),
-            Piece::End(thought) => format!("{}\n", lines.last("", "stop", &thought)),
+            Piece::End(thought) => format!("{}\n", lines.last("", finish_reason(&thought), &thought)),
             // Open WebUI does not show the error's own line.
             Piece::Failed(fault) => format!("{}\n{}\n", lines.more(&format!("\n\nError: {fault}\n")), error(&fault)),
         })

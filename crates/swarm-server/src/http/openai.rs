@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use swarm_brain::Usage;
 
 use super::body::Body;
-use super::chat::{Conversation, Message, Piece};
+use super::chat::{Conversation, Message, Piece, finish_reason};
 use super::{Router, Shared};
 use crate::catalog::Served;
 use crate::fault::Fault;
@@ -82,7 +82,7 @@ async fn complete(State(office): Shared, headers: HeaderMap, Body(asked): Body<C
     let object = move |kind: &str, choices: Value, usage: Value| json!({"id": id, "object": kind, "created": created, "model": model, "choices": choices, "usage": usage});
     if asked.stream != Some(true) {
         let (text, thought) = conversation.answer(&office).await?;
-        let choice = json!({"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"});
+        let choice = json!({"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": finish_reason(&thought)});
         return Ok(Json(object("chat.completion", json!([choice]), usage(thought.usage))).into_response());
     }
 
@@ -96,7 +96,7 @@ async fn complete(State(office): Shared, headers: HeaderMap, Body(asked): Body<C
             Piece::Text(text) => vec![chunk(choice(json!({"content": text}), None), Value::Null)],
             Piece::Pause => vec![Event::default().comment("thinking")],
             Piece::Failed(fault) => vec![data(error(&fault))],
-            Piece::End(thought) => [chunk(choice(json!({}), Some("stop")), Value::Null)]
+            Piece::End(thought) => [chunk(choice(json!({}), Some(finish_reason(&thought))), Value::Null)]
                 .into_iter()
                 .chain(wants_usage.then(|| chunk(json!([]), usage(thought.usage))))
                 .chain([Event::default().data("[DONE]")])

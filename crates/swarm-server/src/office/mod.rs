@@ -4,6 +4,7 @@ mod rulings;
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use axum::http::StatusCode;
 use parking_lot::Mutex;
@@ -13,7 +14,6 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use self::rulings::Docket;
 use crate::catalog::{Catalog, Served};
 use crate::fault::{Fault, excerpt};
 use crate::feed::Feed;
@@ -24,6 +24,14 @@ use crate::{Chat, Owner, Setup};
 const CLERKS: usize = 2;
 
 pub(crate) type Listener = Arc<dyn Fn(Event<'_>) + Send + Sync>;
+
+/// Who follows a run as it goes.
+#[derive(Default)]
+pub(crate) struct Audience {
+    pub listener: Option<Listener>,
+    /// Whether the answer's text goes to a client piece by piece, and so cannot be taken back.
+    pub is_streamed: bool,
+}
 
 pub(crate) struct Office {
     pub catalog: Catalog,
@@ -37,7 +45,7 @@ pub(crate) struct Office {
     queue: usize,
     places: Arc<Semaphore>,
     live: Mutex<HashMap<String, Arc<Live>>>,
-    /// Held from seeing that a run is not live until it is.
+    /// Held from seeing whether a run is live until that has been acted on.
     reopening: tokio::sync::Mutex<()>,
     tasks: TaskTracker,
 }
@@ -62,7 +70,8 @@ impl Archive {
 struct Live {
     feed: Arc<Feed>,
     stop: CancellationToken,
-    docket: Mutex<Docket>,
+    /// Whether a ruling has been stored since this pass began.
+    has_new_ruling: AtomicBool,
 }
 
 /// All that a run's passes share.
@@ -70,7 +79,7 @@ struct Job {
     served: Served,
     setup: Setup,
     task: String,
-    listener: Option<Listener>,
+    audience: Audience,
     _place: OwnedSemaphorePermit,
 }
 
@@ -120,7 +129,7 @@ impl Office {
         served: Served,
         task: String,
         chat: Chat,
-        listener: Option<Listener>,
+        audience: Audience,
     ) -> Result<Started, Fault> {
         if task.trim_ascii().is_empty() {
             return Err(Fault::bad("the task is empty", "give it some text"));
@@ -129,16 +138,16 @@ impl Office {
             return Err(Fault::too_large("task", served.brain.largest_task()));
         }
         let (place, (setup, recipe)) = (self.place()?, self.owner.prepare(&served.name, chat));
-        let job = Job { served, setup, task, listener, _place: place };
+        let job = Job { served, setup, task, audience, _place: place };
         let begin = move |history: &History| {
             history.start(job.served.brain.name(), &job.task, &recipe).map(|journal| (job, journal))
         };
         let (job, journal) = self.writer.with(begin).await?;
-        Ok(self.launch(job, journal, Feed::new(0.0), Docket::default()))
+        Ok(self.launch(job, journal, Feed::new(0.0)))
     }
 
     /// One call to a brain's first model, which is not stored.
-    pub async fn call(self: &Arc<Self>, served: Served, prompt: &str) -> Result<Thought, Fault> {
+    pub async fn call(self: &Arc<Self>, served: Served, prompt: &str, chat: &Chat) -> Result<Thought, Fault> {
         let _place = self.place()?;
         let bare = tokio::task::spawn_blocking(move || served.bare_model()).await?;
         let Some(bare) = bare.map_err(|error| Fault::internal(error.to_string(), "mend the brain's files"))? else {
@@ -146,6 +155,7 @@ impl Office {
         };
         let office = self.clone();
         let run = Run::new(&bare).on_event(move |event| office.metrics.hear(event));
+        let run = chat.iter().fold(run, |run, (input, result)| run.after(input, result));
         self.closing.run_until_cancelled(run.think(prompt)).await.ok_or_else(closed)
     }
 
@@ -161,9 +171,9 @@ impl Office {
         })
     }
 
-    fn launch(self: &Arc<Self>, job: Job, mut journal: Journal, feed: Feed, docket: Docket) -> Started {
+    fn launch(self: &Arc<Self>, job: Job, mut journal: Journal, feed: Feed) -> Started {
         let (id, stop) = (journal.id().to_owned(), self.closing.child_token());
-        let live = Arc::new(Live { feed: Arc::new(feed), stop: stop.clone(), docket: Mutex::new(docket) });
+        let live = Arc::new(Live { feed: Arc::new(feed), stop: stop.clone(), has_new_ruling: AtomicBool::new(false) });
         self.live.lock().insert(id.clone(), live.clone());
         self.metrics.active.inc();
         let (office, own_id) = (self.clone(), id.clone());
@@ -172,7 +182,7 @@ impl Office {
             loop {
                 let thought = Box::pin(office.pass(&job, journal, &live)).await;
                 listed.status = thought.status;
-                journal = match office.apply_rulings(&own_id, &live).await {
+                journal = match office.journal_for_next_pass(&own_id, &live).await {
                     Some(journal) if !live.stop.is_cancelled() => journal,
                     _ => {
                         // Whoever hears of the end may ask for its place at once.
@@ -190,7 +200,7 @@ impl Office {
         if job.setup.cache {
             journal.use_cache();
         }
-        let hearers = (self.clone(), live.feed.clone(), watcher.clone(), job.listener.clone());
+        let hearers = (self.clone(), live.feed.clone(), watcher.clone(), job.audience.listener.clone());
         let mut run = Run::new(brain).journal(journal).on_event(move |event| {
             let (office, feed, watcher, listener) = &hearers;
             office.metrics.hear(event);
@@ -199,6 +209,9 @@ impl Office {
             listener.iter().for_each(|listener| listener(event));
         });
         run = job.setup.chat.iter().fold(run, |run, (input, result)| run.after(input, result));
+        if job.audience.is_streamed {
+            run = run.streamed();
+        }
         if job.setup.may_read {
             run = run.may_read(&job.task);
         }

@@ -1,56 +1,36 @@
 //! Goes on with stored runs, and rules on their checkpoints.
 //!
-//! A journal takes rulings between its passes. One that comes during a pass is kept until that ends.
+//! A ruling is stored before it is acknowledged. If a pass is under way, another follows it and takes the ruling up.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
-use swarm_brain::{History, HistoryError, Journal, PastRun, Question, Ruling};
+use swarm_brain::{History, Journal, PastRun, Question, Ruling};
 
 use super::{Job, Live, Office};
 use crate::Setup;
 use crate::fault::{Fault, excerpt};
 use crate::feed::Feed;
 
-#[derive(Default)]
-pub(super) struct Docket {
-    /// What was open when the pass began. The journal has it again only once the pass has come that far.
-    carried: Vec<Question>,
-    rulings: Vec<(Question, Ruling)>,
-}
+const LOOK_AGAIN: &str = "GET /swarm/checkpoints lists what is waiting now";
 
 /// What to do to a journal before its next pass.
 enum Change {
     Nothing,
     RetryFailed,
-    Rule(Question, Ruling),
+    Rule(Box<Question>, Ruling),
 }
 
 impl Office {
-    /// The newest runs in which a question may be open.
+    /// The newest runs in which a question is open.
     pub async fn runs_waiting(&self, most: usize) -> Result<Vec<PastRun>, Fault> {
-        let mut runs = self.reader.with(move |history| history.runs_waiting(most)).await?;
-        let carries = |(id, live): (&String, &Arc<Live>)| (!live.docket.lock().carried.is_empty()).then(|| id.clone());
-        let carriers: Vec<_> = self.live.lock().iter().filter_map(carries).collect();
-        for id in carriers {
-            if runs.iter().all(|run| run.id != id) {
-                runs.push(self.find(&id).await?);
-            }
-        }
-        runs.sort_by_key(|run| std::cmp::Reverse(run.started));
-        Ok(runs)
+        self.reader.with(move |history| history.runs_waiting(most)).await
     }
 
     /// The questions in a run that have no ruling yet.
     pub async fn waiting(&self, run: &PastRun) -> Result<Vec<Question>, Fault> {
-        let (live, stored) = (self.live(&run.id), run.clone());
-        let mut open = self.reader.with(move |history| history.waiting(&stored)).await?;
-        if let Some(live) = live.or_else(|| self.live(&run.id)) {
-            let docket = live.docket.lock();
-            let asked: std::collections::HashSet<_> = open.iter().map(|question| question.path.clone()).collect();
-            open.extend(docket.carried.iter().filter(|question| !asked.contains(&question.path)).cloned());
-            open.retain(|question| docket.rulings.iter().all(|(ruled, _)| ruled != question));
-        }
-        Ok(open)
+        let run = run.clone();
+        self.reader.with(move |history| history.waiting(&run)).await
     }
 
     pub async fn resume(self: Arc<Self>, run: PastRun, retry_failed: bool) -> Result<(), Fault> {
@@ -61,30 +41,29 @@ impl Office {
         self.reopen(run, if retry_failed { Change::RetryFailed } else { Change::Nothing }).await
     }
 
-    /// Rules on the question at a path, if `is_meant` says that it is the one that the person saw.
+    /// Rules on the question with this path or id, if `is_meant` says that it is the one that the person saw.
     pub async fn rule(
         self: Arc<Self>,
         run: PastRun,
-        path: String,
+        place: String,
         ruling: Ruling,
         is_meant: impl Fn(&Question) -> bool,
     ) -> Result<(), Fault> {
         let _alone = self.reopening.lock().await;
-        let look_again = "GET /swarm/checkpoints lists what is waiting now";
-        let question = self.waiting(&run).await?.into_iter().find(|question| question.path == path);
-        let question = question
-            .ok_or_else(|| Fault::not_found(format!("nothing is waiting at `{}`", excerpt(&path, 40)), look_again))?;
-        if !is_meant(&question) {
-            return Err(Fault::conflict("the checkpoint has changed since you saw it", look_again));
-        }
+        let question = choose(self.waiting(&run).await?, &place, is_meant)?;
         question
             .admits(&ruling)
             .map_err(|problem| Fault::conflict(problem.to_string(), problem.hint().unwrap_or_default()))?;
-        if let Some(live) = self.live.lock().get(&run.id) {
-            live.docket.lock().rulings.push((question, ruling));
-            return Ok(());
-        }
-        self.reopen(run, Change::Rule(question, ruling)).await
+        let Some(live) = self.live(&run.id) else {
+            return self.reopen(run, Change::Rule(question.into(), ruling)).await;
+        };
+        let store = move |history: &History| match history.answer(&run, &question, &ruling) {
+            Err(error) if error.is_misuse() => Err(Fault::conflict(error.to_string(), LOOK_AGAIN)),
+            stored => Ok(stored?),
+        };
+        self.writer.with(store).await?;
+        live.has_new_ruling.store(true, Ordering::Release);
+        Ok(())
     }
 
     /// How a run was set up, if this server can go on with it.
@@ -100,52 +79,50 @@ impl Office {
             Fault::conflict(message, format!("go on with `swarm resume {}`", run.id))
         })?;
         let served = self.catalog.find(&setup.brain)?;
-        let job = Job { served, setup, task: run.task.clone(), listener: None, _place: self.place()? };
+        let job = Job { served, setup, task: run.task.clone(), audience: Default::default(), _place: self.place()? };
         let open = move |history: &History| -> Result<_, Fault> {
             let journal = history.resume(&run).map_err(|error| Fault::conflict(error.to_string(), error.hint()))?;
             match change {
                 Change::Nothing => {}
                 Change::RetryFailed => journal.retry_failed()?,
-                Change::Rule(question, ruling) => settle(&journal, &[(question, ruling)])?,
+                Change::Rule(question, ruling) => journal.answer(&[*question], &ruling)?,
             }
             let feed = Feed::new(run.seconds.wall);
             history.signals(&run, |stored| feed.recall_calls(&stored))?;
-            Ok((Docket { carried: journal.waiting()?, rulings: Vec::new() }, journal, feed))
+            Ok((journal, feed))
         };
-        let (docket, journal, feed) = self.writer.with(open).await?;
-        self.launch(job, journal, feed, docket);
+        let (journal, feed) = self.writer.with(open).await?;
+        self.launch(job, journal, feed);
         Ok(())
     }
 
-    /// After a pass: stores the rulings that came meanwhile, and gives the journal for the next. With none, the run
-    /// is over.
-    pub(super) async fn apply_rulings(&self, id: &str, live: &Arc<Live>) -> Option<Journal> {
-        let rulings = {
-            let (mut list, docket) = (self.live.lock(), live.docket.lock());
-            if docket.rulings.is_empty() {
-                super::unlist(&mut list, id, live);
+    /// After a pass: gives the journal for another if a ruling has come meanwhile. Otherwise the run is over.
+    pub(super) async fn journal_for_next_pass(&self, id: &str, live: &Arc<Live>) -> Option<Journal> {
+        {
+            // A ruling that is being stored has seen the run as live, and counts on it to go on.
+            let _alone = self.reopening.lock().await;
+            if !live.has_new_ruling.swap(false, Ordering::Acquire) {
+                super::unlist(&mut self.live.lock(), id, live);
                 return None;
             }
-            docket.rulings.clone()
-        };
-        let (id, count) = (id.to_owned(), rulings.len());
-        let open = move |history: &History| {
-            let journal = history.resume(&history.find(&id)?)?;
-            settle(&journal, &rulings)?;
-            Ok::<_, HistoryError>((journal.waiting()?, journal))
-        };
-        // If they cannot be stored, their questions are open again.
-        let (carried, journal) = self.writer.with(open).await.ok()?;
-        let mut docket = live.docket.lock();
-        docket.rulings.drain(..count);
-        docket.carried = carried;
-        Some(journal)
+        }
+        let id = id.to_owned();
+        self.writer.with(move |history| history.resume(&history.find(&id)?)).await.ok()
     }
 }
 
-/// A ruling holds only for the very question that it was given on.
-fn settle(journal: &Journal, rulings: &[(Question, Ruling)]) -> Result<(), HistoryError> {
-    let open = journal.waiting()?;
-    let mut still_open = rulings.iter().filter(|(question, _)| open.contains(question));
-    still_open.try_for_each(|(question, ruling)| journal.answer(std::slice::from_ref(question), ruling))
+fn choose(mut open: Vec<Question>, place: &str, is_meant: impl Fn(&Question) -> bool) -> Result<Question, Fault> {
+    open.retain(|question| question.path == place || question.id == place);
+    if open.is_empty() {
+        return Err(Fault::not_found(format!("nothing is waiting at `{}`", excerpt(place, 40)), LOOK_AGAIN));
+    }
+    open.retain(is_meant);
+    match open.pop() {
+        None => Err(Fault::conflict("the checkpoint has changed since you saw it", LOOK_AGAIN)),
+        Some(only) if open.is_empty() => Ok(only),
+        Some(_) => Err(Fault::conflict(
+            format!("{} questions wait at `{place}`", open.len() + 1),
+            "give the `id` of one in place of the path",
+        )),
+    }
 }

@@ -41,6 +41,12 @@ pub(super) struct Scanned {
     pub trouble: Option<String>,
 }
 
+impl Scanned {
+    pub fn is_passed_over(&self) -> bool {
+        self.trouble.is_some() && self.passages.is_empty()
+    }
+}
+
 pub(super) struct Index {
     db: Connection,
     /// With the `data_version` that they were read at.
@@ -112,11 +118,21 @@ impl Index {
         db.commit()
     }
 
-    /// The number of passages, and what was left out of each file.
-    pub fn summary(&self) -> Result<(usize, Vec<String>)> {
-        let passages: i64 = self.db.query_row("SELECT count(*) FROM passages", [], |row| row.get(0))?;
+    pub fn passage_count(&self) -> Result<usize> {
+        self.db.query_row("SELECT count(*) FROM passages", [], |row| row.get::<_, i64>(0)).map(|count| count as usize)
+    }
+
+    /// How many files have given nothing but trouble.
+    pub fn passed_over_count(&self) -> Result<usize> {
+        let count = "SELECT count(*) FROM files
+                 WHERE trouble IS NOT NULL AND NOT EXISTS (SELECT 1 FROM passages WHERE file = files.id)";
+        self.db.query_row(count, [], |row| row.get::<_, i64>(0)).map(|count| count as usize)
+    }
+
+    /// What was left out of each file.
+    pub fn troubles(&self) -> Result<Vec<String>> {
         let mut troubles = self.db.prepare("SELECT trouble FROM files WHERE trouble IS NOT NULL ORDER BY name")?;
-        Ok((passages as usize, troubles.query_map([], |row| row.get(0))?.collect::<Result<_>>()?))
+        troubles.query_map([], |row| row.get(0))?.collect()
     }
 
     /// Each passage's vector. They stay in memory until the index changes.

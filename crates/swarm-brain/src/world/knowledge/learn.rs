@@ -1,6 +1,6 @@
 //! Brings an index up to date with its files.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,8 +8,8 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-use super::index::{Passage, Scanned};
-use super::{Corpus, Embed, Knowledge, LONGEST_QUERY, Learned};
+use super::index::{Index, Passage, Scanned};
+use super::{Corpus, Embed, Knowledge, LONGEST_QUERY, Learned, Refreshed};
 use crate::text::pieces;
 use crate::world::{Guard, document, off_thread};
 use crate::{Problem, Table, home};
@@ -24,20 +24,26 @@ const TEXTS_A_CALL: usize = 32;
 
 struct Source {
     name: String,
-    path: PathBuf,
+    /// None for a place that cannot be listed, whose name says so.
+    path: Option<PathBuf>,
     stamp: String,
     size: u64,
 }
 
-pub(super) async fn refresh(knowledge: &Arc<Knowledge>, guard: &Guard, embed: &dyn Embed) -> Result<Learned, Problem> {
+pub(super) async fn refresh(
+    knowledge: &Arc<Knowledge>,
+    guard: &Guard,
+    embed: &dyn Embed,
+) -> Result<Refreshed, Problem> {
     let (this, rules) = (knowledge.clone(), guard.clone());
-    let (_lock, (sources, mut passed_over)) =
-        off_thread(move || Ok::<_, Problem>((lock(&this)?, list(&this.corpus, &rules)?))).await?;
-    let mut known = knowledge.with_index(|index| index.stamps()).await?;
-    let files = sources.len();
+    let (_lock, sources) = off_thread(move || Ok::<_, Problem>((lock(&this)?, list(&this.corpus, &rules)?))).await?;
+    let (mut known, earlier_troubles) = knowledge.with_index(|index| Ok((index.stamps()?, index.troubles()?))).await?;
+    let listed = sources.len();
     let stale: Vec<_> =
         sources.into_iter().filter(|source| known.remove(&source.name).as_ref() != Some(&source.stamp)).collect();
-    let (read, removed) = (stale.len(), known.len());
+    let to_read = stale.len();
+    let removed = known.len();
+    let mut read = 0;
 
     if removed > 0 {
         knowledge.with_index(|index| index.update(&known.into_keys().collect::<Vec<_>>(), &[])).await?;
@@ -53,17 +59,18 @@ pub(super) async fn refresh(knowledge: &Arc<Knowledge>, guard: &Guard, embed: &d
         for scanned in join_all(scans).await {
             let scanned = scanned?;
             done += scanned.len();
+            read += scanned.iter().filter(|file| !file.is_passed_over()).count();
             knowledge.with_index(move |index| index.update(&[], &scanned)).await?;
-            embed.progress(&format!("reading the files of `{}`", knowledge.name), done, read);
+            embed.progress(&format!("reading the files of `{}`", knowledge.name), done, to_read);
         }
     }
 
     let embedded = if knowledge.model.is_some() { embed_missing(knowledge, embed).await? } else { 0 };
-    if knowledge.model.is_some() && read + removed > 0 {
+    if knowledge.model.is_some() && to_read + removed > 0 {
         knowledge.with_index(|index| index.drop_unused_vectors()).await?;
     }
-    let (passages, troubles) = knowledge.with_index(|index| index.summary()).await?;
-    passed_over.extend(troubles);
+    let summary = |index: &mut Index| Ok((index.passage_count()?, index.passed_over_count()?, index.troubles()?));
+    let (passages, without_text, passed_over) = knowledge.with_index(summary).await?;
     if passages == 0 {
         let first = passed_over.first().map(|first| format!("; {first}")).unwrap_or_default();
         return Err(Problem::new(
@@ -71,7 +78,11 @@ pub(super) async fn refresh(knowledge: &Arc<Knowledge>, guard: &Guard, embed: &d
             "give it text, HTML or PDF files, or rows with a task and a result",
         ));
     }
-    Ok(Learned { name: knowledge.name.clone(), files, passages, read, removed, embedded, passed_over })
+    let earlier_troubles: HashSet<String> = earlier_troubles.into_iter().collect();
+    let newly_passed_over = passed_over.iter().filter(|line| !earlier_troubles.contains(*line)).cloned().collect();
+    let files = listed.saturating_sub(without_text);
+    let learned = Learned { name: knowledge.name.clone(), files, passages, read, removed, embedded, passed_over };
+    Ok(Refreshed { learned, newly_passed_over })
 }
 
 /// Two runs that find the index stale must not both pay to embed it.
@@ -81,23 +92,21 @@ fn lock(knowledge: &Knowledge) -> Result<File, Problem> {
     file.and_then(|file| file.lock().map(|()| file)).map_err(|error| knowledge.unusable(&error))
 }
 
-fn list(corpus: &Corpus, guard: &Guard) -> Result<(Vec<Source>, Vec<String>), Problem> {
-    let targets = match corpus {
-        Corpus::Documents(targets) => targets,
-        Corpus::Examples { file, .. } => std::slice::from_ref(file),
-    };
-    let (mut sources, mut passed_over) = (BTreeMap::new(), Vec::new());
-    for target in targets {
-        let (found, trouble) = guard.find(target)?;
-        passed_over.extend(trouble);
+fn list(corpus: &Corpus, guard: &Guard) -> Result<Vec<Source>, Problem> {
+    let mut sources = BTreeMap::new();
+    for target in corpus.targets() {
+        let (found, unlisted) = guard.find(target)?;
+        for name in unlisted {
+            sources.insert(name.clone(), Source { name, path: None, stamp: String::new(), size: 0 });
+        }
         for file in found {
             let (size, changed) = file.path.metadata().map_or((0, None), |file| (file.len(), file.modified().ok()));
             let time = changed.and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok()).unwrap_or_default();
             let stamp = format!("{size} {}", time.as_nanos());
-            sources.insert(file.name.clone(), Source { name: file.name, path: file.path, stamp, size });
+            sources.insert(file.name.clone(), Source { name: file.name, path: Some(file.path), stamp, size });
         }
     }
-    Ok((sources.into_values().collect(), passed_over))
+    Ok(sources.into_values().collect())
 }
 
 fn grouped(sources: Vec<Source>) -> Vec<Vec<Source>> {
@@ -117,13 +126,16 @@ fn grouped(sources: Vec<Source>) -> Vec<Vec<Source>> {
 
 /// A document that cannot be read is only noted. A table of examples that cannot be read is an error.
 fn scan(corpus: &Corpus, Source { name, path, mut stamp, size }: Source, largest: usize) -> Result<Scanned, Problem> {
+    let Some(path) = path else {
+        return Ok(Scanned { trouble: Some(name.clone()), name, stamp, passages: Vec::new() });
+    };
     let (passages, trouble) = match corpus {
         Corpus::Examples { task, result, .. } => examples(&path, task, result)?,
         Corpus::Documents(_) => match document::read(&path, largest) {
             Ok(text) => (passages(&text), None),
             Err(problem) => {
                 // A higher limit or a new permission cures these without changing the file.
-                if size > largest as u64 || File::open(&path).is_err() {
+                if size > largest as u64 || home::open_to_read(&path).is_err() {
                     stamp.clear();
                 }
                 (Vec::new(), Some(problem.to_string()))
@@ -137,7 +149,8 @@ fn passages(text: &str) -> Vec<Passage> {
     pieces(text, PASSAGE, OVERLAP).into_iter().map(|passage| (passage.into(), None)).collect()
 }
 
-fn examples(path: &Path, task: &str, result: &str) -> Result<(Vec<Passage>, Option<String>), Problem> {
+/// The table, whose task column is that of the examples' tasks, and the column of their results.
+pub(super) fn open_examples(path: &Path, task: &str, result: &str) -> Result<(Table, usize), Problem> {
     let advise = |mut problem: Problem| {
         if problem.hint().is_some_and(|hint| hint.contains("--task")) {
             problem.hint = Some("name the columns with `Task` and `Result`, beside `Examples`".into());
@@ -145,7 +158,13 @@ fn examples(path: &Path, task: &str, result: &str) -> Result<(Vec<Passage>, Opti
         problem
     };
     let table = Table::open(path, Some(task)).map_err(advise)?;
-    let (task, result) = (table.task_index(), table.column(result).map_err(advise)?);
+    let result = table.column(result).map_err(advise)?;
+    Ok((table, result))
+}
+
+fn examples(path: &Path, task: &str, result: &str) -> Result<(Vec<Passage>, Option<String>), Problem> {
+    let (table, result) = open_examples(path, task, result)?;
+    let task = table.task_index();
     let (mut examples, mut unlabelled) = (Vec::new(), Vec::new());
     table.read(|row| {
         match [task, result].map(|column| row.cells[column].trim()) {

@@ -1,11 +1,12 @@
 //! A body of documents or labelled examples, and the search for what is nearest to a query.
 //!
 //! Its index is a cache, in a file that is named after all that shapes it. `index` holds the SQL, `learn` brings
-//! the index up to date, and `rank` joins the scores of words and of vectors.
+//! the index up to date, `watch` says when that is needed, and `rank` joins the scores of words and of vectors.
 
 mod index;
 mod learn;
 mod rank;
+mod watch;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,8 +15,10 @@ use parking_lot::Mutex;
 use swarm_models::BoxFuture;
 
 use self::index::Index;
+use self::watch::Watch;
 use super::{Guard, Located, Piece, off_thread, real};
 use crate::Problem;
+use crate::definition::Place;
 use crate::engine::{Target, mix};
 
 /// Raised when the tables, the passages or the words change. Older indexes are then built again.
@@ -23,9 +26,21 @@ const FORMAT: u32 = 1;
 /// A query is embedded by its start, which every embedding model can take.
 const LONGEST_QUERY: usize = 2000;
 
+/// Listing this many files takes a few milliseconds, and unlike a watch it never lags.
+const MOST_FILES_TO_LIST: usize = 200;
+
 pub(crate) enum Corpus {
     Documents(Vec<Located>),
     Examples { file: Located, task: String, result: String },
+}
+
+impl Corpus {
+    fn targets(&self) -> &[Located] {
+        match self {
+            Self::Documents(targets) => targets,
+            Self::Examples { file, .. } => std::slice::from_ref(file),
+        }
+    }
 }
 
 /// Turns texts into vectors, with the model of `Embed`.
@@ -40,10 +55,25 @@ pub(crate) trait Embed: Sync {
 
 pub(crate) struct Knowledge {
     pub name: String,
+    pub declared_at: Place,
     pub corpus: Corpus,
     pub model: Option<Arc<Target>>,
     file: PathBuf,
     index: Mutex<Option<Index>>,
+    last_refresh: tokio::sync::Mutex<LastRefresh>,
+}
+
+#[derive(Default)]
+struct LastRefresh {
+    learned: Learned,
+    /// Begun before that refresh listed the files.
+    watch: Option<Watch>,
+}
+
+/// What a refresh did, and which of the files that it passed over had not been passed over before.
+pub(crate) struct Refreshed {
+    pub learned: Learned,
+    pub newly_passed_over: Vec<String>,
 }
 
 /// What a refresh of one body of `Knowledge` did.
@@ -52,11 +82,11 @@ pub(crate) struct Knowledge {
 pub struct Learned {
     /// Its name in the brain.
     pub name: String,
-    /// The files that it has now.
+    /// The files whose text it has now.
     pub files: usize,
     /// The passages or examples that it has now.
     pub passages: usize,
-    /// The files that were new or had changed.
+    /// Those of them that were new or had changed.
     pub read: usize,
     /// The files that are gone.
     pub removed: usize,
@@ -67,30 +97,68 @@ pub struct Learned {
 }
 
 impl Knowledge {
-    pub fn new(name: &str, corpus: Corpus, model: Option<Arc<Target>>, state: &Path) -> Self {
+    pub fn new(name: &str, declared_at: &Place, corpus: Corpus, model: Option<Arc<Target>>, state: &Path) -> Self {
         let place = |target: &Located| (real(&target.path()).display().to_string(), target.text.clone());
-        let (places, columns) = match &corpus {
+        let (places, columns): (Vec<_>, _) = match &corpus {
             Corpus::Documents(targets) => (targets.iter().map(place).collect(), None),
             Corpus::Examples { file, task, result } => (vec![place(file)], Some((task, result))),
         };
-        let key = mix(&(FORMAT, places, columns, model.as_ref().map(|model| &model.identity)));
-        let file = state.join("knowledge").join(format!("{key:016x}.db"));
-        Self { name: name.into(), corpus, model, file, index: Mutex::default() }
+        let file_for = |identity: Option<&String>| {
+            state.join("knowledge").join(format!("{:016x}.db", mix(&(FORMAT, &places, columns, identity))))
+        };
+        // Its vectors may have cost money, so an index under the first release's name stays in use.
+        let former = model.as_ref().and_then(|model| model.former_identity.as_ref()).map(Some).map(file_for);
+        let file = former
+            .filter(|file| file.exists())
+            .unwrap_or_else(|| file_for(model.as_ref().map(|model| &model.identity)));
+        Self {
+            name: name.into(),
+            declared_at: declared_at.clone(),
+            corpus,
+            model,
+            file,
+            index: Mutex::default(),
+            last_refresh: Default::default(),
+        }
     }
 
     /// Its paths, as they were written.
     pub fn paths(&self) -> Vec<&str> {
-        match &self.corpus {
-            Corpus::Documents(targets) => targets.iter().map(|target| &*target.text).collect(),
-            Corpus::Examples { file, .. } => vec![&file.text],
-        }
+        self.corpus.targets().iter().map(|target| &*target.text).collect()
+    }
+
+    /// What is wrong with each of its paths and columns. It blocks.
+    pub fn missing_sources(&self, guard: &Guard) -> Vec<Problem> {
+        let check = |target: &Located| {
+            let (found, _) = guard.find(target)?;
+            match &self.corpus {
+                Corpus::Examples { task, result, .. } => {
+                    found.iter().try_for_each(|file| learn::open_examples(&file.path, task, result).map(drop))
+                }
+                Corpus::Documents(_) => Ok(()),
+            }
+        };
+        self.corpus.targets().iter().filter_map(|target| check(target).err()).collect()
     }
 
     /// Takes in what was added, changed or deleted. What it has done when it is stopped is kept.
-    pub async fn learn(self: &Arc<Self>, guard: &Guard, embed: &dyn Embed) -> Result<Learned, Problem> {
-        learn::refresh(self, guard, embed)
-            .await
-            .map_err(|problem| problem.about(format_args!("the knowledge `{}`", self.name)))
+    pub async fn learn(self: &Arc<Self>, guard: &Guard, embed: &dyn Embed) -> Result<Refreshed, Problem> {
+        let mut last = self.last_refresh.lock().await;
+        if last.watch.take_if(|watch| !watch.is_quiet()).is_none() && last.watch.is_some() {
+            let learned = Learned { read: 0, removed: 0, embedded: 0, ..last.learned.clone() };
+            return Ok(Refreshed { learned, newly_passed_over: Vec::new() });
+        }
+        // A command that refreshes only once starts no watch.
+        let mut watch = None;
+        if last.learned.files + last.learned.passed_over.len() > MOST_FILES_TO_LIST {
+            let this = self.clone();
+            let guard = guard.clone();
+            watch = off_thread(move || Watch::start(this.corpus.targets(), &guard)).await;
+        }
+        let refreshed = learn::refresh(self, guard, embed).await;
+        let refreshed = refreshed.map_err(|problem| problem.about(format_args!("the knowledge `{}`", self.name)))?;
+        *last = LastRefresh { learned: refreshed.learned.clone(), watch };
+        Ok(refreshed)
     }
 
     /// The `top` nearest passages or examples, the best first.

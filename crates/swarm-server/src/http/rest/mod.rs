@@ -115,7 +115,7 @@ async fn list_runs(State(office): Shared, Query(paging): Query<Paging>) -> Answe
     (status = "default", description = "404 for an unknown brain, 413 past `TextSize`, 429 if the queue is full", body = Error),
 ))]
 async fn start_run(State(office): Shared, Body(NewRun { brain, task }): Body<NewRun>) -> Accepted {
-    let started = office.start(office.catalog.find(&brain)?, task, Vec::new(), None).await?;
+    let started = office.start(office.catalog.find(&brain)?, task, Vec::new(), Default::default()).await?;
     Ok((StatusCode::CREATED, Json(RunId { run: started.id })))
 }
 
@@ -196,10 +196,10 @@ async fn list_checkpoints(State(office): Shared) -> Answer<Checkpoints> {
     Ok(Json(Checkpoints { checkpoints }))
 }
 
-/// Rules on a checkpoint. The run goes on by itself.
+/// Rules on the checkpoint with this path or id. The ruling is stored before the answer, and the run goes on by itself.
 #[utoipa::path(post, path = "/swarm/runs/{run}/checkpoints/{path}", params(("run" = String, Path), ("path" = String, Path)), request_body = Ruling, responses(
     (status = 202, description = "The ruling is taken", body = RunId),
-    (status = "default", description = "404 if nothing waits there, 409 if the question has changed or takes no such ruling", body = Error),
+    (status = "default", description = "404 if nothing waits there, 409 if several do, or if the question has changed or takes no such ruling", body = Error),
 ))]
 async fn answer_checkpoint(
     State(office): Shared,

@@ -187,6 +187,8 @@ pub(super) struct Checkpoints {
 pub(super) struct Checkpoint {
     run: String,
     brain: String,
+    /// Tells it from the run's other questions, even one at the same path.
+    id: String,
     path: String,
     layer: String,
     message: String,
@@ -206,10 +208,10 @@ pub(super) fn fingerprint(question: &Question) -> String {
 
 impl Checkpoint {
     pub fn new(run: &PastRun, question: Question, can_resume: bool) -> Self {
-        let (seen, Question { path, layer, message, result, can_retry, can_edit, .. }) =
+        let (seen, Question { id, path, layer, message, result, can_retry, can_edit, .. }) =
             (fingerprint(&question), question);
         let (run, brain) = (run.id.clone(), run.brain.clone());
-        Self { run, brain, path, layer, message, result, can_retry, can_edit, can_resume, seen }
+        Self { run, brain, id, path, layer, message, result, can_retry, can_edit, can_resume, seen }
     }
 }
 

@@ -1,0 +1,93 @@
+//! Finds the entry that answers a request.
+
+use rusqlite::{Connection, OptionalExtension, params};
+
+use super::{Digest, EntryId, HistoryError, Journal, Key, Reuse, Standing};
+
+pub(crate) enum Lookup {
+    Found(EntryId, String),
+    /// With the number of void entries under this key.
+    Missing(u32),
+}
+
+/// The hash that the first release gave to a request whose hash has since been corrected.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum FormerDigest {
+    /// It covered all that shapes the outcome, so whatever is stored under it will do.
+    Complete(Digest),
+    /// It left something out, so an entry will do only if the brain has not been edited since.
+    Partial(Digest),
+}
+
+/// One pass over one run.
+#[derive(Clone, Copy)]
+pub(super) struct Pass {
+    pub run: i64,
+    pub epoch: i64,
+}
+
+impl Journal {
+    /// Finds an effect's outcome. If the cache is on, `reuse` says whether an earlier run's will do.
+    pub(crate) async fn find(&self, key: &Key, reuse: Reuse) -> Result<Lookup, HistoryError> {
+        let cache = self.cache.clone().filter(|_| reuse != Reuse::Never);
+        if !self.resumed && cache.is_none() {
+            return Ok(Lookup::Missing(0));
+        }
+        let pass = Pass { run: self.number, epoch: self.epoch };
+        let key = key.clone();
+        let find = move |db: &Connection| {
+            rename_former_entries(db, pass, &key)?;
+            match (find_in_run(db, pass, &key)?, &cache) {
+                (Lookup::Missing(0), Some(cache)) => cache.copy(db, pass, &key, reuse),
+                (own, _) => Ok(own),
+            }
+        };
+        self.store.commit(find).await
+    }
+}
+
+/// Gives the run's entries their present hash, so that they outlast later edits as new ones do.
+fn rename_former_entries(db: &Connection, pass: Pass, key: &Key) -> rusqlite::Result<()> {
+    match key.former {
+        None => return Ok(()),
+        Some(FormerDigest::Complete(former)) => db
+            .prepare_cached("UPDATE effects SET digest = ? WHERE digest = ? AND run = ? AND row = ?")?
+            .execute(params![key.digest, former, pass.run, key.row])?,
+        Some(FormerDigest::Partial(former)) => db
+            .prepare_cached(
+                "UPDATE effects SET digest = ? WHERE digest = ? AND run = ? AND row = ? AND path = ? AND epoch = ?",
+            )?
+            .execute(params![key.digest, former, pass.run, key.row, key.path, pass.epoch])?,
+    };
+    Ok(())
+}
+
+fn find_in_run(db: &Connection, Pass { run, epoch }: Pass, key: &Key) -> rusqlite::Result<Lookup> {
+    let claim = |id: EntryId, outcome: String| {
+        let update = "UPDATE effects SET path = ?1, epoch = ?2 WHERE id = ?3 AND epoch < ?2";
+        db.prepare_cached(update)?.execute(params![key.path, epoch, id]).map(|_| Lookup::Found(id, outcome))
+    };
+    let mut exact = db.prepare_cached(
+        "SELECT id, standing, outcome FROM effects INDEXED BY effects_by_place
+         WHERE run = ? AND row = ? AND path = ? AND digest = ? AND outcome IS NOT NULL",
+    )?;
+    let entries: Vec<(EntryId, i64, String)> = exact
+        .query_map(params![run, key.row, key.path, key.digest], |row| row.try_into())?
+        .collect::<Result<_, _>>()?;
+    let mut void = 0;
+    for (id, standing, outcome) in entries {
+        if standing != Standing::Void as i64 {
+            return claim(id, outcome);
+        }
+        void += 1;
+    }
+    // An edit can shift paths, so an entry that no signal has claimed since the edit will do.
+    let mut unclaimed = db.prepare_cached(
+        "SELECT id, outcome FROM effects INDEXED BY effects_by_digest
+         WHERE digest = ? AND run = ? AND row = ? AND epoch < ? AND standing != 1 AND outcome IS NOT NULL LIMIT 1",
+    )?;
+    match unclaimed.query_row(params![key.digest, run, key.row, epoch], |row| row.try_into()).optional()? {
+        Some((id, outcome)) => claim(id, outcome),
+        None => Ok(Lookup::Missing(void)),
+    }
+}
