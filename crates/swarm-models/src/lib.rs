@@ -16,7 +16,7 @@ pub use fault::{Fault, FaultKind};
 pub use http::{Api, Endpoint, HostMemory, HttpModel, Secret, root_cause};
 pub use model::{
     BoxFuture, Finish, Form, Listener, Message, Model, Progress, Reply, Request, Role, Settings, Think, Vectors,
-    form_instruction, is_bound_to_its_context,
+    form_instruction, is_bound_to_its_context, without_providers_parts,
 };
 pub use pool::{
     Answer, Call, CallError, Caller, CallerId, HostFault, Membership, Notice, Pool, Queue, Rank, Replica, Slot, Work,

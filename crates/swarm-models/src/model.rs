@@ -125,7 +125,7 @@ pub(crate) enum Verbatim {
     Ollama(String),
 }
 
-/// What DeepSeek, Gemini and OpenRouter add to OpenAI's protocol.
+/// What DeepSeek, Gemini, Mistral and OpenRouter add to OpenAI's protocol.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Echo {
     pub reasoning: String,
@@ -133,6 +133,14 @@ pub(crate) struct Echo {
     pub extras: serde_json::Map<String, serde_json::Value>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub details: Vec<serde_json::Value>,
+    /// Mistral's thinking, which is a part of the content.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub thinking_chunks: Vec<serde_json::Value>,
+}
+
+/// The turn with its text and its calls alone, as any provider takes it.
+pub fn without_providers_parts(turn: &Message) -> Message {
+    Message { verbatim: None, ..turn.clone() }
 }
 
 /// Whether a turn holds thinking whose signature is void once anything before it in the conversation changes.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use swarm_models::{Finish, Message, Reply, Request, Role, ToolCall, is_bound_to_its_context};
+use swarm_models::{Finish, Message, Reply, Request, Role, ToolCall, is_bound_to_its_context, without_providers_parts};
 
 use super::Target;
 use super::attempts::{Brief, Correction};
@@ -65,12 +65,17 @@ impl Neuron {
         // A model that is held to a form cannot call a tool, so it is only told of the form.
         request.form = brief.form.as_ref().filter(|_| request.tools.is_empty()).map(|check| check.form());
 
+        let whole_history = history.len();
         if let Some(window) = self.model.window {
             history = self.fit(history, window, tokens(persona.iter().chain(&asked)), request.settings.max_tokens)?;
         }
         let mut errands = Vec::new();
         let mut rounds = 0;
         let replied = loop {
+            // Thinking that an earlier attempt had signed is void after a trim, and a finished turn can do without it.
+            if history.len() < whole_history && asked.iter().any(is_bound_to_its_context) {
+                asked = asked.iter().map(without_providers_parts).collect();
+            }
             request.messages = persona.iter().chain(history).chain(&asked).chain(&errands).cloned().collect();
             let may_trim = !history.is_empty() && !errands.iter().any(is_bound_to_its_context);
             let replied = match signal.call(Purpose::Work, &self.model, &request, at).await {

@@ -219,3 +219,25 @@ fn a_conversation_is_not_trimmed_under_signed_thinking() {
     desk.pipe(&["chat", "b"], "first\nsecond\n").ends(1, &["prompt is too long"]);
     assert_eq!(host.count(), 3);
 }
+
+#[test]
+fn an_earlier_attempts_signed_thinking_is_left_out_after_a_trim() {
+    let server = tool_server();
+    let host = Standin::start(|asked| {
+        let is_a_correction = asked.body.to_string().contains("was not accepted");
+        let has_history = asked.body["messages"][0]["content"] == "first";
+        match (asked.prompt(), is_a_correction) {
+            ("Go first", _) => Act::say("fine"),
+            (_, true) if has_history => Act::status(400, json!({"error": {"message": "prompt is too long"}})),
+            (_, true) => Act::say("fine"),
+            _ if asked.tool_answers().is_empty() => Act::call("add", json!({"a": 1, "b": 2})),
+            _ => Act::say("poor"),
+        }
+    });
+    let desk = desk_with_tools(&server, &host, "QA: {Fns: is_fine}")
+        .file("b/models.yaml", entry("Anthropic", &host, ""))
+        .file("b/lua/is_fine.lua", "function is_fine(text) return text == 'fine' end");
+    desk.pipe(&["chat", "b"], "first\nsecond\n").ends(0, &[]);
+    let is_signed: Vec<_> = host.asked().iter().map(|asked| asked.body.to_string().contains("signature")).collect();
+    assert_eq!(is_signed, [false, false, true, true, false]);
+}

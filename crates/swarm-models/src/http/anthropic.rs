@@ -7,7 +7,7 @@ use super::fields::{append, set_fields};
 use super::protocol::{Draft, Protocol};
 use super::{Endpoint, schema};
 use crate::model::Verbatim;
-use crate::{Fault, Finish, Form, Message, Request, Role, Think, Tool};
+use crate::{Fault, Finish, Form, Message, Request, Role, Think, Tool, ToolCall};
 
 /// The API needs a cap, and thinking counts against it. A model that allows less says so, and is then sent that.
 const DEFAULT_CAP: u32 = 32_000;
@@ -113,10 +113,8 @@ fn turn(messages: &[&Message]) -> Value {
     }
     if first.role == Role::Tool {
         let answers = messages.iter().flat_map(|answer| {
-            answer
-                .calls
-                .iter()
-                .map(|call| json!({"type": "tool_result", "tool_use_id": call.id, "content": answer.content}))
+            let result = |call| json!({"type": "tool_result", "tool_use_id": call_id(call), "content": answer.content});
+            answer.calls.iter().map(result)
         });
         return json!({"role": "user", "content": Value::from_iter(answers)});
     }
@@ -124,12 +122,12 @@ fn turn(messages: &[&Message]) -> Value {
     let mut calls = first
         .calls
         .iter()
-        .map(|call| json!({"type": "tool_use", "id": call.id, "name": call.name, "input": call.object()}));
+        .map(|call| json!({"type": "tool_use", "id": call_id(call), "name": call.name, "input": call.object()}));
     let mut blocks = Vec::new();
     for block in received {
         match block["type"].as_str() {
             // Its arguments came in pieces, which the call has put together.
-            Some("tool_use") => blocks.extend(calls.next()),
+            Some("tool_use") => blocks.extend(calls.next().map(|call| with_fields_of(block, call))),
             Some("text") if block["text"].as_str().is_none_or(|text| text.trim().is_empty()) => {}
             _ => blocks.push(block.clone()),
         }
@@ -140,6 +138,20 @@ fn turn(messages: &[&Message]) -> Value {
     }
     blocks.extend(calls);
     json!({"role": first.role, "content": blocks})
+}
+
+fn with_fields_of(received: &Value, mut call: Value) -> Value {
+    for (name, value) in received.as_object().into_iter().flatten() {
+        if call.get(name).is_none() {
+            call[name] = value.clone();
+        }
+    }
+    call
+}
+
+/// A replica with another provider may have made the call, under an id such as `functions.add:0`.
+fn call_id(call: &ToolCall) -> String {
+    call.id.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-', "_")
 }
 
 /// Takes in the pieces of tool calls, and keeps each block, since all must go back in their order.

@@ -63,13 +63,16 @@ fn boundaries(body: &Value) -> Vec<Boundary> {
         (length >= SHORTEST_PREFIX).then(|| hasher.finish())
     };
     add(&format!("{}{}", body["tools"], body["system"]));
+    // A tool loop's later rounds would split a message elsewhere, and that voids the signatures of its thinking.
+    let has_tools = body.get("tools").is_some();
     let mut boundaries = Vec::new();
     for (message, turn) in items(&body["messages"]).iter().enumerate() {
         let blocks = turn["content"].is_array().then(|| turn["content"].to_string());
         let text = blocks.as_deref().or(turn["content"].as_str()).unwrap_or_default();
         let mut start = 0;
+        let may_split = !has_tools && blocks.is_none() && turn["role"] == "user";
         // A block of nothing but white space is refused.
-        let splittable = if blocks.is_none() && turn["role"] == "user" { text.trim_end() } else { "" };
+        let splittable = if may_split { text.trim_end() } else { "" };
         let first_word = text.len() - text.trim_start().len();
         for (line_end, _) in splittable.match_indices('\n') {
             if line_end >= start + STRIDE && line_end > first_word {

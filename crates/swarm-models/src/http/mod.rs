@@ -150,19 +150,15 @@ impl HttpModel {
 
     /// Makes one try, and learns from a refusal what the next one must do differently.
     async fn converse(&self, request: &Request, listener: &Listener<'_>) -> Result<Reply, Fault> {
-        let quirks = self.memory.quirks();
-        let mut outgoing = quirks::body::write(&self.endpoint, request, &quirks);
-        let asks_for_caching = self.endpoint.api == Api::Anthropic
-            && !quirks.contains(&Quirk::Caching)
-            && !self.endpoint.options.contains_key("cache_control");
-        let boundaries = if asks_for_caching { self.memory.prefixes.mark(&mut outgoing.body) } else { Vec::new() };
-        let mut fault = match self.exchange(&outgoing, listener).await {
-            Ok(reply) => {
-                self.memory.prefixes.remember(&boundaries);
-                return Ok(reply);
-            }
-            Err(fault) => fault,
-        };
+        let mut quirks = self.memory.quirks();
+        let (mut outgoing, mut sent) = self.send_round(&quirks, request, listener).await;
+        if let Err(fault) = &sent
+            && let Some(quirk) = diagnosis::diagnose_for_once(&self.endpoint, request, &outgoing, fault)
+        {
+            quirks.push(quirk);
+            (outgoing, sent) = Box::pin(self.send_round(&quirks, request, listener)).await;
+        }
+        let Err(mut fault) = sent else { return sent };
         let quirk = diagnosis::diagnose(&self.endpoint, request, &outgoing, &fault);
         if let Some(quirk) = quirk.filter(|quirk| !quirks.contains(quirk)) {
             fault.is_worked_round = true;
@@ -172,6 +168,25 @@ impl HttpModel {
             }
         }
         Err(fault)
+    }
+
+    /// Sends a request in the form that avoids these quirks.
+    async fn send_round(
+        &self,
+        quirks: &[Quirk],
+        request: &Request,
+        listener: &Listener<'_>,
+    ) -> (Outgoing, Result<Reply, Fault>) {
+        let mut outgoing = quirks::body::write(&self.endpoint, request, quirks);
+        let asks_for_caching = self.endpoint.api == Api::Anthropic
+            && !quirks.contains(&Quirk::Caching)
+            && !self.endpoint.options.contains_key("cache_control");
+        let boundaries = if asks_for_caching { self.memory.prefixes.mark(&mut outgoing.body) } else { Vec::new() };
+        let reply = self.exchange(&outgoing, listener).await;
+        if reply.is_ok() {
+            self.memory.prefixes.remember(&boundaries);
+        }
+        (outgoing, reply)
     }
 
     async fn exchange(&self, outgoing: &Outgoing, listener: &Listener<'_>) -> Result<Reply, Fault> {

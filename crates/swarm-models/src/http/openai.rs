@@ -67,6 +67,9 @@ impl Protocol for OpenAi {
         for part in items(&delta["content"]) {
             draft.text(&part["text"]);
             items(&part["thinking"]).iter().for_each(|thought| draft.reasoning(&thought["text"]));
+            if part["type"] == "thinking" {
+                echo(draft, |echo| add_thinking_chunk(&mut echo.thinking_chunks, part));
+            }
         }
         draft.reasoning(delta.get("reasoning_content").filter(|text| text.is_string()).unwrap_or(&delta["reasoning"]));
         if let Some(piece) = delta["reasoning_content"].as_str() {
@@ -133,6 +136,20 @@ fn add_detail(details: &mut Vec<Value>, piece: &Value) {
     }
 }
 
+/// Mistral streams its thinking in pieces too. A signature ends a chunk.
+fn add_thinking_chunk(chunks: &mut Vec<Value>, piece: &Value) {
+    if chunks.last().is_none_or(|last| last.get("signature").is_some()) {
+        chunks.push(json!({"type": "thinking", "thinking": [{"type": "text", "text": ""}]}));
+    }
+    let Some(last) = chunks.last_mut() else { return };
+    for text in items(&piece["thinking"]).iter().filter_map(|thought| thought["text"].as_str()) {
+        append(&mut last["thinking"][0]["text"], text);
+    }
+    if piece["signature"].is_string() {
+        last["signature"] = piece["signature"].clone();
+    }
+}
+
 fn echo(draft: &mut Draft, add: impl FnOnce(&mut Echo)) {
     if let Verbatim::OpenAi(echo) = draft.reply.verbatim.get_or_insert(Verbatim::OpenAi(Echo::default())) {
         add(echo);
@@ -141,7 +158,8 @@ fn echo(draft: &mut Draft, add: impl FnOnce(&mut Echo)) {
 
 pub(super) fn route(endpoint: &Endpoint, route: &[&str]) -> Url {
     // Compatible servers keep their routes under all sorts of prefixes, so a path is taken as it is.
-    let versioned = endpoint.api == Api::Mistral || !endpoint.has_path();
+    let is_bare_host = !endpoint.has_path() && !endpoint.always_uses_responses;
+    let versioned = endpoint.api == Api::Mistral || is_bare_host;
     endpoint.route(versioned.then_some("v1"), route)
 }
 
@@ -174,12 +192,22 @@ fn turn(endpoint: &Endpoint, message: &Message) -> Value {
             });
             set_fields(json!({
                 "role": role,
-                "content": message.content,
+                "content": content_beside_calls(endpoint, message),
                 "reasoning_content": echo.map(|echo| &echo.reasoning).filter(|reasoning| !reasoning.is_empty()),
                 "reasoning_details": echo.map(|echo| &echo.details),
-            "tool_calls": Value::from_iter(calls),
+                "tool_calls": Value::from_iter(calls),
             }))
         }
+    }
+}
+
+fn content_beside_calls(endpoint: &Endpoint, message: &Message) -> Value {
+    match &message.verbatim {
+        Some(Verbatim::OpenAi(echo)) if endpoint.api == Api::Mistral && !echo.thinking_chunks.is_empty() => {
+            let text = (!message.content.is_empty()).then(|| json!({"type": "text", "text": message.content}));
+            echo.thinking_chunks.iter().cloned().chain(text).collect()
+        }
+        _ => json!(message.content),
     }
 }
 

@@ -24,6 +24,10 @@ const SPENT_QUOTA: [&str; 8] = [
     "billing_error",
 ];
 
+/// The Responses API reports these in a stream that has begun well. Another try would meet them again.
+const FINAL_CODES: [&str; 4] =
+    ["invalid_prompt", "bio_policy", "misalignment_policy_violation", "data_residency_mismatch"];
+
 /// No two providers share a code for an oversize prompt, and most have none.
 const OVERSIZE: [&str; 10] = [
     "context limit",
@@ -74,7 +78,7 @@ pub(super) fn of_event(endpoint: &Endpoint, event: &Value) -> Fault {
         (_, Some("authentication_error")) => 401,
         (_, Some("rate_limit_error")) => 429,
         _ if error["code"] == "rate_limit_exceeded" => 429,
-        _ if error["code"] == "invalid_prompt" || error["param"].is_string() => 400,
+        _ if FINAL_CODES.iter().any(|code| error["code"] == *code) || error["param"].is_string() => 400,
         _ => 500,
     };
     classify(endpoint, status, error, full_message(error).unwrap_or_else(|| error.to_string()))

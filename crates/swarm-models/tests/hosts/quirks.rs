@@ -324,3 +324,55 @@ async fn a_routers_error_shows_what_the_host_behind_it_said() {
     let fault = ask(&model(Api::OpenAi, &host), &request(|_| ())).await.0.unwrap_err();
     assert_eq!(fault.reason, "HTTP 400: Provider returned error: at least one message is required");
 }
+
+#[tokio::test]
+async fn a_property_of_a_refused_schema_is_taken_for_no_setting() {
+    let words = "Invalid schema for response_format 'reply': In context=('properties', 'temperature'), \
+                 'unevaluatedProperties' is not permitted.";
+    let request = request(|request| {
+        request.settings.temperature = Some(0.0);
+        request.form = Some(Form::Schema(Arc::new(json!({"type": "object"}))));
+    });
+    let body = accepted(Api::OpenAi, &refusing("/response_format/json_schema", words), &request).await;
+    assert_eq!(body["temperature"], 0.0);
+}
+
+#[tokio::test]
+async fn a_long_prompt_gets_the_room_that_is_left_and_the_next_one_the_whole_cap() {
+    let words = "input length and `max_tokens` exceed context limit: 180000 + 32000 > 200000, decrease input length";
+    let host = strict_host(move |body| {
+        (body["messages"][0]["content"] == "hi" && body["max_tokens"] == 32_000).then(|| error(words))
+    });
+    let model = model(Api::Anthropic, &host);
+    ask(&model, &request(|_| ())).await.0.unwrap();
+    ask(&model, &Request::new(vec![Message::new(Role::User, "short")])).await.0.unwrap();
+    let caps: Vec<_> = host.asked().into_iter().map(|asked| asked.body["max_tokens"].clone()).collect();
+    assert_eq!(caps, [32_000, 20_000, 32_000]);
+}
+
+fn responses_model(host: &Standin) -> HttpModel {
+    HttpModel::new(Endpoint::new(Api::OpenAi, &format!("{}/v1/responses", host.url()), "m").unwrap())
+}
+
+#[tokio::test]
+async fn reasoning_that_another_account_encrypted_is_left_out() {
+    let host = Standin::start(|asked| match asked.body["input"].to_string().contains("rs_1") {
+        true => Act::status(400, error("The encrypted content for item rs_1 could not be verified.")),
+        false => Act::Pieces(vec!["data: {\"type\": \"response.completed\"}\n\n".into()]),
+    });
+    let items = json!([{"type": "reasoning", "id": "rs_1", "encrypted_content": "x"}]);
+    let stored =
+        json!({"text": "", "calls": [{"id": "a", "name": "add", "arguments": {}}], "verbatim": {"responses": items}});
+    let turn = serde_json::from_value::<Reply>(stored).unwrap().turn();
+    ask(&responses_model(&host), &Request::new(vec![turn])).await.0.unwrap();
+    let call = json!({"type": "function_call", "call_id": "a", "name": "add", "arguments": "{}"});
+    assert_eq!((host.count(), &host.asked()[1].body["input"]), (2, &json!([call])));
+}
+
+#[tokio::test]
+async fn a_response_that_fails_on_a_policy_is_final() {
+    let failed =
+        json!({"type": "response.failed", "response": {"error": {"code": "bio_policy", "message": "Flagged."}}});
+    let host = Standin::start(move |_| Act::Pieces(vec![format!("data: {failed}\n\n").into()]));
+    assert_eq!(ask(&responses_model(&host), &request(|_| ())).await.0.unwrap_err().kind, FaultKind::Rejected);
+}

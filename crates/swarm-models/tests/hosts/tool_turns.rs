@@ -158,3 +158,23 @@ async fn anthropic_is_asked_to_cache_what_requests_share_and_nothing_else() {
     let parts = [0, 1].map(|part| contents[3][part]["text"].as_str().unwrap());
     assert_eq!(parts.concat(), shared + "four");
 }
+
+#[tokio::test]
+async fn after_a_failover_anthropic_gets_an_id_that_it_takes() {
+    let mut reply = Reply::new("");
+    reply.calls = vec![ToolCall::new("functions.add:0", "add", json!({}))];
+    assert_eq!(sent_back(Api::Anthropic, "m", &reply).await["content"][0]["id"], "functions_add_0");
+}
+
+#[tokio::test]
+async fn mistrals_thinking_goes_back_with_its_signature() {
+    let thinking = |text: &str| json!({"type": "thinking", "thinking": [{"type": "text", "text": text}]});
+    let signed = |mut chunk: Value| {
+        chunk["signature"] = "s1".into();
+        chunk
+    };
+    let pieces = [thinking("on"), signed(thinking("e"))].map(|piece| delta(json!({"content": [piece]})));
+    let events = pieces.into_iter().chain([call_delta(0, "add", "{}")]).collect();
+    let reply = reply_of(Api::Mistral, Protocol::OpenAi, events).await;
+    assert_eq!(sent_back(Api::Mistral, "m", &reply).await["content"], json!([signed(thinking("one"))]));
+}

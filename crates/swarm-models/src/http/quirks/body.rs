@@ -12,7 +12,7 @@ use crate::http::gemini::NO_SIGNATURE;
 use crate::http::protocol::Protocol;
 use crate::http::responses::Responses;
 use crate::http::{Api, Endpoint};
-use crate::{Form, Request, Role, Think, form_instruction};
+use crate::{Form, Request, Role, Think, form_instruction, without_providers_parts};
 
 /// A request as it goes to one host, and the choices that were made on the way.
 pub(in crate::http) struct Outgoing {
@@ -39,10 +39,13 @@ pub(in crate::http) fn write(endpoint: &Endpoint, request: &Request, quirks: &[Q
     let protocol = if uses_responses { &Responses } else { endpoint.api.protocol() };
 
     let constraint = request.form.as_ref().and_then(|form| constraint(protocol, form, quirks));
-    let request = match constraint {
+    let mut request = match constraint {
         Some(Constraint::Schema) => Cow::Borrowed(request),
         _ => with_form_in_prompt(request),
     };
+    if has(Quirk::ForeignReasoning) {
+        request.to_mut().messages = request.messages.iter().map(without_providers_parts).collect();
+    }
     let options = Value::Object(endpoint.options.clone());
     let mut body = protocol.frame(endpoint, &request);
     merge(&mut body, options.clone());

@@ -43,6 +43,9 @@ const THINKING: [&str; 9] = [
 /// A smaller number in a refusal of the cap is a status, a version or the low end of a range.
 const SMALLEST_CAP: u64 = 1000;
 
+/// With less room than this for its reply, a request is better off with a shorter history.
+const SMALLEST_ROOM: u64 = 8192;
+
 /// A refusal in lower case.
 struct Words(String);
 
@@ -56,6 +59,10 @@ impl Words {
         let plain = |word: &str| word.replace('_', "").to_lowercase();
         let mut words = self.0.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
         words.any(|word| fields.iter().any(|field| plain(field) == plain(word)))
+    }
+
+    fn numbers(&self) -> impl Iterator<Item = u64> {
+        self.0.split(|letter: char| !letter.is_ascii_digit()).filter_map(|digits| digits.parse().ok())
     }
 
     fn refuse(&self) -> bool {
@@ -76,6 +83,8 @@ pub(in crate::http) fn diagnose(
     match fault.kind {
         // A model that has no such route may be reported as missing.
         FaultKind::Unusable => of_route(endpoint, request, sent, &words),
+        // The words for settings may also be the names of a schema's properties.
+        FaultKind::Rejected if words.say(&["invalid schema"]) => of_form(request, sent, &words),
         FaultKind::Rejected => of_route(endpoint, request, sent, &words)
             .or_else(|| of_history(endpoint, &sent.body, &words))
             .or_else(|| of_cap(endpoint, &sent.body, &words))
@@ -84,6 +93,26 @@ pub(in crate::http) fn diagnose(
             .or_else(|| of_thinking(sent, &words)),
         _ => None,
     }
+}
+
+/// A quirk that holds for the refused request alone, and is not to be remembered.
+pub(in crate::http) fn diagnose_for_once(
+    endpoint: &Endpoint,
+    request: &Request,
+    sent: &Outgoing,
+    fault: &Fault,
+) -> Option<Quirk> {
+    let words = Words(fault.reason.to_lowercase());
+    if sent.uses_responses && words.say(&["encrypted content", "encrypted_content"]) && words.say(&["could not be"]) {
+        return Some(Quirk::ForeignReasoning);
+    }
+    let has_own_cap = request.settings.max_tokens.is_some() || endpoint.options.contains_key("max_tokens");
+    if endpoint.api != Api::Anthropic || has_own_cap || !words.say(&["`max_tokens` exceed context limit"]) {
+        return None;
+    }
+    // It says `input + cap > window`.
+    let [.., input, _, window] = words.numbers().collect::<Vec<_>>()[..] else { return None };
+    window.checked_sub(input).filter(|room| *room >= SMALLEST_ROOM).map(Quirk::CapAbove)
 }
 
 fn of_route(endpoint: &Endpoint, request: &Request, sent: &Outgoing, words: &Words) -> Option<Quirk> {
@@ -131,8 +160,7 @@ fn of_cap(endpoint: &Endpoint, body: &Value, words: &Words) -> Option<Quirk> {
     if !words.say(&["maximum", "at most", "range", "less than"]) {
         return None;
     }
-    let numbers = words.0.split(|letter: char| !letter.is_ascii_digit()).filter_map(|digits| digits.parse().ok());
-    let bound = numbers.filter(|number| (SMALLEST_CAP..cap).contains(number)).max()?;
+    let bound = words.numbers().filter(|number| (SMALLEST_CAP..cap).contains(number)).max()?;
     Some(Quirk::CapAbove(if words.say(&["(exclusive)"]) { bound - 1 } else { bound }))
 }
 

@@ -44,6 +44,8 @@ pub(super) enum Quirk {
     EmptyReasoning,
     EchoedReasoning,
     MissingSignature,
+    /// Encrypted reasoning that another account has made.
+    ForeignReasoning,
     Caching,
 }
 
