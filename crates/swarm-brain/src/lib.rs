@@ -14,19 +14,24 @@
 //! adds events, checkpoints, batches and a [`Journal`], from which a run can be resumed.
 
 mod batch;
-mod definition;
+mod brain;
 mod engine;
 pub mod eval;
 mod home;
 mod journal;
+mod load;
+mod models;
+mod paths;
 #[doc(hidden)]
 pub mod remote;
 mod reply;
 mod report;
 mod script;
-#[cfg(feature = "local")]
-mod shelf;
+mod signal_path;
+mod stable;
+mod table;
 mod text;
+mod threads;
 mod world;
 
 pub use swarm_models::{
@@ -34,22 +39,26 @@ pub use swarm_models::{
     Think, Tool, ToolCall, Vectors,
 };
 
-pub use self::batch::{Table, TableRow};
-pub use self::definition::{LoadError, Loader, Mistake};
-pub use self::engine::{Brain, Host, Interrupt, Run, Touch};
+pub use self::brain::{Brain, Touch};
+pub use self::engine::{Interrupt, Run};
 pub use self::home::Home;
 pub use self::journal::{History, HistoryError, Journal, PastRun, StoredEffect, StoredSignal};
-pub use self::report::{
-    Ballot, CallReport, Detail, EmbeddingReport, Event, Fate, Problem, Question, Ruling, Seconds, Signal, Skipped,
-    Status, Thought, Usage,
-};
-// What is hidden serves the command and the server, and may change in any version.
+pub use self::load::Loader;
 #[doc(hidden)]
-pub use self::{definition::json_schemas, report::Outline, report::Plan};
-
+pub use self::load::json_schemas;
+pub use self::models::Host;
 #[cfg(feature = "local")]
-pub use self::shelf::KeptModel;
+pub use self::models::KeptModel;
+pub use self::report::{
+    Ballot, CallReport, Detail, EmbeddingReport, Event, Fate, LoadError, Mistake, Problem, Question, Ruling, Seconds,
+    Signal, Skipped, Status, Thought, Usage,
+};
+#[doc(hidden)]
+pub use self::report::{Outline, Plan};
+pub use self::table::{Table, TableRow};
 pub use self::world::Learned;
+
+// What is hidden serves the command and the server, and may change in any version.
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/library.md")]

@@ -1,22 +1,15 @@
 //! One run for each row of a table, under one id, one budget and one journal.
 
-mod delimited;
-mod folder;
-mod header;
-mod json;
-mod meter;
 pub(crate) mod rows;
-mod snapshot;
-mod table;
 
 use std::io;
 use std::sync::Arc;
 
-pub use self::table::{Table, TableRow};
 use crate::engine::{Row, Session, Start};
+use crate::paths::real;
 use crate::text::{Text, same_name};
-use crate::world::{off_thread, real};
-use crate::{Brain, Problem, Run, Thought};
+use crate::threads::off_thread;
+use crate::{Brain, Problem, Run, Table, TableRow, Thought};
 
 impl Run {
     /// Passes each row's task through the brain, and gives `sink` the rows in their order. A column that is named

@@ -7,9 +7,8 @@ use std::sync::Arc;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
-use super::{Table, TableRow};
 use crate::engine::Session;
-use crate::{Problem, Status, Thought};
+use crate::{Problem, Status, Table, TableRow, Thought};
 
 /// Finished rows that may wait for a slow one before them. Past that, no further row starts.
 const MOST_WAITING: usize = 4096;

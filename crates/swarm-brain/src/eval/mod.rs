@@ -4,6 +4,7 @@
 //! limits as a batch does.
 
 mod board;
+mod mark;
 mod numbers;
 mod samples;
 mod scorer;
@@ -14,17 +15,18 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use serde::Serialize;
 use serde_json::{Value, json};
 
 use self::board::Board;
 pub use self::board::{Comparison, Contender, Effort, Scores};
+pub use self::mark::Mark;
 use self::samples::Decision;
 pub use self::samples::{Band, Decisions};
 use self::scorer::Scorer;
 use crate::batch::{rows, task_of, vars_in};
-use crate::definition::{Slot, Template};
-use crate::engine::{By, Layer, Row, Session, Start, mix};
+use crate::brain::{By, Layer, Slot, Template};
+use crate::engine::{Row, Session, Start};
+use crate::stable::mix;
 use crate::{Brain, LoadError, Problem, Run, Signal, Status, Table, TableRow, Thought};
 
 /// Labelled rows, the contenders, and how their results are scored.
@@ -44,28 +46,6 @@ struct Entrant {
     name: String,
     brain: Brain,
     prompt: Option<String>,
-}
-
-/// How one contender did on one row.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Mark {
-    /// The row's number in its file.
-    pub row: u32,
-    /// The contender's name.
-    pub contender: String,
-    /// The path of its first signal.
-    pub path: String,
-    /// What it was given.
-    pub task: String,
-    /// The row's label.
-    pub expected: String,
-    /// Its results, with a blank line between them.
-    pub result: String,
-    /// Whether that is right.
-    pub right: bool,
-    /// Why the row failed, or could not be scored.
-    pub error: Option<String>,
 }
 
 impl Evaluation {

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::numbers;
-use crate::definition::Place;
-use crate::engine::mix;
 use crate::reply::number::DecimalMark;
+use crate::report::Place;
 use crate::script::{Call, Function, Gives, Moment, Scripts, Source, Step, Unusable};
+use crate::stable::mix;
 use crate::text::{self, excerpt};
 use crate::{Brain, LoadError, Table};
 

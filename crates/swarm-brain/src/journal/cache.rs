@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashMap};
 use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, params};
 
-use super::lookup::Pass;
+use super::entry::Pass;
 use super::{Digest, EntryId, FormerDigest, Key, Lookup};
 
 /// Whether an earlier run's outcome may answer a request.

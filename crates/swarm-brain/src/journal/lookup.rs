@@ -2,29 +2,8 @@
 
 use rusqlite::{Connection, OptionalExtension, params};
 
-use super::{Digest, EntryId, HistoryError, Journal, Key, Reuse, Standing};
-
-pub(crate) enum Lookup {
-    Found(EntryId, String),
-    /// With the number of void entries under this key.
-    Missing(u32),
-}
-
-/// The hash that the first release gave to a request whose hash has since been corrected.
-#[derive(Debug, Clone, Copy)]
-pub(crate) enum FormerDigest {
-    /// It covered all that shapes the outcome, so whatever is stored under it will do.
-    Complete(Digest),
-    /// It left something out, so an entry will do only if the brain has not been edited since.
-    Partial(Digest),
-}
-
-/// One pass over one run.
-#[derive(Clone, Copy)]
-pub(super) struct Pass {
-    pub run: i64,
-    pub epoch: i64,
-}
+use super::entry::{FormerDigest, Lookup, Pass};
+use super::{EntryId, HistoryError, Journal, Key, Reuse, Standing};
 
 impl Journal {
     /// Finds an effect's outcome. If the cache is on, `reuse` says whether an earlier run's will do.

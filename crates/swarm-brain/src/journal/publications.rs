@@ -2,7 +2,8 @@
 
 use rusqlite::{Connection, params};
 
-use super::{EntryId, HistoryError, Journal, to_json};
+use super::{EntryId, HistoryError, Journal};
+use crate::stable::to_json;
 
 /// One write to a file, which a later pass would replay.
 pub(crate) struct PublishedFile {

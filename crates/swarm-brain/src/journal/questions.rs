@@ -5,9 +5,10 @@
 
 use rusqlite::{Connection, OptionalExtension, params};
 
-use super::lookup::Pass;
+use super::entry::{Pass, insert};
 use super::store::{Store, in_transaction};
-use super::{Digest, Durability, Entry, EntryId, History, HistoryError, Journal, Key, PastRun, effects, to_json};
+use super::{Digest, Durability, Entry, EntryId, History, HistoryError, Journal, Key, PastRun};
+use crate::stable::to_json;
 use crate::{Problem, Question, Ruling};
 
 /// It is the same in every pass, and tells apart the questions that wait at one path.
@@ -74,7 +75,7 @@ impl Journal {
             let values = params![entry.outcome, pass.run, key.row, key.path, key.digest];
             match confirm.query_row(values, |row| row.try_into()).optional()? {
                 Some(confirmed) => Ok(confirmed),
-                None => Ok((effects::insert(db, pass, &key, &entry, elapsed)?, entry.outcome.clone())),
+                None => Ok((insert(db, pass, &key, &entry, elapsed)?, entry.outcome.clone())),
             }
         };
         self.store.commit_with(durability, write).await

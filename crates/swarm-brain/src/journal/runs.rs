@@ -8,11 +8,11 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::effects::{SPENDING, spending};
+use super::entry::{SPENDING, spending};
 use super::lock::RunLock;
 use super::{History, HistoryError};
-use crate::engine::position;
 use crate::report::{Plan, Seconds, Signal, Usage};
+use crate::signal_path::position;
 use crate::text::excerpt;
 
 /// About how much is read at a time when a run's signals are visited.
@@ -120,7 +120,7 @@ fn stored_signal(db: &Connection, row: &Row<'_>, bytes: &mut usize) -> rusqlite:
     Ok(StoredSignal { signal: json(row, 0)?, effects })
 }
 
-pub(super) fn insert(db: &Connection, id: &str, brain: &str, task: &str, recipe: &str) -> rusqlite::Result<i64> {
+pub(super) fn insert_run(db: &Connection, id: &str, brain: &str, task: &str, recipe: &str) -> rusqlite::Result<i64> {
     let insert = "INSERT INTO runs (id, brain, started, task, recipe) VALUES (?, ?, unixepoch(), ?, ?)";
     db.prepare_cached(insert)?.insert([id, brain, task, recipe])
 }

@@ -10,12 +10,14 @@ use std::pin::pin;
 
 use futures_util::{Stream, StreamExt};
 
-use super::{Job, LARGEST_MESSAGE, Report, weigh};
+use super::messages::{LARGEST_MESSAGE, weigh};
+use super::{Job, Report};
 use crate::batch::input_of;
 use crate::batch::rows::{Summary, read_ahead, unwritten};
 use crate::engine::Session;
-use crate::journal::{Digest, Durability, Entry, Key, Lookup, Reuse, Standing, to_json};
+use crate::journal::{Digest, Durability, Entry, Key, Lookup, Reuse, Standing};
 use crate::report::Spending;
+use crate::stable::to_json;
 use crate::{Fault, Journal, Problem, Run, Status, Table, TableRow, Thought};
 
 /// Far below what Temporal lets one workflow have pending, and its history hold.

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use swarm_models::{Call, CallError, Caller, Notice, Queue, Rank, Work};
 use tokio::time::Instant;
 
-use super::{LARGEST_MESSAGE, weigh};
-use crate::{Fault, FaultKind, Host, Listener, Reply, Request, Vectors};
+use super::messages::{LARGEST_MESSAGE, weigh};
+use crate::{Fault, FaultKind, Host, Listener, LoadError, Loader, Reply, Request, Vectors};
 
 /// A call, with its limits.
 #[derive(Clone, Serialize, Deserialize)]
@@ -98,4 +98,12 @@ impl Service {
             failed.fault
         }))
     }
+}
+
+/// The models that a worker offers.
+///
+/// # Errors
+/// With the mistakes in their entries.
+pub fn services(loader: &Loader) -> Result<Vec<Service>, LoadError> {
+    loader.services()
 }

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use tokio::sync::Mutex;
 
-use super::{Job, LARGEST_REPORT, Report, admit, weigh};
+use super::messages::{LARGEST_REPORT, weigh};
+use super::{Job, Report, admit};
 use crate::engine::{Row, Session, Start};
 use crate::{Brain, Event, Host, Problem, Run, Status, Thought};
 

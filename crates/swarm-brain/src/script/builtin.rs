@@ -10,7 +10,7 @@ use crate::text::{excerpt, fenced, pieces, same_name};
 const DEFAULT_CHUNK_SIZE: usize = 2000;
 
 #[derive(Clone, Copy)]
-pub(super) struct Builtin {
+pub(crate) struct Builtin {
     pub name: &'static str,
     action: Action,
 }

@@ -1,54 +1,18 @@
 //! One call of a function, from its start to its value.
 
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use mlua::{MultiValue, Thread};
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::function::Body;
+use super::needs::{Moment, Need};
 use super::vm::{Stop, Vm, Watch};
-use super::{Body, Function, Gives, Scripts, json};
+use super::{Function, Gives, Scripts, json};
 
 /// A built-in function on a shorter text than this takes less time than a change of thread.
 const SHORT_TEXT: usize = 4096;
-
-/// All that a script can learn of chance and time.
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
-pub(crate) struct Moment {
-    pub(super) seed: i32,
-    /// Seconds since 1970.
-    pub(super) time: u64,
-}
-
-impl Moment {
-    pub fn now() -> Self {
-        Self { seed: fastrand::i32(..), time: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() }
-    }
-}
-
-/// What a script waits for.
-pub(crate) enum Need {
-    Ask { model: String, prompt: String },
-    Read(String),
-    Files(String),
-    Fetch(String),
-}
-
-impl Need {
-    /// The built-in functions that are nothing but a need, and what they give.
-    pub(super) const BUILT_IN: [(&str, Gives); 2] = [("files", Gives::List), ("read", Gives::Text)];
-
-    fn of(kind: &str, target: String) -> Option<Self> {
-        match kind {
-            "read" => Some(Self::Read(target)),
-            "files" => Some(Self::Files(target)),
-            "fetch" => Some(Self::Fetch(target)),
-            _ => None,
-        }
-    }
-}
 
 /// Where a call has got to.
 pub(crate) enum Step {

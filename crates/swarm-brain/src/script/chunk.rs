@@ -1,11 +1,11 @@
 //! Compiles a file of Lua, with the one rewrite that scripts for Lua 5.1 need.
 
 use std::borrow::Cow;
-use std::sync::OnceLock;
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use mlua::chunk::Compiler;
-
-use super::{Source, Unusable};
 
 pub(super) struct Chunk {
     pub source: Source,
@@ -84,4 +84,27 @@ fn with_implicit_arg(code: &str) -> Cow<'_, str> {
         }
     }
     rewritten.into()
+}
+
+/// Lua code and the file that holds it.
+pub(crate) struct Source {
+    pub file: Arc<str>,
+    pub code: String,
+}
+
+/// Why a function cannot be called.
+#[derive(Debug, Clone)]
+pub(crate) struct Unusable {
+    /// The file and line, if the fault is in Lua code rather than where the function is named.
+    pub at: Option<(Arc<str>, usize)>,
+    pub message: String,
+    pub hint: String,
+}
+
+/// All of a brain's code, and its limits.
+pub(super) struct Code {
+    pub block: Option<Chunk>,
+    pub modules: BTreeMap<String, Chunk>,
+    pub time: Duration,
+    pub memory: usize,
 }

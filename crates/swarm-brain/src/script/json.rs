@@ -5,8 +5,6 @@
 use mlua::{IntoLua, Lua, Table, Value as LuaValue};
 use serde_json::{Map, Value};
 
-use super::value::describe;
-
 const DEEPEST: usize = 100;
 /// What each value counts for, beside its text.
 const VALUE_SIZE: usize = 32;
@@ -91,4 +89,13 @@ fn read_table(table: &Table, depth: usize, room: &mut usize) -> Result<Value, St
     named.extend(numbered.into_iter().map(|(position, item)| (position.to_string(), item)));
     named.sort_keys();
     Ok(named.into())
+}
+
+pub(super) fn describe(value: &LuaValue) -> String {
+    match value {
+        LuaValue::Nil => "nil".into(),
+        LuaValue::Number(number) if number.is_nan() => "NaN".into(),
+        LuaValue::Integer(_) => "a number".into(),
+        other => format!("a {}", other.type_name()),
+    }
 }

@@ -6,8 +6,10 @@
 mod builtin;
 mod call;
 mod chunk;
+mod function;
 mod json;
 mod names;
+mod needs;
 mod value;
 mod vm;
 
@@ -20,27 +22,16 @@ use serde_json::Value;
 use tokio::sync::Semaphore;
 
 use self::builtin::Builtin;
-pub(crate) use self::call::{Call, Moment, Need, Step};
-use self::chunk::Chunk;
+pub(crate) use self::call::{Call, Step};
+use self::chunk::{Chunk, Code};
+pub(crate) use self::chunk::{Source, Unusable};
+use self::function::Body;
+pub(crate) use self::function::Function;
 use self::names::Words;
+pub(crate) use self::needs::{Moment, Need};
 pub(crate) use self::value::Gives;
 use self::vm::Vm;
 use crate::text::nearest;
-
-/// Lua code and the file that holds it.
-pub(crate) struct Source {
-    pub file: Arc<str>,
-    pub code: String,
-}
-
-/// Why a function cannot be called.
-#[derive(Debug, Clone)]
-pub(crate) struct Unusable {
-    /// The file and line, if the fault is in Lua code rather than where the function is named.
-    pub at: Option<(Arc<str>, usize)>,
-    pub message: String,
-    pub hint: String,
-}
 
 /// A global's name where a script reads it.
 pub(crate) struct Use {
@@ -55,49 +46,6 @@ pub(crate) struct Ask {
     pub line: usize,
     /// None if it is not written out.
     pub model: Option<String>,
-}
-
-/// A function as a layer names it.
-pub(crate) struct Function {
-    pub name: Arc<str>,
-    pub args: Value,
-    gives: Gives,
-    body: Body,
-}
-
-enum Body {
-    Builtin(Builtin),
-    /// A built-in function that reads files.
-    Need,
-    /// Defined by the file of its name in `lua/`, or else by the `Lua:` block.
-    Lua {
-        file: Arc<str>,
-        takes_signal: bool,
-    },
-}
-
-impl Function {
-    /// Whether it has a parameter for the signal, which is costly to describe.
-    pub fn takes_signal(&self) -> bool {
-        matches!(self.body, Body::Lua { takes_signal: true, .. })
-    }
-
-    pub fn reads_files(&self) -> bool {
-        matches!(self.body, Body::Need)
-    }
-
-    /// Whether it may read the clock or draw random numbers.
-    pub fn is_lua(&self) -> bool {
-        matches!(self.body, Body::Lua { .. })
-    }
-}
-
-/// All of a brain's code, and its limits.
-struct Code {
-    block: Option<Chunk>,
-    modules: BTreeMap<String, Chunk>,
-    time: Duration,
-    memory: usize,
 }
 
 pub(crate) struct Scripts {

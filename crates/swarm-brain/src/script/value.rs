@@ -3,7 +3,7 @@
 use mlua::{MultiValue, Value as Lua};
 use serde_json::Value;
 
-use super::json;
+use super::json::{self, describe};
 
 /// What the key that names a function needs from it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -85,14 +85,5 @@ impl Gives {
             }
             (_, other) => return Err(describe(other)),
         })
-    }
-}
-
-pub(super) fn describe(value: &Lua) -> String {
-    match value {
-        Lua::Nil => "nil".into(),
-        Lua::Number(number) if number.is_nan() => "NaN".into(),
-        Lua::Integer(_) => "a number".into(),
-        other => format!("a {}", other.type_name()),
     }
 }

@@ -9,7 +9,8 @@ use mlua::chunk::{ChunkMode, Compiler};
 use mlua::{Error, Function, IntoLuaMulti, Lua, LuaString, MultiValue, Table, Thread, Value, VmState};
 use parking_lot::Mutex;
 
-use super::{Code, Gives, Moment, builtin, chunk, json};
+use super::chunk::{self, Code};
+use super::{Gives, Moment, builtin, json};
 use crate::text::{excerpt, size};
 
 /// What a VM needs for itself, beyond the script's limit.

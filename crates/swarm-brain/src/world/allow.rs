@@ -1,7 +1,7 @@
 //! `Allow`: the one place that rules on a path, an address or a recipient that no one trusted has chosen.
 
 use std::fmt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use lettre::Address;
@@ -10,10 +10,8 @@ use url::{Host, Url};
 use super::address::is_public;
 use super::{Located, Trust};
 use crate::Problem;
+use crate::paths::real;
 use crate::text::excerpt;
-
-/// As in the kernel, a longer chain of links is taken for a loop.
-const MOST_LINKS: usize = 40;
 
 /// A brain's rules, with the flags' added. The paths are absolute.
 #[derive(Debug, Clone, Default)]
@@ -185,34 +183,4 @@ fn refuse_host(url: &Url, why: &str) -> Problem {
         format!("{host} {why}"),
         format!("if that is wanted, add `Allow: {{Net: [\"{host}\"]}}` to the brain, or give `--allow-net {host}`"),
     )
-}
-
-/// Where a path leads, through its links and `..`, whether or not anything is there.
-pub(crate) fn real(path: &Path) -> PathBuf {
-    let path = std::path::absolute(Path::new(".").join(path)).unwrap_or_else(|_| path.into());
-    path.canonicalize().unwrap_or_else(|_| {
-        let mut real = PathBuf::new();
-        // A loop of links leads nowhere, which no rule permits.
-        follow(&path, &mut real, &mut 0).map_or_else(PathBuf::new, |()| real)
-    })
-}
-
-fn follow(path: &Path, real: &mut PathBuf, links: &mut usize) -> Option<()> {
-    for component in path.components() {
-        match component {
-            Component::CurDir => {}
-            Component::ParentDir => drop(real.pop()),
-            component => {
-                real.push(component);
-                if let Ok(found) = real.canonicalize() {
-                    *real = found;
-                } else if let Ok(link) = real.read_link() {
-                    *links = Some(*links + 1).filter(|links| *links <= MOST_LINKS)?;
-                    real.pop();
-                    follow(&link, real, links)?;
-                }
-            }
-        }
-    }
-    Some(())
 }

@@ -9,8 +9,8 @@ use std::time::Duration;
 use dom_smoothie::{Config, Readability, TextMode};
 
 use super::pdf;
-use crate::Problem;
-use crate::text::{self, size};
+use super::piece::too_large;
+use crate::{Problem, text};
 
 const LONGEST_PARSE: Duration = Duration::from_secs(120);
 /// The parsers recurse as deeply as a document nests.
@@ -45,13 +45,6 @@ pub(crate) fn read(path: &Path, largest: usize) -> Result<String, Problem> {
     } else {
         Ok(text.replace("\r\n", "\n"))
     }
-}
-
-pub(super) fn too_large(largest: usize) -> Problem {
-    Problem::new(
-        format!("it is larger than `Limits.FileSize` ({})", size(largest)),
-        "raise the limit with `--limit filesize=SIZE`",
-    )
 }
 
 pub(super) fn is_pdf(bytes: &[u8]) -> bool {

@@ -3,7 +3,7 @@
 use lopdf::{DecompressError, Document, Error, LoadOptions, Object};
 use pdf_extract::PlainTextOutput;
 
-use super::document::too_large;
+use super::piece::too_large;
 use crate::Problem;
 
 /// It may panic, or never end.

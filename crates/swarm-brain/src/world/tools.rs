@@ -23,6 +23,7 @@ use tokio::time::timeout;
 use url::Url;
 
 use super::Mishap;
+use super::program::program;
 use crate::Problem;
 use crate::text::excerpt;
 
@@ -121,7 +122,7 @@ impl Server {
     async fn connect(&self, hidden: &[OsString]) -> Result<Client, Box<dyn std::error::Error + Send + Sync>> {
         match &self.transport {
             Transport::Command { words, folder, variables } => {
-                let mut command = crate::engine::program(words, folder, hidden)?;
+                let mut command = program(words, folder, hidden)?;
                 command.envs(variables.iter().map(|(name, value)| (name, value.expose())));
                 let (process, stderr) = TokioChildProcess::builder(command).stderr(Stdio::piped()).spawn()?;
                 self.last_words.lock().clear();

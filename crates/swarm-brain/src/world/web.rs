@@ -17,9 +17,11 @@ use url::{Host, Url};
 
 use super::address::is_public;
 use super::allow::{Range, not_public};
-use super::{Gathered, Guard, Mishap, Piece, Trust, document, off_thread};
+use super::piece::too_large;
+use super::{Gathered, Guard, Mishap, Piece, Trust, document};
 use crate::Problem;
 use crate::text::excerpt;
+use crate::threads::off_thread;
 
 const CONNECT_TIME: Duration = Duration::from_secs(10);
 const REQUEST_TIME: Duration = Duration::from_secs(60);
@@ -160,7 +162,7 @@ impl Web {
                 None => return Ok((body, header(&response, CONTENT_TYPE).to_lowercase())),
             }
         }
-        Err(document::too_large(guard.largest))
+        Err(too_large(guard.largest))
     }
 
     /// A page's main text.

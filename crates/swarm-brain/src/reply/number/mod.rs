@@ -8,28 +8,13 @@ mod digits;
 mod scan;
 
 pub(crate) use self::digits::{DecimalMark, Shown};
-pub(crate) use self::scan::{Number, numbers};
-
-/// What may stand beside the number in a cell that is one number.
-const SYMBOLS: &str = "+%$€£¥₹₽₩₺";
+pub(crate) use self::scan::{Number, numbers, only_number};
 
 /// The last number in a text, in one spelling: `$1,200.50.` gives `1200.5`. One in `\boxed{}` is the answer wherever it
 /// stands. None if there is none, or if the last is no one number, as with a time, a date or a root.
 pub(crate) fn last_number(text: &str, mark: DecimalMark) -> Option<String> {
     let last_in = |text: &str| numbers(text, mark).max_by_key(|number| !number.is_in_a_name);
     boxed(text).and_then(last_in).or_else(|| last_in(text))?.value
-}
-
-/// The number in a cell that holds nothing else but a currency or a percent sign.
-pub(crate) fn only_number(cell: &str, mark: DecimalMark) -> Option<Number> {
-    let number = numbers(cell, mark).next().filter(|number| number.value.is_some())?;
-    let is_a_unit = |text: &str| {
-        let text = text.trim_matches(|letter: char| letter.is_whitespace() || SYMBOLS.contains(letter));
-        text.is_empty() || scan::CURRENCIES.contains(&text)
-    };
-    // A number may end with its point, as in `12.`.
-    let after = cell[number.span.end..].trim_start_matches('.');
-    (is_a_unit(&cell[..number.span.start]) && is_a_unit(after)).then_some(number)
 }
 
 /// What the last box holds.

@@ -243,7 +243,7 @@ impl Cursor<'_> {
         };
         let argument = up_to_closing_brace(&inside[..inside.floor_char_boundary(LONGEST_ARGUMENT)])?;
         self.rest = &inside[argument.len() + 1..];
-        super::only_number(argument, self.mark)?.value?.parse().ok()
+        only_number(argument, self.mark)?.value?.parse().ok()
     }
 
     /// The second part of `1 1/2`, `1½` or `1\frac{1}{2}`.
@@ -346,4 +346,19 @@ fn sign_at_end(before: &str) -> Option<usize> {
         |rest: &&str| rest.is_empty() || ["is ", "= ", ": ", "equals "].iter().any(|verb| rest.ends_with(verb));
     let dash = spaced.strip_suffix(['-', '−']).filter(|rest| rest.trim_end_matches(' ').ends_with(['=', '{']));
     dash.or_else(|| without("negative")).or_else(|| without("minus").filter(follows_a_verb)).map(str::len)
+}
+
+/// What may stand beside the number in a cell that is one number.
+const SYMBOLS: &str = "+%$€£¥₹₽₩₺";
+
+/// The number in a cell that holds nothing else but a currency or a percent sign.
+pub(crate) fn only_number(cell: &str, mark: DecimalMark) -> Option<Number> {
+    let number = numbers(cell, mark).next().filter(|number| number.value.is_some())?;
+    let is_a_unit = |text: &str| {
+        let text = text.trim_matches(|letter: char| letter.is_whitespace() || SYMBOLS.contains(letter));
+        text.is_empty() || CURRENCIES.contains(&text)
+    };
+    // A number may end with its point, as in `12.`.
+    let after = cell[number.span.end..].trim_start_matches('.');
+    (is_a_unit(&cell[..number.span.start]) && is_a_unit(after)).then_some(number)
 }

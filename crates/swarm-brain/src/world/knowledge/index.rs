@@ -34,7 +34,7 @@ pub(super) type Passage = (String, Option<String>);
 type Embedded = (i64, Vec<f32>);
 
 /// A file that has been read.
-pub(super) struct Scanned {
+pub(crate) struct Scanned {
     pub name: String,
     pub stamp: String,
     pub passages: Vec<Passage>,

@@ -11,7 +11,8 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use super::index::{Index, Passage, Scanned};
 use super::{Corpus, Embed, Knowledge, LONGEST_QUERY, Learned, Refreshed};
 use crate::text::pieces;
-use crate::world::{Guard, document, off_thread};
+use crate::threads::off_thread;
+use crate::world::{Guard, document};
 use crate::{Problem, Table, home};
 
 /// In characters. It fits the window of the small embedding models, and four of them a small model's prompt.
@@ -22,7 +23,7 @@ const FILES_AT_ONCE: usize = 250;
 const BYTES_AT_ONCE: u64 = 16 << 20;
 const TEXTS_A_CALL: usize = 32;
 
-struct Source {
+pub(crate) struct Source {
     name: String,
     /// None for a place that cannot be listed, whose name says so.
     path: Option<PathBuf>,
@@ -125,7 +126,11 @@ fn grouped(sources: Vec<Source>) -> Vec<Vec<Source>> {
 }
 
 /// A document that cannot be read is only noted. A table of examples that cannot be read is an error.
-fn scan(corpus: &Corpus, Source { name, path, mut stamp, size }: Source, largest: usize) -> Result<Scanned, Problem> {
+pub(crate) fn scan(
+    corpus: &Corpus,
+    Source { name, path, mut stamp, size }: Source,
+    largest: usize,
+) -> Result<Scanned, Problem> {
     let Some(path) = path else {
         return Ok(Scanned { trouble: Some(name.clone()), name, stamp, passages: Vec::new() });
     };

@@ -16,10 +16,13 @@ use swarm_models::BoxFuture;
 
 use self::index::Index;
 use self::watch::Watch;
-use super::{Guard, Located, Piece, off_thread, real};
+use super::{Guard, Located, Piece};
 use crate::Problem;
-use crate::definition::Place;
-use crate::engine::{Target, mix};
+use crate::brain::Target;
+use crate::paths::real;
+use crate::report::Place;
+use crate::stable::mix;
+use crate::threads::off_thread;
 
 /// Raised when the tables, the passages or the words change. Older indexes are then built again.
 const FORMAT: u32 = 1;

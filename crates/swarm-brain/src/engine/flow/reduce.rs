@@ -1,0 +1,60 @@
+//! Step 1: gathers a group of tasks into one.
+
+use std::sync::Arc;
+
+use swarm_models::BoxFuture;
+
+use super::fan_out::fan_out;
+use super::layer::{Considered, Part};
+use crate::brain::Layer;
+use crate::engine::state::{Frame, Task, Yield};
+use crate::signal_path::Segment;
+
+/// `seat` is the task that the group becomes, as yet without its text.
+pub(super) async fn reduce(frame: &Arc<Frame>, layer: &Layer, mut seat: Task, mut group: Vec<Task>) -> Considered {
+    let shared = group.iter().map(|task| &task.trail).reduce(|shared, trail| shared.shared(trail));
+    seat.trail = shared.cloned().unwrap_or_default();
+    let size = layer.reduce.as_ref().and_then(|reduce| reduce.batch).unwrap_or(usize::MAX);
+    let mut batches = 0..;
+    while group.len() > size {
+        let level: Vec<_> = group
+            .chunks(size)
+            .zip(&mut batches)
+            .map(|(batch, number)| reduce_batch(frame, layer.index, &seat, batch, number))
+            .collect();
+        let mut reduced = fan_out(frame, level.into_iter()).await;
+        if !reduced.is_whole() {
+            reduced.leaves.clear();
+            return Considered::Ended(reduced);
+        }
+        group = reduced.leaves;
+        if let Some(finished) = group.iter().position(|task| task.finished) {
+            seat.batons.forward();
+            return Considered::Ended(Yield::of(vec![group.swap_remove(finished)]));
+        }
+    }
+    if group.is_empty() {
+        seat.batons.forward();
+        return Considered::Ended(Yield::default());
+    }
+    layer.consider(frame, seat, Part::Reducer(group.into_iter().map(|task| task.text).collect())).await
+}
+
+fn reduce_batch(
+    frame: &Arc<Frame>,
+    layer: usize,
+    seat: &Task,
+    batch: &[Task],
+    number: usize,
+) -> BoxFuture<'static, Yield> {
+    let (path, turn) = (seat.path.child(Segment::Batch, number), seat.turn + number);
+    let task = Task { path, turn, source: seat.source.clone(), trail: seat.trail.clone(), ..Task::default() };
+    let (frame, part) = (frame.clone(), Part::Batch(batch.iter().map(|task| task.text.clone()).collect()));
+    Box::pin(async move {
+        match frame.brain.0.layers[layer].consider(&frame, task, part).await {
+            Considered::One(task) => Yield::of(vec![task]),
+            Considered::Many(tasks) => Yield::of(tasks.collect()),
+            Considered::Ended(ended) => ended,
+        }
+    })
+}

@@ -1,0 +1,5 @@
+//! One task in one layer.
+
+mod transmitter;
+
+pub(crate) use self::transmitter::{At, Transmitter};

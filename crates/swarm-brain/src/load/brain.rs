@@ -1,0 +1,266 @@
+//! Reads `brain.yaml`, and through it all the rest.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::paths::real;
+
+use super::entry::{Entry, Source};
+use super::files::Files;
+use super::reader::{Fields, Item};
+use super::roster::{Replacements, Roster};
+use super::scope::Scope;
+use super::{Loader, keys, plan, warnings, world, yaml};
+use crate::brain::{Definition, Limits};
+use crate::report::{Mistakes, Place};
+use crate::script::{Scripts, Source as LuaSource};
+use crate::text::{Text, same_name, suggest};
+use crate::{Brain, LoadError};
+
+const DEEPEST_NESTING: usize = 8;
+
+#[derive(Clone, Copy)]
+enum Role<'a> {
+    Outermost,
+    Within(&'a Roster),
+    Beside,
+    /// Beside another, and from this text and not from a file.
+    Made(&'a str),
+}
+
+pub(super) fn outermost(loader: &Loader, path: &Path, mistakes: &Mistakes) -> Option<Brain> {
+    let brain = read(loader, Role::Outermost, path, &Place::whole(path.display()), mistakes)?;
+    need_prices(&brain, &brain, mistakes);
+    for old in loader.replacements.iter().filter_map(|(old, _)| old.as_ref()) {
+        // A script may ask for any model by name.
+        if !loader.shared.replaced.lock().contains(old) && !brain.0.scripts.mentions(old) {
+            let hint = "`swarm check` lists the brain's models";
+            mistakes.add(Place::whole("--model").mistake(format!("the brain uses no model named `{old}`"), hint));
+        }
+    }
+    Some(brain)
+}
+
+fn need_prices(limited: &Brain, brain: &Brain, mistakes: &Mistakes) {
+    for place in
+        brain.hosts().iter().filter_map(|host| host.unpriced.as_ref()).filter(|_| limited.0.limits.cost.is_some())
+    {
+        let hint = "give its entry in models.yaml a `PromptCost` and a `CompCost` (0 if it is free)";
+        mistakes.add(place.mistake("there is a `Cost` limit, but this model has no price, and may have a key", hint));
+    }
+}
+
+impl Brain {
+    /// Loads a brain to run in this one's session. It takes the `--var`s that it knows, and no `--model`.
+    pub(crate) fn beside(&self, path: &Path) -> Result<Self, LoadError> {
+        self.load_beside(Role::Beside, path, &Place::whole(path.display()))
+    }
+
+    /// The same for a brain of one layer, which knows this one's models. `flag` is where its mistakes stand.
+    pub(crate) fn one_layer(&self, name: &str, layer: serde_json::Value, flag: &str) -> Result<Self, LoadError> {
+        let text = serde_json::json!({"Brain": name, "Layers": [layer]}).to_string();
+        self.load_beside(Role::Made(&text), &self.0.folder, &Place::whole(flag))
+    }
+
+    fn load_beside(&self, role: Role<'_>, path: &Path, place: &Place) -> Result<Self, LoadError> {
+        let (loader, mistakes) =
+            (Loader { replacements: Vec::new(), ..self.0.roster.loader.clone() }, Mistakes::default());
+        let brain = read(&loader, role, path, place, &mistakes).inspect(|brain| need_prices(self, brain, &mistakes));
+        mistakes.or(brain)
+    }
+}
+
+/// Loads a brain that `outer` uses as a model.
+pub(super) fn nested(outer: &Roster, path: &Path, named_at: &Place, mistakes: &Mistakes) -> Option<Brain> {
+    read(&outer.loader, Role::Within(outer), path, named_at, mistakes)
+}
+
+fn read(loader: &Loader, role: Role<'_>, path: &Path, named_at: &Place, mistakes: &Mistakes) -> Option<Brain> {
+    let outer = if let Role::Within(outer) = role { Some(outer) } else { None };
+    let folder = if path.is_dir() { path } else { path.parent().unwrap_or(Path::new("")) };
+    let files = Files::new(folder, mistakes);
+    let file = match role {
+        Role::Made(_) => Some(path.into()),
+        _ if path.is_dir() => files.find_yaml(path, "brain"),
+        _ => path.exists().then(|| path.into()),
+    };
+    let file = mistakes.keep(file.ok_or_else(|| {
+        let hint = "give a folder that holds a brain.yaml, or a YAML file; `swarm new DIR` starts one";
+        named_at.mistake(format!("there is no brain at {}", path.display()), hint)
+    }))?;
+    let nesting = nesting(outer, &file, named_at, mistakes)?;
+    let mut roster = Roster {
+        replacements: outer.map(|outer| outer.replacements.clone()).unwrap_or_default(),
+        nesting,
+        ..Roster::new(loader, entries(loader, &files))
+    };
+    files.design.take();
+    if outer.is_none() {
+        roster.replacements = replacements(loader, &roster, mistakes)?;
+    }
+
+    let node = match role {
+        Role::Made(text) => {
+            files.edition.borrow_mut().update(text.as_bytes());
+            mistakes.keep(yaml::parse(text, named_at))?
+        }
+        _ => files.yaml(&file, None)?,
+    };
+    let root = Item::root(&node, "brain.yaml", mistakes);
+    let fields = root.fields(keys::BRAIN);
+    let mut limits = Limits::default();
+    for limit in fields.get("Limits").iter().flat_map(|limits| limits.fields(keys::LIMITS).all().collect::<Vec<_>>()) {
+        mistakes.keep(limit.text().map_or(Ok(()), |text| limits.set(limit.name, &text, limit.place)));
+    }
+    for (name, value) in &loader.limits {
+        mistakes.keep(limits.set(name, value, &Place::whole("--limit")));
+    }
+    let vars = vars(&fields, loader, matches!(role, Role::Outermost), mistakes);
+    let scripts = scripts(&fields, &files, &limits);
+
+    let given = |name: &&String| loader.vars.iter().any(|(given, _)| same_name(given, name));
+    let given_vars: Vec<_> = vars.keys().filter(given).cloned().collect();
+    let world = world::read(&fields, &files, &roster, (&vars, &given_vars));
+    let listed = fields.list("Layers");
+    if listed.is_empty() {
+        fields.get("Layers").unwrap_or(root).complain("the brain has no layers", "list them under `Layers:`");
+    }
+    let (layers, stages) = plan::read(&listed, Scope::new(&files, &roster, &scripts, &vars, &world));
+
+    let (mut edition, mut design) = (files.edition.take(), files.design.take());
+    design.update(serde_json::json!([vars, loader.limits]).to_string().as_bytes());
+    edition.update(format!("{:?}{vars:?}", loader.replacements).as_bytes());
+    for nested in roster.targets().iter().filter_map(|target| target.brain()) {
+        edition.update(&nested.0.edition.to_le_bytes());
+        design.update(nested.0.design.as_bytes());
+    }
+    // These stay out of `design`, which must not change for a batch that is with its workers.
+    for asked in warnings::load_asked_brains(&scripts, &roster, &files) {
+        edition.update(&asked.0.edition.to_le_bytes());
+    }
+    let own_name =
+        if path.is_dir() { roster.nesting.last()?.parent().and_then(Path::file_name) } else { file.file_stem() };
+    let sources = sources(&files, loader);
+    Some(Brain(Arc::new(Definition {
+        name: fields.text("Brain").unwrap_or_else(|| own_name.unwrap_or_default().display().to_string()),
+        description: fields.text("Description").unwrap_or_default(),
+        folder: std::path::absolute(Path::new(".").join(folder)).unwrap_or_else(|_| folder.into()),
+        edition: i64::from_le_bytes(std::array::from_fn(|at| edition.finalize().as_bytes()[at])),
+        design: design.finalize(),
+        layers,
+        stages,
+        vars: Arc::new(vars),
+        given_vars,
+        private: private(&sources, loader),
+        sources,
+        secrets: files.secrets.take(),
+        warnings: files.warnings.take(),
+        notices: warnings::of_empty_models_file(&roster).into_iter().collect(),
+        world,
+        limits,
+        scripts,
+        roster,
+    })))
+}
+
+/// All that is or could become part of the brain or its models.
+fn sources(files: &Files<'_>, loader: &Loader) -> Vec<PathBuf> {
+    let own =
+        ["brain.yaml", "brain.yml", "models.yaml", "models.yml", "layers", "lua"].map(|name| files.folder.join(name));
+    let users = ["models.yaml", "models.yml"].map(|name| loader.home.config().join(name));
+    files.own.take().into_iter().chain(own).chain(users).collect()
+}
+
+fn private(sources: &[PathBuf], loader: &Loader) -> Vec<PathBuf> {
+    let mut paths: Vec<_> = sources.iter().map(PathBuf::as_path).chain([loader.home.state()]).map(real).collect();
+    paths.sort();
+    paths.dedup_by(|inner, outer| inner.starts_with(outer));
+    paths
+}
+
+fn nesting(outer: Option<&Roster>, file: &Path, named_at: &Place, mistakes: &Mistakes) -> Option<Vec<PathBuf>> {
+    let file = file.canonicalize().unwrap_or_else(|_| file.into());
+    let mut nesting = outer.map(|outer| outer.nesting.clone()).unwrap_or_default();
+    let cycle = nesting.iter().position(|outer| *outer == file);
+    nesting.push(file);
+    let mistake = match cycle {
+        Some(start) => {
+            let chain: Vec<_> = nesting[start..].iter().map(|file| file.display().to_string()).collect();
+            named_at.mistake(
+                format!("brains use each other in a cycle: {}", chain.join(" -> ")),
+                "give one of them another model",
+            )
+        }
+        None if nesting.len() > DEEPEST_NESTING + 1 => {
+            named_at.mistake(format!("brains are nested more than {DEEPEST_NESTING} deep"), "merge some of them")
+        }
+        None => return Some(nesting),
+    };
+    mistakes.keep(Err(mistake))
+}
+
+pub(super) fn entries(loader: &Loader, files: &Files<'_>) -> Vec<Vec<Entry>> {
+    let custom =
+        |(name, model): &(String, _)| Entry::new(Place::whole(name), name, Some(Source::Custom(Arc::clone(model))));
+    let paths = match &loader.models_file {
+        Some(path) => vec![path.clone()],
+        None => [&files.folder, loader.home.config()]
+            .iter()
+            .filter_map(|folder| files.find_yaml(folder, "models"))
+            .collect(),
+    };
+    let in_file = |path: &PathBuf| {
+        let node = files.yaml(path, None)?;
+        let listed = Item::root(&node, "an entry", files.mistakes).list();
+        Some(listed.into_iter().map(|item| Entry::read(item, path.parent().unwrap_or(Path::new("")))).collect())
+    };
+    std::iter::once(loader.custom.iter().map(custom).collect()).chain(paths.iter().filter_map(in_file)).collect()
+}
+
+fn replacements(loader: &Loader, roster: &Roster, mistakes: &Mistakes) -> Option<Replacements> {
+    let mut replacements = Replacements::default();
+    for (old, new) in &loader.replacements {
+        let new = roster.find(new, &Place::whole("--model"), mistakes)?;
+        match old {
+            Some(old) => replacements.named.insert(0, (old.clone(), new)),
+            None => replacements.all = Some(new),
+        }
+    }
+    Some(replacements)
+}
+
+fn vars(fields: &Fields<'_>, loader: &Loader, outermost: bool, mistakes: &Mistakes) -> BTreeMap<String, Text> {
+    let declared = fields.get("Vars").map(Item::pairs).unwrap_or_default();
+    let mut vars: BTreeMap<String, Text> =
+        declared.iter().map(|var| (var.name.into(), var.text().unwrap_or_default().into())).collect();
+    for (name, value) in &loader.vars {
+        let known =
+            vars.get_key_value(name).map(|(name, _)| name).or_else(|| vars.keys().find(|known| same_name(known, name)));
+        match known.cloned() {
+            Some(known) => drop(vars.insert(known, value.as_str().into())),
+            None if outermost => {
+                let hint = match vars.is_empty() {
+                    true => "declare it under `Vars:` in brain.yaml".into(),
+                    false => suggest(name, vars.keys().map(String::as_str)),
+                };
+                mistakes.add(Place::whole("--var").mistake(format!("the brain has no variable `{name}`"), hint));
+            }
+            None => {}
+        }
+    }
+    vars
+}
+
+fn scripts(fields: &Fields<'_>, files: &Files<'_>, limits: &Limits) -> Scripts {
+    let block = fields.get("Lua").and_then(|block| {
+        // Empty lines before the code make Lua's line numbers those of the YAML file.
+        let (place, _) = block.text_place();
+        Some(LuaSource { file: place.file.clone(), code: "\n".repeat(place.line.saturating_sub(1)) + &block.text()? })
+    });
+    let module = |(name, path): (String, PathBuf)| {
+        Some((name, LuaSource { file: path.display().to_string().into(), code: files.text(&path, None)? }))
+    };
+    let modules = files.below("lua", &["lua"]).into_iter().filter_map(module).collect();
+    Scripts::new(block, modules, limits.script_time, limits.script_memory)
+}

@@ -1,0 +1,136 @@
+//! The choices with which brains are loaded.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use swarm_models::{HostMemory, Model, Pool};
+
+use super::brain;
+use super::entry::Entry;
+use crate::report::Mistakes;
+use crate::{Brain, Home, LoadError, Mistake};
+
+/// The next step for a build without the feature.
+pub const HOW_TO_GET_TEMPORAL: &str = "install `swarm-cli` again with `--features temporal`";
+
+/// Gives the model of this name behind the server at this address.
+pub type Connect = Arc<dyn Fn(Option<&str>, &str) -> Arc<dyn Model> + Send + Sync>;
+
+/// Loads brains, with the choices that the command offers as flags.
+///
+/// The brains from one loader and its clones share their hosts' slots, rates and health, and their embedded models.
+#[derive(Clone)]
+#[must_use]
+pub struct Loader {
+    pub(super) home: Home,
+    pub(super) models_file: Option<PathBuf>,
+    /// The name to replace, or none for all, and the new name.
+    pub(super) replacements: Vec<(Option<String>, String)>,
+    pub(super) vars: Vec<(String, String)>,
+    pub(super) limits: Vec<(String, String)>,
+    /// The key of `Allow`, and what is added to it.
+    pub(super) allowed: Vec<(&'static str, String)>,
+    pub(super) custom: Vec<(String, Arc<dyn Model>)>,
+    pub(crate) temporal: Option<Connect>,
+    /// Whether the brains will run on other machines, so that no model has to be reachable from this one.
+    pub(crate) elsewhere: bool,
+    pub(super) shared: Arc<Shared>,
+}
+
+#[derive(Default)]
+pub(crate) struct Shared {
+    pub pool: Pool,
+    /// What each host has refused, by the identity of its replicas.
+    pub host_memories: Mutex<std::collections::HashMap<String, HostMemory>>,
+    pub web: Arc<crate::world::Web>,
+    /// The names that a replacement has been used for.
+    pub replaced: Mutex<std::collections::HashSet<String>>,
+    #[cfg(feature = "local")]
+    local_models: Mutex<std::collections::HashMap<String, swarm_local::LocalModel>>,
+}
+
+impl Loader {
+    /// A loader that finds the user's own `models.yaml` in `home`, and keeps embedded models there.
+    pub fn new(home: Home) -> Self {
+        let (models_file, replacements, vars, limits, allowed, custom, temporal, elsewhere, shared) =
+            Default::default();
+        Self { home, models_file, replacements, vars, limits, allowed, custom, temporal, elsewhere, shared }
+    }
+
+    /// Takes the model entries from this file alone, as `--models` does.
+    pub fn models_file(mut self, path: impl Into<PathBuf>) -> Self {
+        self.models_file = Some(path.into());
+        self
+    }
+
+    /// Uses the model `new` wherever the brain names `old`, or everywhere, as `--model` does.
+    pub fn replace_model(mut self, old: Option<&str>, new: &str) -> Self {
+        self.replacements.push((old.map(String::from), new.into()));
+        self
+    }
+
+    /// Overrides one of the brain's `Vars`, as `--var` does.
+    pub fn var(mut self, name: &str, value: &str) -> Self {
+        self.vars.push((name.into(), value.into()));
+        self
+    }
+
+    /// Overrides one of the brain's `Limits`, as `--limit` does.
+    pub fn limit(mut self, name: &str, value: &str) -> Self {
+        self.limits.push((name.into(), value.into()));
+        self
+    }
+
+    /// Adds a file or a folder to `Allow.Read`, as `--allow-read` does.
+    pub fn allow_read(mut self, path: &str) -> Self {
+        self.allowed.push(("Read", path.into()));
+        self
+    }
+
+    /// Adds a file or a folder to `Allow.Write`, as `--allow-write` does.
+    pub fn allow_write(mut self, path: &str) -> Self {
+        self.allowed.push(("Write", path.into()));
+        self
+    }
+
+    /// Adds a rule to `Allow.Net`, as `--allow-net` does.
+    pub fn allow_net(mut self, host: &str) -> Self {
+        self.allowed.push(("Net", host.into()));
+        self
+    }
+
+    /// Adds a model of the program's own, ahead of all entries in files.
+    pub fn model(mut self, name: &str, model: Arc<dyn Model>) -> Self {
+        self.custom.push((name.into(), model));
+        self
+    }
+
+    /// Loads the brain in a folder or a YAML file.
+    ///
+    /// # Errors
+    /// All the brain's mistakes together.
+    pub fn load(&self, path: impl AsRef<Path>) -> Result<Brain, LoadError> {
+        let mistakes = Mistakes::default();
+        let brain = brain::outermost(self, path.as_ref(), &mistakes);
+        mistakes.or(brain)
+    }
+
+    #[cfg(feature = "local")]
+    pub(super) fn local_model(&self, name: &str, entry: &Entry) -> Result<Arc<dyn Model>, Mistake> {
+        use swarm_local::{LocalModel, Options};
+        let mut options: Options = serde_json::from_value(entry.options.clone().into())
+            .map_err(|error| entry.place.mistake(format!("`Options`: {error}"), "correct or remove it"))?;
+        options.context_size = entry.context_size;
+        let store = self.home.store();
+        let mut models = self.shared.local_models.lock();
+        let first = models.entry(name.into()).or_insert_with(|| LocalModel::new(store, name, options.clone()));
+        Ok(Arc::new(first.with_options(options)))
+    }
+
+    #[cfg(not(feature = "local"))]
+    fn local_model(&self, _: &str, entry: &Entry) -> Result<Arc<dyn Model>, Mistake> {
+        let hint = "build with the cargo feature `local`, or name another model";
+        Err(entry.place.mistake("this build has no embedded model", hint))
+    }
+}

@@ -1,0 +1,36 @@
+//! A machine's models without any brain, for a worker to offer.
+
+use std::collections::BTreeMap;
+
+use super::entry::{Entry, Source};
+use super::files::Files;
+use super::{Loader, Roster, brain};
+use crate::LoadError;
+use crate::brain::Reach;
+use crate::remote::Service;
+use crate::report::{Mistakes, Place};
+
+impl Loader {
+    /// One for each name in the models file, or else in the user's own with the embedded model.
+    pub(crate) fn services(&self) -> Result<Vec<Service>, LoadError> {
+        let (mistakes, place) = (Mistakes::default(), Place::whole("--models"));
+        let mut entries = brain::entries(self, &Files::new(self.home.config(), &mistakes)).pop().unwrap_or_default();
+        let embedded =
+            Entry::of_name("local", &place).filter(|_| cfg!(feature = "local") && self.models_file.is_none());
+        if let Some(embedded) = embedded.filter(|own| !entries.iter().any(|entry| entry.answers_to(&own.model))) {
+            entries.push(Entry { aliases: vec!["local".into()], ..embedded });
+        }
+        entries.retain(|entry| !matches!(entry.source, Some(Source::Brain(_) | Source::Temporal(_))));
+        // The caller's pool is the one that tries again.
+        entries.iter_mut().for_each(|entry| entry.retries = Some(0));
+        let names: BTreeMap<_, _> =
+            entries.iter().flat_map(Entry::names).map(|name| (name.to_lowercase(), name.to_owned())).collect();
+        let roster = Roster::new(self, vec![entries]);
+        let service = |name: String| match &roster.find(&name, &place, &mistakes)?.reach {
+            Reach::Pool { queue, hosts } => Some(Service::new(name, queue.clone(), hosts)),
+            Reach::Brain(_) => None,
+        };
+        let services = names.into_values().filter_map(service).collect();
+        mistakes.or(Some(services))
+    }
+}

@@ -1,0 +1,67 @@
+//! Follows paths and walks folders.
+
+use std::path::{Component, Path, PathBuf};
+
+use walkdir::WalkDir;
+
+/// As in the kernel, a longer chain of links is taken for a loop.
+const MOST_LINKS: usize = 40;
+
+/// Where a path leads, through its links and `..`, whether or not anything is there.
+pub(crate) fn real(path: &Path) -> PathBuf {
+    let path = std::path::absolute(Path::new(".").join(path)).unwrap_or_else(|_| path.into());
+    path.canonicalize().unwrap_or_else(|_| {
+        let mut real = PathBuf::new();
+        // A loop of links leads nowhere, which no rule permits.
+        follow(&path, &mut real, &mut 0).map_or_else(PathBuf::new, |()| real)
+    })
+}
+
+fn follow(path: &Path, real: &mut PathBuf, links: &mut usize) -> Option<()> {
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => drop(real.pop()),
+            component => {
+                real.push(component);
+                if let Ok(found) = real.canonicalize() {
+                    *real = found;
+                } else if let Ok(link) = real.read_link() {
+                    *links = Some(*links + 1).filter(|links| *links <= MOST_LINKS)?;
+                    real.pop();
+                    follow(&link, real, links)?;
+                }
+            }
+        }
+    }
+    Some(())
+}
+
+/// The files below a folder in the order of their names, without hidden ones, and a line for each place that
+/// cannot be listed.
+pub(crate) fn walk(folder: &Path, depth: usize, skip: impl Fn(&Path) -> bool) -> (Vec<PathBuf>, Vec<String>) {
+    let (mut files, mut trouble) = (Vec::new(), Vec::new());
+    let mut entries =
+        WalkDir::new(folder).follow_links(true).min_depth(1).max_depth(depth).sort_by_file_name().into_iter();
+    // The depth of the outermost link above the entry. Only below one does a path need resolving.
+    let mut link = None;
+    while let Some(entry) = entries.next() {
+        let entry = match entry {
+            Ok(entry) => entry,
+            Err(error) => {
+                let place = error.path().unwrap_or(folder).display();
+                trouble.push(format!("{place}: it cannot be listed, or is a link that leads nowhere or in a circle"));
+                continue;
+            }
+        };
+        link = link.filter(|depth| *depth < entry.depth()).or(entry.path_is_symlink().then_some(entry.depth()));
+        let skipped = if link.is_some() { skip(&real(entry.path())) } else { skip(entry.path()) };
+        let wanted = !skipped && !entry.file_name().as_encoded_bytes().starts_with(b".");
+        if entry.file_type().is_dir() && !wanted {
+            entries.skip_current_dir();
+        } else if entry.file_type().is_file() && wanted {
+            files.push(entry.into_path());
+        }
+    }
+    (files, trouble)
+}

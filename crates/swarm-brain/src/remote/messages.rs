@@ -1,0 +1,62 @@
+//! A row and its result on their way between machines. Other versions read these, so fields may be added and
+//! never changed.
+
+use serde::{Deserialize, Serialize};
+
+use crate::stable::to_json;
+use crate::text::{Text, size};
+use crate::{Fault, FaultKind, Problem, Status, Thought};
+
+/// The bytes of JSON in a call, a reply or a row's task. Temporal takes 2 MB.
+pub(super) const LARGEST_MESSAGE: usize = 1 << 20;
+
+/// The same for a row's results. Those of a whole part must fit into a history of 50 MB.
+pub(super) const LARGEST_REPORT: usize = 256 << 10;
+
+/// One row, as a worker gets it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Job {
+    /// The row's number.
+    pub row: u32,
+    pub(super) task: Text,
+    pub(super) columns: Vec<(String, Text)>,
+}
+
+/// How a row went.
+#[derive(Serialize, Deserialize)]
+pub struct Report {
+    pub(super) thought: Thought,
+    /// A problem's JSON is its message alone.
+    hint: Option<String>,
+}
+
+impl Report {
+    /// A row that has no result.
+    pub fn failure(problem: impl Into<Problem>) -> Self {
+        Thought { status: Status::Failed, error: Some(problem.into()), ..Thought::default() }.into()
+    }
+}
+
+impl From<Thought> for Report {
+    fn from(thought: Thought) -> Self {
+        Self { hint: thought.error.as_ref().and_then(|problem| problem.hint.clone()), thought }
+    }
+}
+
+impl From<Report> for Thought {
+    fn from(Report { mut thought, hint }: Report) -> Self {
+        thought.error = thought.error.map(|problem| Problem { hint, ..problem });
+        thought
+    }
+}
+
+/// Gives the bytes of a value's JSON, unless they are too many.
+pub(super) fn weigh(what: &str, value: &impl Serialize, most: usize) -> Result<usize, Fault> {
+    match to_json(value).len() {
+        bytes if bytes <= most => Ok(bytes),
+        bytes => {
+            let reason = format!("the {what} has {bytes} bytes, and the limit through Temporal is {}", size(most));
+            Err(Fault::new(FaultKind::Rejected, reason).hint("split the work, or run it without Temporal"))
+        }
+    }
+}

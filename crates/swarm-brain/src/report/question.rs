@@ -1,0 +1,66 @@
+//! What a person is asked, and what they answer.
+
+use serde::{Deserialize, Serialize};
+
+use super::problem::Problem;
+
+/// What a checkpoint asks.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Question {
+    /// Tells it from every other question of its run, such as another that waits at the same path.
+    #[serde(default)]
+    pub id: String,
+    /// The path of the signal that waits.
+    pub path: String,
+    /// Its layer.
+    pub layer: String,
+    /// The checkpoint's message.
+    pub message: String,
+    /// The result to rule on.
+    pub result: String,
+    /// Whether the layer has a model to give feedback to.
+    pub can_retry: bool,
+    /// False if the question is whether to repeat what a crash may have left undone, which takes a yes or a no.
+    #[serde(default = "yes")]
+    pub can_edit: bool,
+}
+
+impl Question {
+    /// Whether it can be answered in this way.
+    ///
+    /// # Errors
+    /// If text is given where there is no result to edit, or no model to take feedback.
+    #[doc(hidden)]
+    pub fn admits(&self, ruling: &Ruling) -> Result<(), Problem> {
+        match ruling {
+            Ruling::Edit(_) | Ruling::Retry(_) if !self.can_edit => {
+                Err(Problem::new("the question is whether to do something again", "approve or reject it"))
+            }
+            Ruling::Retry(_) if !self.can_retry => Err(Problem::new(
+                format!("the layer `{}` calls no model that could take feedback", self.layer),
+                "approve, edit or reject its result",
+            )),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn yes() -> bool {
+    true
+}
+
+/// A person's answer to a [`Question`].
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Ruling {
+    /// The result goes on.
+    Approve,
+    /// This text goes on in its place.
+    Edit(String),
+    /// The model tries again, with this feedback.
+    Retry(String),
+    /// The task is dropped.
+    Reject,
+}
