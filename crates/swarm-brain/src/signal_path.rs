@@ -21,9 +21,9 @@ const PREFIXES: [&str; 5] = ["s", "c", "b", "", "r"];
 
 /// Paths sort as the tree reads, from top to bottom.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Path(Arc<[u32]>);
+pub(crate) struct SignalPath(Arc<[u32]>);
 
-impl Path {
+impl SignalPath {
     /// `index` counts from 0, and is written from 1.
     pub fn child(&self, segment: Segment, index: usize) -> Self {
         let last = (segment as u32) << TAG_SHIFT | (index + 1).min(MOST_SIBLINGS) as u32;
@@ -46,7 +46,7 @@ impl Path {
     }
 }
 
-/// The [`Path::position`] of a path as it is written.
+/// The [`SignalPath::position`] of a path as it is written.
 pub(crate) fn position(path: &str) -> Option<Vec<u8>> {
     let segment = |text: &str| {
         let (prefix, number) = text.split_at(text.find(|letter: char| letter.is_ascii_digit())?);
@@ -57,10 +57,10 @@ pub(crate) fn position(path: &str) -> Option<Vec<u8>> {
             .filter(|number| *number as usize <= MOST_SIBLINGS)
             .map(|number| tag << TAG_SHIFT | number)
     };
-    path.split('.').map(segment).collect::<Option<_>>().map(|segments| Path(segments).position())
+    path.split('.').map(segment).collect::<Option<_>>().map(|segments| SignalPath(segments).position())
 }
 
-impl fmt::Display for Path {
+impl fmt::Display for SignalPath {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (depth, segment) in self.0.iter().enumerate() {
             out.write_str(if depth == 0 { "" } else { "." })?;

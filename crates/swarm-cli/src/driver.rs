@@ -15,6 +15,7 @@ use crate::output::Output;
 use crate::print::{self, aside, counted};
 use crate::recipe::Recipe;
 use crate::refusal::{Exit, Refusal, exit_code};
+use crate::runtime::runtime;
 use crate::traces::{Trace, Traces};
 use crate::{interrupt, review, temporal};
 
@@ -24,12 +25,6 @@ const LISTED: usize = 5;
 pub struct Driver {
     pub runtime: ManuallyDrop<Runtime>,
     traces: Option<Traces>,
-}
-
-/// It is never shut down: that would wait for a script or a model that an interrupt has left behind.
-pub fn runtime() -> Result<ManuallyDrop<Runtime>, Refusal> {
-    let no_threads = |error| Refusal::failure(format!("no threads can be started: {error}"), "check `ulimit`");
-    Runtime::new().map(ManuallyDrop::new).map_err(no_threads)
 }
 
 impl Drop for Driver {

@@ -12,6 +12,7 @@ mod print;
 mod recipe;
 mod refusal;
 mod review;
+mod runtime;
 mod scores;
 #[cfg_attr(not(feature = "temporal"), path = "no_temporal.rs")]
 mod temporal;

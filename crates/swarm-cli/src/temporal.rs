@@ -4,17 +4,17 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use swarm_brain::remote::{self, Station};
+use swarm_brain::remote::{self, RowWorker};
 use swarm_brain::{Brain, Loader, Run, Table, TableRow, Thought};
 pub use swarm_temporal::settle;
 use swarm_temporal::{Models, Workers};
 
 use crate::args::Choices;
-use crate::driver::runtime;
 use crate::interrupt;
 use crate::print::{aside, tame, warning};
 use crate::recipe::{find, loader};
 use crate::refusal::{Exit, Refusal};
+use crate::runtime::runtime;
 
 pub fn require() -> Result<(), Refusal> {
     Ok(())
@@ -44,12 +44,12 @@ pub fn worker(address: &str, brains: &[PathBuf], choices: &Choices) -> Exit {
     let services = remote::services(&loader)?;
     let mut offers: Vec<_> =
         services.iter().map(|model| format!("the model {} ({} at once)", model.name, model.slots)).collect();
-    let (mut stations, mut scratch) = (Vec::new(), Vec::new());
+    let (mut row_workers, mut scratch) = (Vec::new(), Vec::new());
     for name in brains {
         let (path, unpacked) = find(name)?;
         let brain = loader.load(path)?;
         offers.push(format!("the brain {} (version {})", brain.name(), remote::version(&brain)));
-        stations.push(Station::new(brain, |text| aside(warning(text)))?);
+        row_workers.push(RowWorker::new(brain, |text| aside(warning(text)))?);
         scratch.push(unpacked);
     }
     if offers.is_empty() {
@@ -57,7 +57,8 @@ pub fn worker(address: &str, brains: &[PathBuf], choices: &Choices) -> Exit {
     }
     let runtime = runtime()?;
     let ready = || drop(writeln!(io::stdout(), "Serving {}.", tame(&offers.join(", "))));
-    let worked = runtime.block_on(swarm_temporal::work(address, services, stations, ready, interrupt::first(&runtime)));
+    let worked =
+        runtime.block_on(swarm_temporal::work(address, services, row_workers, ready, interrupt::first(&runtime)));
     runtime.block_on(settle());
     worked.map(|()| 0).map_err(|fault| Refusal::failed(fault.into()))
 }

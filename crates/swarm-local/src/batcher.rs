@@ -28,7 +28,7 @@ const EXPECTED_REPLY: usize = 512;
 /// Work that has lasted this long is likely to last long enough to repay [`Network::settle`].
 const STEPS_BEFORE_SETTLING: u64 = 64;
 
-pub(crate) struct Job {
+pub(crate) struct Generation {
     /// The prompt, and then the reply so far.
     pub tokens: Vec<u32>,
     /// The length at which the reply is cut.
@@ -45,7 +45,7 @@ pub(crate) enum Output {
 }
 
 struct Sequence {
-    job: Job,
+    job: Generation,
     kv: Kv,
     ended: bool,
 }
@@ -76,7 +76,7 @@ impl Sequence {
     }
 }
 
-impl Job {
+impl Generation {
     fn expected_tokens(&self) -> usize {
         self.limit.min(self.tokens.len() + EXPECTED_REPLY)
     }
@@ -91,14 +91,14 @@ struct Batcher {
     endings: Vec<u32>,
     /// The tokens that there is memory for. Jobs wait rather than go past it, unless they are alone.
     room: usize,
-    waiting: VecDeque<Job>,
+    waiting: VecDeque<Generation>,
     running: Vec<Sequence>,
     /// The latest is at the front.
     remembered: VecDeque<Kv>,
 }
 
 /// Starts the thread, which ends when the sender is dropped.
-pub(crate) fn start(network: Network, endings: Vec<u32>) -> std::io::Result<Sender<Job>> {
+pub(crate) fn start(network: Network, endings: Vec<u32>) -> std::io::Result<Sender<Generation>> {
     let (sender, jobs) = channel();
     let room = crate::memory::available()
         .map_or(usize::MAX, |free| (free / 4 * 3) as usize / Kv::new(&network.config).bytes_a_token());
@@ -109,7 +109,7 @@ pub(crate) fn start(network: Network, endings: Vec<u32>) -> std::io::Result<Send
 }
 
 impl Batcher {
-    fn run(mut self, jobs: &Receiver<Job>) {
+    fn run(mut self, jobs: &Receiver<Generation>) {
         for steps in 0u64.. {
             if steps == STEPS_BEFORE_SETTLING {
                 self.network.settle();

@@ -6,19 +6,7 @@
 use std::sync::Arc;
 
 use crate::config::Config;
-use crate::kernel::LANES;
-
-/// The positions in a page.
-pub(crate) const PAGE: usize = LANES;
-
-/// One head's part of a page, laid out as attention reads it.
-#[derive(Clone, Copy)]
-pub(crate) struct HeadPage<'a> {
-    /// By dimension, then by position.
-    pub keys: &'a [f32],
-    /// By group of dimensions, then by position, then by dimension.
-    pub values: &'a [f32],
-}
+use crate::kernel::{HeadPage, LANES, PAGE};
 
 #[derive(Clone)]
 pub(crate) struct Kv {

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use swarm_models::{BoxFuture, Fault, FaultKind, Finish, Form, Listener, Model, Progress, Reply, Request, Vectors};
 use tokio::sync::{Mutex, OnceCell, mpsc};
 
-use crate::batcher::{self, Job, Output};
+use crate::batcher::{self, Generation, Output};
 use crate::chat::Chat;
 use crate::config::Config;
 use crate::encoder::{Encoder, is_encoder};
@@ -57,7 +57,7 @@ enum Loaded {
 struct Talker {
     chat: Chat,
     config: Config,
-    jobs: Sender<Job>,
+    jobs: Sender<Generation>,
     /// Made at the first call that has a form.
     grammars: OnceLock<Result<Grammars, Fault>>,
 }
@@ -140,7 +140,7 @@ impl LocalModel {
         reply.prompt_tokens = tokens.len() as u64;
         let limit = window.min(tokens.len() + settings.max_tokens.unwrap_or(self.options.max_tokens) as usize);
         let (output, mut outputs) = mpsc::unbounded_channel();
-        jobs.send(Job { tokens, limit, sampler: Sampler::new(settings), constraint, output })
+        jobs.send(Generation { tokens, limit, sampler: Sampler::new(settings), constraint, output })
             .map_err(|_| stopped("its thread ended"))?;
 
         let mut decoder = chat.tokenizer.decode_stream(true);

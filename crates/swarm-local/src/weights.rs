@@ -22,10 +22,10 @@ const PACKED: &str = ".packed";
 
 pub(crate) struct Weights {
     path: PathBuf,
-    source: Source,
+    source: WeightsFile,
 }
 
-enum Source {
+enum WeightsFile {
     Safetensors(MmapedSafetensors),
     Gguf(Gguf),
 }
@@ -92,24 +92,24 @@ fn pack(tensor: &QTensor) -> candle_core::Result<Option<QTensor>> {
 
 impl Weights {
     pub fn safetensors(folder: &Path) -> Result<Self, Fault> {
-        Ok(Self { path: folder.into(), source: Source::Safetensors(map_safetensors(folder)?) })
+        Ok(Self { path: folder.into(), source: WeightsFile::Safetensors(map_safetensors(folder)?) })
     }
 
     pub fn gguf(path: &Path) -> Result<Self, Fault> {
-        Ok(Self { path: path.into(), source: Source::Gguf(Gguf::open(path)?) })
+        Ok(Self { path: path.into(), source: WeightsFile::Gguf(Gguf::open(path)?) })
     }
 
     pub fn file(&self) -> Option<&Gguf> {
-        if let Source::Gguf(file) = &self.source { Some(file) } else { None }
+        if let WeightsFile::Gguf(file) = &self.source { Some(file) } else { None }
     }
 
     /// The memory that they take once loaded. Whatever is not quantised becomes f32.
     pub fn bytes(&self) -> f64 {
         match &self.source {
-            Source::Safetensors(file) => {
+            WeightsFile::Safetensors(file) => {
                 file.tensors().iter().map(|(_, view)| 4.0 * view.shape().iter().product::<usize>() as f64).sum()
             }
-            Source::Gguf(file) => {
+            WeightsFile::Gguf(file) => {
                 let sizes = file.tensors().map(|tensor| match tensor.ggml_dtype.block_size() {
                     1 => 4.0 * tensor.shape.elem_count() as f64,
                     _ => gguf::bytes(tensor).unwrap_or(0) as f64,
@@ -121,15 +121,17 @@ impl Weights {
 
     pub fn has(&self, name: &str) -> bool {
         match &self.source {
-            Source::Safetensors(file) => file.get(name).is_ok(),
-            Source::Gguf(file) => file.tensor(name).or(file.tensor(&format!("{name}{PACKED}"))).is_some(),
+            WeightsFile::Safetensors(file) => file.get(name).is_ok(),
+            WeightsFile::Gguf(file) => file.tensor(name).or(file.tensor(&format!("{name}{PACKED}"))).is_some(),
         }
     }
 
     pub fn vector(&self, name: &str, length: usize) -> Result<Vec<f32>, Fault> {
         let tensor = match &self.source {
-            Source::Safetensors(file) => plain(file, name, &[length]),
-            Source::Gguf(file) => quantised(file, name, &[length]).and_then(|tensor| tensor.dequantize(&Device::Cpu)),
+            WeightsFile::Safetensors(file) => plain(file, name, &[length]),
+            WeightsFile::Gguf(file) => {
+                quantised(file, name, &[length]).and_then(|tensor| tensor.dequantize(&Device::Cpu))
+            }
         };
         tensor.and_then(|tensor| tensor.to_vec1()).reading(&self.path)
     }
@@ -141,12 +143,12 @@ impl Weights {
 
     pub fn matrix(&self, name: &str, rows: usize, width: usize) -> Result<Matrix, Fault> {
         let load = || match &self.source {
-            Source::Safetensors(file) => Ok(Matrix::Candle(QMatMul::Tensor(plain(file, name, &[rows, width])?))),
-            Source::Gguf(file) if let Some(tensor) = file.tensor(&format!("{name}{PACKED}")) => {
+            WeightsFile::Safetensors(file) => Ok(Matrix::Candle(QMatMul::Tensor(plain(file, name, &[rows, width])?))),
+            WeightsFile::Gguf(file) if let Some(tensor) = file.tensor(&format!("{name}{PACKED}")) => {
                 check_shape(name, tensor.shape.dims(), &[rows, width])?;
                 Matrix::mapped(rows, width, file.map(tensor)?)
             }
-            Source::Gguf(file) => match file.tensor(name) {
+            WeightsFile::Gguf(file) => match file.tensor(name) {
                 Some(tensor)
                     if tensor.ggml_dtype == GgmlDType::Q8_0 && width.is_multiple_of(GgmlDType::Q8_0.block_size()) =>
                 {

@@ -59,3 +59,8 @@ impl Fault {
         self
     }
 }
+
+pub(crate) fn too_long(limit: usize) -> Fault {
+    Fault::new(FaultKind::Rejected, format!("the reply is longer than `Limits.TextSize` ({limit} bytes)"))
+        .hint("set the layer's `MaxTokens`, or raise the limit")
+}

@@ -19,7 +19,8 @@ pub use model::{
     form_instruction, is_bound_to_its_context, without_providers_parts,
 };
 pub use pool::{
-    Answer, Call, CallError, Caller, CallerId, HostFault, Membership, Notice, Pool, Queue, Rank, Replica, Slot, Work,
-    perform_alone,
+    Answer, Call, CallError, Caller, CallerId, Membership, Notice, Pool, Queue, Rank, Slot, Work, perform_alone,
 };
 pub use tool::{Tool, ToolCall};
+
+pub use self::pool::{HostFault, Replica};

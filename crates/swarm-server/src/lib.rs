@@ -6,9 +6,9 @@ mod catalog;
 mod fault;
 mod feed;
 mod http;
+mod manager;
 mod mcp;
 mod metrics;
-mod office;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -20,7 +20,7 @@ use tokio::net::TcpListener;
 
 use self::catalog::Catalog;
 pub use self::http::{Access, share};
-use self::office::Office;
+use self::manager::RunManager;
 
 /// How long runs and replies get to end once the server is told to stop. A journal is safe however it ends.
 const GRACE: Duration = Duration::from_secs(4);
@@ -74,7 +74,7 @@ impl Brains {
 }
 
 /// Runs brains for clients.
-pub struct Server(Arc<Office>);
+pub struct Server(Arc<RunManager>);
 
 impl Server {
     /// It takes up to `queue` runs at once.
@@ -83,7 +83,7 @@ impl Server {
     /// If the history cannot be opened.
     pub fn new(brains: Brains, home: &Home, owner: impl Owner, queue: usize) -> Result<Self, HistoryError> {
         let histories = (History::open(home)?, History::open(home)?);
-        Ok(Self(Arc::new(Office::new(brains.0, histories, Box::new(owner), queue))))
+        Ok(Self(Arc::new(RunManager::new(brains.0, histories, Box::new(owner), queue))))
     }
 
     /// Serves HTTP until `stop`, and then interrupts every run.
@@ -110,8 +110,8 @@ impl Server {
     }
 
     async fn work_until<T>(&self, end: impl Future<Output = T>) -> T {
-        let office = self.0.clone();
-        std::thread::spawn(move || office.catalog.watch(&*office.owner, &office.closing));
+        let manager = self.0.clone();
+        std::thread::spawn(move || manager.catalog.watch(&*manager.owner, &manager.closing));
         end.await
     }
 }

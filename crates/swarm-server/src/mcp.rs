@@ -15,21 +15,21 @@ use tokio::sync::watch;
 
 use crate::catalog::Served;
 use crate::fault::{Fault, excerpt};
-use crate::office::{Audience, Listener, Office};
+use crate::manager::{Audience, Listener, RunManager};
 
 const LEAST_PAUSE: Duration = Duration::from_millis(100);
 /// Clients give up on a call that makes no progress, most of them after a minute.
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
-pub(crate) async fn serve(office: Arc<Office>) -> Result<(), String> {
-    match Tools(office).serve(rmcp::transport::stdio()).await {
+pub(crate) async fn serve(manager: Arc<RunManager>) -> Result<(), String> {
+    match Tools(manager).serve(rmcp::transport::stdio()).await {
         Ok(service) => service.waiting().await.map(drop).map_err(|error| error.to_string()),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(error) => Err(error.to_string()),
     }
 }
 
-struct Tools(Arc<Office>);
+struct Tools(Arc<RunManager>);
 
 /// With only the characters that every client takes.
 fn tool_name(served: &Served) -> String {
@@ -114,7 +114,7 @@ impl Tools {
         match thought.status {
             Status::Done => Ok(thought.text()),
             Status::Waiting => {
-                Ok(crate::office::waiting_text(&thought, &format!("A person can rule on it with {resume}.")))
+                Ok(crate::manager::waiting_text(&thought, &format!("A person can rule on it with {resume}.")))
             }
             _ => Err(Fault::stopped(&thought, &format!("{resume} goes on with it"))),
         }

@@ -4,12 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use swarm_brain::FaultKind;
-use swarm_brain::remote::{Delivery, Job, Order, Report, Service, Station};
+use swarm_brain::remote::{Delivery, Order, Report, RowOrder, RowWorker, Service};
 use temporalio_macros::activities;
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
 
-use crate::post::with_kind;
-use crate::server::identity;
+use crate::server::{identity, with_kind};
 
 /// How often a worker says that it is alive, and hears whether it should stop. Temporal Cloud bills each heartbeat,
 /// so they are as far apart as [`SILENCE`] allows, with time to spare for one that is slow on its way.
@@ -19,7 +18,7 @@ pub(crate) const SILENCE: Duration = Duration::from_secs(8);
 /// Temporal wants a limit on each activity. Heartbeats and the brain's own limits are what end one.
 pub(crate) const LONGEST: Duration = Duration::from_secs(7 * 24 * 3600);
 /// A worker whose host fails at once would take calls faster than the sound ones, so it keeps the slot this long.
-const PENANCE: Duration = Duration::from_secs(2);
+const FAULT_DELAY: Duration = Duration::from_secs(2);
 
 /// With the version of its brain, if it stands for one.
 pub struct Roll(pub String);
@@ -45,7 +44,7 @@ impl Calls {
             };
             fault.reason = format!("worker {}, {}", identity(), fault.reason);
             if matches!(fault.kind, FaultKind::Unreachable | FaultKind::Unusable) {
-                tokio::time::sleep(PENANCE).await;
+                tokio::time::sleep(FAULT_DELAY).await;
             }
             // A wrong key on this machine says nothing of the other workers.
             Delivery::Fault(if fault.kind == FaultKind::Unusable {
@@ -58,12 +57,12 @@ impl Calls {
     }
 }
 
-pub struct Rows(pub Station);
+pub struct Rows(pub RowWorker);
 
 #[activities]
 impl Rows {
     #[activity(name = "swarm-row")]
-    pub async fn row(self: Arc<Self>, context: ActivityContext, job: Job) -> Result<Report, ActivityError> {
+    pub async fn row(self: Arc<Self>, context: ActivityContext, job: RowOrder) -> Result<Report, ActivityError> {
         Ok(attend(&context, self.0.think(job)).await??)
     }
 }

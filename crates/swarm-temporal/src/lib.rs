@@ -6,13 +6,13 @@
 //! This crate is a part of the `swarm` command, and may change in any version. Programs build on `swarm-brain`.
 
 mod activities;
-mod crew;
 mod model;
-mod post;
 mod server;
+mod task_queue;
+mod transport;
 mod worker;
 mod workflow;
 
-pub use self::crew::Workers;
 pub use self::model::{Models, settle};
+pub use self::transport::Workers;
 pub use self::worker::work;

@@ -12,8 +12,8 @@ use temporalio_client::{ActivityIdReusePolicy, ActivityStartOptions, Client};
 use tokio_util::task::TaskTracker;
 
 use crate::activities::{Calls, LONGEST, SILENCE};
-use crate::post::{Lookout, Post, new_id, once};
 use crate::server::{Server, fault, garbled, innermost, patiently};
+use crate::task_queue::{Lookout, TaskQueue, new_id, once};
 
 const SLOTS: usize = 1000;
 /// Their vectors fit into one reply, up to about 5,000 dimensions.
@@ -38,7 +38,7 @@ impl Models {
     pub fn get(&self, address: Option<&str>, name: &str) -> Arc<dyn Model> {
         let server =
             self.0.lock().entry(address.map(String::from)).or_insert_with(|| Server::new(address).into()).clone();
-        Arc::new(Distant(Lookout::new(server, Post::of_model(name))))
+        Arc::new(Distant(Lookout::new(server, TaskQueue::of_model(name))))
     }
 }
 
@@ -102,7 +102,7 @@ impl Distant {
     }
 
     async fn start(&self, client: &Client, id: &str, order: Order) -> Result<(), Fault> {
-        let options = ActivityStartOptions::with_schedule_to_close_timeout(&self.0.post.queue, id, LONGEST)
+        let options = ActivityStartOptions::with_schedule_to_close_timeout(&self.0.task_queue.queue, id, LONGEST)
             .heartbeat_timeout(SILENCE)
             .retry_policy(once())
             .id_reuse_policy(ActivityIdReusePolicy::RejectDuplicate);

@@ -118,3 +118,8 @@ pub(crate) fn will_pass(fault: &Fault) -> bool {
 pub(crate) async fn rest() {
     tokio::time::sleep(PAUSE).await;
 }
+
+pub(crate) fn with_kind(mut fault: Fault, kind: FaultKind) -> Fault {
+    fault.kind = kind;
+    fault
+}

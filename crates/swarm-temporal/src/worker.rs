@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
-use swarm_brain::remote::{Service, Station};
+use swarm_brain::remote::{RowWorker, Service};
 use swarm_brain::{Fault, FaultKind};
 use temporalio_common::worker::WorkerDeploymentOptions;
 use temporalio_sdk::runtime::PollerBehavior;
@@ -14,8 +14,8 @@ use temporalio_sdk::{Runtime, Worker, WorkerOptions};
 use tokio::time::Instant;
 
 use crate::activities::{Calls, HEARTBEAT, Roll, Rows};
-use crate::post::{Lookout, Post};
 use crate::server::{Server, innermost};
+use crate::task_queue::{Lookout, TaskQueue};
 use crate::workflow::Part;
 
 /// How long work may go on after the worker is told to stop. What is left then is handed back.
@@ -36,20 +36,20 @@ const ROLL_SLOTS: usize = 8;
 pub async fn work(
     address: &str,
     services: Vec<Service>,
-    stations: Vec<Station>,
+    row_workers: Vec<RowWorker>,
     ready: impl FnOnce(),
     stop: impl Future<Output = ()>,
 ) -> Result<(), Fault> {
     let server = Arc::new(Server::new(Some(address)));
     let client = server.client().await?;
-    let (posts, options) = plan(services, stations)?;
+    let (posts, options) = plan(services, row_workers)?;
     let runtime = Runtime::from_current_tokio(Default::default()).map_err(broken)?;
     let worker = |options| Worker::new(&runtime, client.clone(), options).map_err(broken);
     let mut workers = options.into_iter().map(worker).collect::<Result<Vec<_>, _>>()?;
     let switches: Vec<_> = workers.iter().map(Worker::shutdown_handle).collect();
     let started = async {
-        for post in posts.into_iter().take(1) {
-            Lookout::new(server.clone(), post).muster(Instant::now(), |_| {}).await?;
+        for task_queue in posts.into_iter().take(1) {
+            Lookout::new(server.clone(), task_queue).muster(Instant::now(), |_| {}).await?;
         }
         ready();
         std::future::pending().await
@@ -66,25 +66,25 @@ pub async fn work(
     }
 }
 
-fn plan(services: Vec<Service>, stations: Vec<Station>) -> Result<(Vec<Post>, Vec<WorkerOptions>), Fault> {
+fn plan(services: Vec<Service>, row_workers: Vec<RowWorker>) -> Result<(Vec<TaskQueue>, Vec<WorkerOptions>), Fault> {
     let (mut posts, mut all) = (Vec::new(), Vec::new());
     for service in services {
-        let post = Post::of_model(&service.name);
-        let mut calls = options(&post.queue, service.slots);
+        let task_queue = TaskQueue::of_model(&service.name);
+        let mut calls = options(&task_queue.queue, service.slots);
         calls.register_activities(Calls(service));
         all.push(calls);
-        posts.push(post);
+        posts.push(task_queue);
     }
-    for station in stations {
-        let post = Post::of_brain(&station.brain);
-        let mut rows = options(&post.queue, station.rows());
-        rows.register_activities(Rows(station)).register_workflow::<Part>().map_err(broken)?;
+    for row_worker in row_workers {
+        let task_queue = TaskQueue::of_brain(&row_worker.brain);
+        let mut rows = options(&task_queue.queue, row_worker.rows());
+        rows.register_activities(Rows(row_worker)).register_workflow::<Part>().map_err(broken)?;
         all.push(rows);
-        posts.push(post);
+        posts.push(task_queue);
     }
-    for post in &posts {
-        let (version, any) = post.version.clone().unzip();
-        for queue in any.into_iter().chain([post.roll()]) {
+    for task_queue in &posts {
+        let (version, any) = task_queue.version.clone().unzip();
+        for queue in any.into_iter().chain([task_queue.roll()]) {
             let mut roll = options(&queue, ROLL_SLOTS);
             roll.activity_task_poller_behavior = Some(PollerBehavior::SimpleMaximum(1));
             roll.register_activities(Roll(version.clone().unwrap_or_default()));

@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use swarm_brain::remote::Job;
+use swarm_brain::remote::RowOrder;
 use temporalio_client::RetryPolicy;
 use temporalio_macros::{workflow, workflow_methods};
 use temporalio_sdk::workflows::join_all;
@@ -22,8 +22,8 @@ pub struct Part;
 impl Part {
     /// The results would not fit into one payload, so the client reads them from the history.
     #[run(name = "swarm-part")]
-    pub async fn run(context: &mut WorkflowContext<Self>, jobs: Vec<Job>) -> WorkflowResult<()> {
-        let start = |job: Job| {
+    pub async fn run(context: &mut WorkflowContext<Self>, jobs: Vec<RowOrder>) -> WorkflowResult<()> {
+        let start = |job: RowOrder| {
             let moves = RetryPolicy::builder().maximum_attempts(MOST_WORKERS).maximum_interval(Duration::from_secs(5));
             let options = ActivityOptions::with_start_to_close_timeout(LONGEST)
                 .activity_id(job.row.to_string())

@@ -5,7 +5,8 @@ pub(crate) mod rows;
 use std::io;
 use std::sync::Arc;
 
-use crate::engine::{Row, Session, Start};
+use crate::engine::run::{Start, think_row};
+use crate::engine::state::Session;
 use crate::paths::real;
 use crate::text::{Text, same_name};
 use crate::threads::off_thread;
@@ -17,14 +18,13 @@ impl Run {
     ///
     /// The record that is returned has the status and usage of the whole batch, and no results.
     pub async fn batch(self, table: &Table, mut sink: impl FnMut(&TableRow, &Thought) -> io::Result<()>) -> Thought {
-        let (session, shared) = (Session::begin(self, true).await, Arc::new(table.clone()));
+        let (session, shared) = (Session::begin(self.options, true).await, Arc::new(table.clone()));
         let start = |number, row: TableRow| {
             let (session, table) = (session.clone(), shared.clone());
             async move {
                 let thought = match input_of(&session, &table, &row).await {
                     Ok((input, columns)) => {
-                        Row::think(Start { columns, turn: number as usize, ..Start::new(&session, number, input) })
-                            .await
+                        think_row(Start { columns, turn: number as usize, ..Start::new(&session, number, input) }).await
                     }
                     Err(problem) => session.failed(problem),
                 };

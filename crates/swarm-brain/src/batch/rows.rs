@@ -7,7 +7,7 @@ use std::sync::Arc;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
-use crate::engine::Session;
+use crate::engine::state::Session;
 use crate::{Problem, Status, Table, TableRow, Thought};
 
 /// Finished rows that may wait for a slow one before them. Past that, no further row starts.
@@ -71,7 +71,7 @@ where
     };
     session.watch(work).await;
     let is_writable = next > 0;
-    if session.run.reports_every_row && is_writable {
+    if session.options.reports_every_row && is_writable {
         while let Some(Ok(job)) = queue.recv().await {
             started += 1;
             if let Err(error) = sink(not_started(started, job), &session.not_started()) {

@@ -4,22 +4,21 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-use swarm_models::{Queue, Settings};
+use swarm_models::Settings;
 
 use super::form::FormRule;
 use super::limits::Limits;
 use super::steps::{Checkpoint, Command, Context, OnError, Publication, Reduce, Repeat, Research, Toolbox};
 use super::template::Template;
-use crate::load::Roster;
-use crate::models::ReasoningHabit;
+use crate::models::PooledModel;
+use crate::report::Place;
 use crate::script::{Function, Scripts};
 use crate::text::Text;
 use crate::world::World;
-use crate::{Host, Mistake};
+use crate::{LoadError, Mistake};
 
 /// Layers of models and scripts that a task passes through. It never changes, and is cheap to clone.
 #[derive(Clone)]
@@ -30,9 +29,9 @@ pub(crate) struct Definition {
     pub description: String,
     pub folder: PathBuf,
     /// A hash of its files.
-    pub edition: i64,
+    pub files_hash: i64,
     /// A hash of what it does, which is the same on any machine whatever its models.
-    pub design: blake3::Hash,
+    pub portable_hash: blake3::Hash,
     pub layers: Vec<Layer>,
     pub stages: Vec<Stage>,
     pub vars: Arc<BTreeMap<String, Text>>,
@@ -51,7 +50,33 @@ pub(crate) struct Definition {
     pub world: World,
     pub limits: Limits,
     pub scripts: Scripts,
-    pub roster: Roster,
+    pub models: Box<dyn ModelDirectory>,
+}
+
+/// The models that a brain knows by name. Some are named only once it runs, so this outlasts its loading.
+pub(crate) trait ModelDirectory: Send + Sync {
+    /// Those that have been named so far.
+    fn named(&self) -> Vec<Arc<ResolvedModel>>;
+
+    /// For `swarm.ask`.
+    fn resolve_for_script(&self, name: &str, place: &Place) -> Result<Arc<ResolvedModel>, Mistake>;
+
+    /// Whether a text is one of their credentials.
+    fn is_secret(&self, text: &str) -> bool;
+
+    /// How many calls all hosts of the pool can hold at once.
+    fn slots(&self) -> usize;
+
+    /// Loads a brain that is to run in the same session as `first`, whose directory this is.
+    fn load_beside(&self, first: &Brain, beside: Beside<'_>, place: &Place) -> Result<Brain, LoadError>;
+}
+
+/// A brain that runs beside another. It takes those of the other's overridden `Vars` that it has, and no replaced model.
+#[derive(Clone, Copy)]
+pub(crate) enum Beside<'a> {
+    At(&'a Path),
+    /// From this YAML, with the other's models.
+    Written(&'a str),
 }
 
 /// What a task meets next.
@@ -113,7 +138,7 @@ pub(crate) struct Layer {
 pub(crate) struct Neuron {
     pub persona: Template,
     pub prompt: Template,
-    pub model: Arc<Target>,
+    pub model: Arc<ResolvedModel>,
 }
 
 #[derive(Default)]
@@ -139,29 +164,38 @@ pub(crate) enum By {
 /// A prompt, and the models that take it in round robin.
 pub(crate) struct Panel {
     pub prompt: Template,
-    pub models: Vec<Arc<Target>>,
+    pub models: Vec<Arc<ResolvedModel>>,
 }
 
-pub(crate) struct Target {
+/// What a model's name stands for.
+pub(crate) struct ResolvedModel {
     pub name: Text,
-    /// What the journal knows it by: all that shapes a reply, and not where the model runs.
-    pub identity: String,
-    /// What the first release knew it by, if that differs: it kept the keys of `Options` in their written order.
-    pub former_identity: Option<String>,
-    pub reasoning_habit: Mutex<ReasoningHabit>,
     /// The smallest known `ContextSize` of its replicas.
     pub window: Option<u32>,
     pub calls_tools: bool,
-    pub reach: Reach,
+    pub backend: Backend,
 }
 
-pub(crate) enum Reach {
-    Pool { queue: Queue, hosts: Vec<Host> },
+pub(crate) enum Backend {
+    Pool(Arc<PooledModel>),
     Brain(Brain),
 }
 
-impl Target {
+impl ResolvedModel {
     pub fn brain(&self) -> Option<&Brain> {
-        if let Reach::Brain(brain) = &self.reach { Some(brain) } else { None }
+        if let Backend::Brain(brain) = &self.backend { Some(brain) } else { None }
+    }
+}
+
+impl Layer {
+    pub fn calls(&self) -> bool {
+        !self.neurons.is_empty()
+    }
+
+    /// Whether its result is its task, as in a layer that only checks or publishes.
+    pub fn keeps_its_task(&self) -> bool {
+        let changes =
+            self.change_task.len() + self.research.len() + self.change_result.len() + self.result_to_tasks.len();
+        changes == 0 && !self.calls() && self.task.is_none() && self.reduce.is_none()
     }
 }

@@ -1,28 +1,16 @@
-//! A loaded brain.
+//! What can be asked of a loaded brain.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Reach;
-use super::definition::Brain;
+use super::Backend;
+use super::definition::{Beside, Brain};
+use crate::report::Place;
 use crate::world::document;
-use crate::{Home, Host, LoadError, Loader, Problem, Run, Thought};
+use crate::{Host, LoadError, Problem};
 
 impl Brain {
-    /// Loads a brain from its folder or its YAML file, with the user's own models. A [`Loader`] has more options.
-    ///
-    /// # Errors
-    /// With all the mistakes in its files.
-    pub fn load(path: impl AsRef<Path>) -> Result<Self, LoadError> {
-        Loader::new(Home::from_env()).load(path.as_ref())
-    }
-
-    /// Passes a task through the layers, and stores nothing. A [`Run`] has more options.
-    pub async fn think(&self, task: &str) -> Thought {
-        Run::new(self).think(task).await
-    }
-
     /// Its `Brain` key, or else the name of its folder or file.
     pub fn name(&self) -> &str {
         &self.0.name
@@ -97,10 +85,10 @@ impl Brain {
         let family = self.family();
         let embedders: Vec<_> =
             family.iter().flat_map(|brain| &brain.0.world.knowledge).flat_map(|body| &body.model).collect();
-        for target in family.iter().flat_map(|brain| brain.0.roster.targets()) {
-            let embeds = embedders.iter().any(|embedder| Arc::ptr_eq(embedder, &target));
-            let Reach::Pool { hosts: replicas, .. } = &target.reach else { continue };
-            for host in replicas {
+        for target in family.iter().flat_map(|brain| brain.0.models.named()) {
+            let Backend::Pool(pooled) = &target.backend else { continue };
+            let embeds = embedders.iter().any(|embedder| Arc::ptr_eq(embedder, pooled));
+            for host in &pooled.hosts {
                 if !hosts.iter().any(|other| other.is_same(host)) {
                     hosts.push(Host { embeds, ..host.clone() });
                 }
@@ -109,11 +97,17 @@ impl Brain {
         hosts
     }
 
+    /// A brain of one layer, which knows this one's models. `purpose` is where its mistakes are said to stand.
+    pub(crate) fn one_layer(&self, name: &str, layer: serde_json::Value, purpose: &str) -> Result<Self, LoadError> {
+        let yaml = serde_json::json!({"Brain": name, "Layers": [layer]}).to_string();
+        self.0.models.load_beside(self, Beside::Written(&yaml), &Place::whole(purpose))
+    }
+
     /// This brain and all those inside it, each once.
     pub(crate) fn family(&self) -> Vec<Self> {
         let (mut family, mut seen, mut at) = (vec![self.clone()], HashSet::new(), 0);
         while let Some(brain) = family.get(at) {
-            let targets = brain.0.roster.targets();
+            let targets = brain.0.models.named();
             let inner = targets.iter().filter_map(|target| target.brain());
             family.extend(inner.filter(|inner| seen.insert(Arc::as_ptr(&inner.0))).cloned());
             at += 1;

@@ -10,11 +10,13 @@ mod template;
 mod touches;
 
 pub use self::definition::Brain;
-pub(crate) use self::definition::{By, Decide, Definition, Layer, Neuron, Panel, Qa, Reach, Stage, Target};
+pub(crate) use self::definition::{
+    Backend, Beside, By, Decide, Definition, Layer, ModelDirectory, Neuron, Panel, Qa, ResolvedModel, Stage,
+};
 pub(crate) use self::form::{Check, FormKind, FormRule};
 pub(crate) use self::limits::Limits;
 pub(crate) use self::steps::{
-    Aim, Checkpoint, Command, Context, OnError, Publication, Reduce, Repeat, Research, Toolbox,
+    Checkpoint, Command, Context, OnError, Publication, Reduce, Repeat, Research, TargetTemplate, Toolbox,
 };
 pub(crate) use self::template::{Meaning, Slot, Template};
 pub use self::touches::Touch;

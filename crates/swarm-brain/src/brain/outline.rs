@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::definition::By;
 use super::form::FormKind;
-use super::{Brain, Layer, OnError, Publication, Research, Stage, Target};
+use super::{Brain, Layer, OnError, Publication, Research, ResolvedModel, Stage};
 use crate::script::Function;
 use crate::{Outline, Plan};
 
@@ -108,7 +108,7 @@ fn functions(verb: &str, functions: &[Function]) -> Option<String> {
     phrase(verb, functions.iter().map(|function| &*function.name).collect())
 }
 
-fn models<'a>(verb: &str, models: impl IntoIterator<Item = &'a Arc<Target>>) -> Option<String> {
+fn models<'a>(verb: &str, models: impl IntoIterator<Item = &'a Arc<ResolvedModel>>) -> Option<String> {
     phrase(verb, models.into_iter().map(|model| &*model.name).collect())
 }
 

@@ -14,16 +14,16 @@ pub(crate) struct Reduce {
 }
 
 /// The template of a target.
-pub(crate) struct Aim {
+pub(crate) struct TargetTemplate {
     pub template: Template,
     /// As `swarm check` shows it, with no credential.
     pub shown: String,
 }
 
 pub(crate) enum Research {
-    File(Aim),
-    Page(Aim),
-    Search { query: Template, engine: Aim, top: usize },
+    File(TargetTemplate),
+    Page(TargetTemplate),
+    Search { query: Template, engine: TargetTemplate, top: usize },
     Knowledge { body: Arc<Knowledge>, query: Template, top: usize },
     Function(Function),
 }
@@ -74,9 +74,9 @@ pub(crate) struct Checkpoint {
 }
 
 pub(crate) enum Publication {
-    File { path: Aim, content: Template, append: bool },
-    Email { to: Vec<Aim>, subject: Template, body: Template },
-    Webhook { url: Aim, content: Template },
+    File { path: TargetTemplate, content: Template, append: bool },
+    Email { to: Vec<TargetTemplate>, subject: Template, body: Template },
+    Webhook { url: TargetTemplate, content: Template },
 }
 
 impl Publication {

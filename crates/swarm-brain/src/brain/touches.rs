@@ -59,14 +59,14 @@ impl Definition {
             }));
             all.extend(layer.qa.command.iter().map(|command| ("command", command.words.join(" "))));
             for publication in &layer.publish {
-                match (publication, &world.post) {
+                match (publication, &world.mail_server) {
                     (Publication::File { path, .. }, _) => all.push(("write", path.shown.clone())),
                     (Publication::Webhook { url, .. }, _) => all.push(("net", format!("{} (a webhook)", url.shown))),
                     (Publication::Email { .. }, None) => all.push(("write", "out/*.eml (drafts of mail)".into())),
-                    (Publication::Email { to, .. }, Some(post)) => {
-                        all.extend(
-                            to.iter().map(|to| ("mail", format!("{}, through {}:{}", to.shown, post.host, post.port))),
-                        );
+                    (Publication::Email { to, .. }, Some(mail_server)) => {
+                        all.extend(to.iter().map(|to| {
+                            ("mail", format!("{}, through {}:{}", to.shown, mail_server.host, mail_server.port))
+                        }));
                     }
                 }
             }

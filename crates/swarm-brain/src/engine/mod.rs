@@ -1,17 +1,17 @@
 //! Runs a brain.
 //!
-//! A [`Brain`] sends each task through its stages (`flow`). A [`Layer`] considers the task, and a
-//! `Transmitter` runs the layer's steps around the call to a [`Neuron`]. All of that is deterministic:
-//! whatever is not, such as a model's reply or a person's ruling, passes through `effect`, which writes it to
-//! the journal or replays it from there.
+//! `run` starts a task, `flow` takes it from layer to layer, and in each a `signal` goes through the `steps`. All of
+//! that is deterministic. Whatever is not, such as a model's reply or a person's ruling, passes through the door in
+//! `effects`, which writes it to the journal or replays it from there.
 
-mod effects;
+mod calls;
+pub(crate) mod effects;
 mod flow;
-mod run;
-pub(crate) mod signal;
+mod inputs;
+pub(crate) mod run;
+mod signal;
 pub(crate) mod state;
 pub(crate) mod steps;
 
-pub use self::run::{Interrupt, Run};
-pub(crate) use self::state::{Row, Session, Start};
-pub(crate) use self::steps::{Tally, first_best};
+pub use self::run::Run;
+pub use self::state::Interrupt;

@@ -24,8 +24,10 @@ use self::samples::Decision;
 pub use self::samples::{Band, Decisions};
 use self::scorer::Scorer;
 use crate::batch::{rows, task_of, vars_in};
-use crate::brain::{By, Layer, Slot, Template};
-use crate::engine::{Row, Session, Start};
+use crate::brain::{Beside, By, Layer, Slot, Template};
+use crate::engine::run::{Start, think_row};
+use crate::engine::state::Session;
+use crate::report::Place;
 use crate::stable::mix;
 use crate::{Brain, LoadError, Problem, Run, Signal, Status, Table, TableRow, Thought};
 
@@ -116,7 +118,13 @@ impl Evaluation {
     /// # Errors
     /// With its mistakes.
     pub fn against_brain(&mut self, path: impl AsRef<Path>) -> Result<(), LoadError> {
-        self.brain().beside(path.as_ref()).map(|brain| self.enter(brain, None))
+        let path = path.as_ref();
+        let first = self.brain();
+        first
+            .0
+            .models
+            .load_beside(first, Beside::At(path), &Place::whole(path.display()))
+            .map(|brain| self.enter(brain, None))
     }
 
     /// Adds one call to a model that the first brain could name. `prompt` is a template, as in a layer.
@@ -183,7 +191,7 @@ impl Evaluation {
         let unfit = self.scorer.refuses(expected).map(|why| Problem::new(why, "correct the cell"));
         let mut thought = match unfit.map_or_else(|| task_of(row, &task), Err) {
             Ok(input) => {
-                Row::think(Start {
+                think_row(Start {
                     brain: entrant.brain.clone(),
                     turn: row.number as usize,
                     columns,
@@ -198,7 +206,7 @@ impl Evaluation {
         let verdict = match (&self.scorer, thought.status) {
             (Scorer::Judge(judge), Status::Done) => {
                 let question = scorer::question(&task, expected, &result).into();
-                let judged = Row::think(Start {
+                let judged = think_row(Start {
                     brain: judge.clone(),
                     ..Start::new(session, number + self.runs() as u32, question)
                 })
@@ -275,11 +283,12 @@ impl Run {
         evaluation: &Evaluation,
         mut sink: impl FnMut(&TableRow, &Mark, &Thought) -> io::Result<()>,
     ) -> (Thought, Option<Scores>) {
-        self.others = evaluation.brains().skip(1).cloned().collect();
+        self.options.others = evaluation.brains().skip(1).cloned().collect();
         if let Scorer::Judge(judge) = &evaluation.scorer {
-            self.others.push(judge.clone());
+            self.options.others.push(judge.clone());
         }
-        let (session, evaluation) = (Session::begin(self.keep_signals(), true).await, Arc::new(evaluation.clone()));
+        let (session, evaluation) =
+            (Session::begin(self.keep_signals().options, true).await, Arc::new(evaluation.clone()));
         let mut board =
             Board::new(evaluation.entrants.iter().map(|entrant| (entrant.name.clone(), entrant.prompt.clone())));
         let sampled = evaluation.clone();

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::Signal;
-use crate::engine::{Tally, first_best};
+use crate::engine::steps::{Tally, first_best};
 
 /// The lower ends of the bands of agreement.
 const BANDS: [f64; 5] = [0.0, 0.4, 0.6, 0.8, 1.0];

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::numbers;
 use crate::reply::number::DecimalMark;
 use crate::report::Place;
-use crate::script::{Call, Function, Gives, Moment, Scripts, Source, Step, Unusable};
+use crate::script::{Call, Function, Gives, LuaSource, Moment, Scripts, Step, Unusable};
 use crate::stable::mix;
 use crate::text::{self, excerpt};
 use crate::{Brain, LoadError, Table};
@@ -58,7 +58,7 @@ impl Scorer {
         let code = text::read(path, LARGEST_SCRIPT)
             .map_err(|error| place.mistake(format!("cannot be read: {error}"), "check its name"))?;
         let (name, limits) = (path.file_stem().unwrap_or_default().to_string_lossy(), &brain.0.limits);
-        let modules = [(name.to_string(), Source { file: place.file.clone(), code })].into();
+        let modules = [(name.to_string(), LuaSource { file: place.file.clone(), code })].into();
         let scripts = Scripts::new(None, modules, limits.script_time, limits.script_memory);
         let function = scripts.function(&name, Value::Null, Gives::Boolean);
         let function = function.map_err(|Unusable { at, message, hint }| match at {

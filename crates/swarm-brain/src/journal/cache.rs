@@ -44,7 +44,7 @@ impl Cache {
                 "INSERT INTO effects SELECT NULL, ?1, ?2, ?3, ?4, ?5, 0, kind, 0, 0, 0, 0, 0, 0, request, outcome
                  FROM effects WHERE id = ?6 AND digest = ?7 RETURNING id, outcome",
             )?;
-            let values = params![pass.run, key.row, key.path, key.digest, pass.epoch, original, digest];
+            let values = params![pass.run, key.row, key.path, key.digest, pass.edit_count, original, digest];
             // The original's run may have been deleted meanwhile.
             if let Some((id, outcome)) = insert.query_row(values, |row| row.try_into()).optional()? {
                 return Ok(Lookup::Found(id, outcome));

@@ -2,28 +2,29 @@
 
 use rusqlite::{Connection, params};
 
-use super::entry::{Entry, EntryId, Key, Pass, SPENDING, Standing, insert, spending};
+use super::entry::{Entry, EntryId, Key, Pass, Replay, SPENDING, insert, spending};
 use super::{HistoryError, Journal, questions};
 use crate::report::{Spending, Status, Thought};
 use crate::stable::to_json;
 
 impl Journal {
     /// Starts a pass over the run. Gives what the earlier passes spent, and their running time.
-    pub(crate) async fn begin(&mut self, edition: i64, plan: String) -> Result<(Spending, f64), HistoryError> {
+    pub(crate) async fn begin(&mut self, files_hash: i64, plan: String) -> Result<(Spending, f64), HistoryError> {
         let run = self.number;
         let begun = self.store.commit(move |db| {
             // Each pass builds the whole tree again.
             db.prepare_cached("DELETE FROM signals WHERE run = ?")?.execute([run])?;
             let update = "UPDATE runs SET status = 'running', error = NULL, results = NULL, plan = ?3,
                 epoch = epoch + (edition IS NOT ?2), edition = ?2 WHERE number = ?1 RETURNING epoch, seconds";
-            let (epoch, seconds): (i64, f64) =
-                db.prepare_cached(update)?.query_row(params![run, edition, plan], |row| row.try_into())?;
-            questions::carry_over(db, Pass { run, epoch })?;
+            let (edit_count, seconds): (i64, f64) =
+                db.prepare_cached(update)?.query_row(params![run, files_hash, plan], |row| row.try_into())?;
+            questions::carry_over(db, Pass { run, edit_count })?;
             let totals = format!("SELECT {SPENDING}, coalesce(max(elapsed), 0) FROM effects WHERE run = ?");
-            db.prepare_cached(&totals)?.query_row([run], |row| Ok((epoch, spending(row)?, seconds.max(row.get(5)?))))
+            db.prepare_cached(&totals)?
+                .query_row([run], |row| Ok((edit_count, spending(row)?, seconds.max(row.get(5)?))))
         });
-        let (epoch, spent, seconds) = begun.await?;
-        self.epoch = epoch;
+        let (edit_count, spent, seconds) = begun.await?;
+        self.edit_count = edit_count;
         Ok((spent, seconds))
     }
 
@@ -71,17 +72,17 @@ impl Journal {
 
     /// Writes an entry. `elapsed` is the run's own clock.
     pub(crate) async fn write(&self, key: Key, entry: Entry, elapsed: f64) -> Result<EntryId, HistoryError> {
-        let pass = Pass { run: self.number, epoch: self.epoch };
+        let pass = Pass { run: self.number, edit_count: self.edit_count };
         self.store.commit_with(entry.durability, move |db| insert(db, pass, &key, &entry, elapsed)).await
     }
 
-    pub(crate) async fn mark(&self, entries: Vec<EntryId>, standing: Standing) -> Result<(), HistoryError> {
+    pub(crate) async fn mark(&self, entries: Vec<EntryId>, replay: Replay) -> Result<(), HistoryError> {
         if entries.is_empty() {
             return Ok(());
         }
         let update = "UPDATE effects SET standing = ? WHERE id IN (SELECT value FROM json_each(?))";
         self.store
-            .commit(move |db| db.prepare_cached(update)?.execute(params![standing as i64, to_json(&entries)]).map(drop))
+            .commit(move |db| db.prepare_cached(update)?.execute(params![replay as i64, to_json(&entries)]).map(drop))
             .await
     }
 

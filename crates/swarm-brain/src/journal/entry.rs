@@ -20,12 +20,12 @@ pub(crate) struct Key {
 
 /// Whether an entry is replayed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Standing {
-    Good = 0,
+pub(crate) enum Replay {
+    Success = 0,
     /// A failure that gets fresh attempts.
-    Void = 1,
+    RetryOnResume = 1,
     /// A failure that the run went past. Later work rests on it, so it is replayed.
-    Stood = 2,
+    FailureKept = 2,
 }
 
 pub(crate) struct Entry {
@@ -33,7 +33,7 @@ pub(crate) struct Entry {
     pub request: String,
     /// None for a question that waits.
     pub outcome: Option<String>,
-    pub standing: Standing,
+    pub replay: Replay,
     pub spending: Spending,
     pub durability: Durability,
 }
@@ -59,8 +59,8 @@ pub(super) fn insert(db: &Connection, pass: Pass, key: &Key, entry: &Entry, elap
             key.row,
             key.path,
             key.digest,
-            pass.epoch,
-            entry.standing as i64,
+            pass.edit_count,
+            entry.replay as i64,
             entry.kind,
             count(usage.calls),
             count(usage.prompt_tokens),
@@ -93,5 +93,5 @@ pub(crate) enum FormerDigest {
 #[derive(Clone, Copy)]
 pub(super) struct Pass {
     pub run: i64,
-    pub epoch: i64,
+    pub edit_count: i64,
 }

@@ -22,7 +22,7 @@ pub struct Journal {
     pub(super) number: i64,
     pub(super) id: String,
     /// How often the brain has been edited since the run began.
-    pub(super) epoch: i64,
+    pub(super) edit_count: i64,
     pub(super) resumed: bool,
     pub(super) cache: Option<Arc<Cache>>,
     pub(super) deferred_failure: DeferredFailure,

@@ -3,7 +3,7 @@
 use rusqlite::{Connection, OptionalExtension, params};
 
 use super::entry::{FormerDigest, Lookup, Pass};
-use super::{EntryId, HistoryError, Journal, Key, Reuse, Standing};
+use super::{EntryId, HistoryError, Journal, Key, Replay, Reuse};
 
 impl Journal {
     /// Finds an effect's outcome. If the cache is on, `reuse` says whether an earlier run's will do.
@@ -12,7 +12,7 @@ impl Journal {
         if !self.resumed && cache.is_none() {
             return Ok(Lookup::Missing(0));
         }
-        let pass = Pass { run: self.number, epoch: self.epoch };
+        let pass = Pass { run: self.number, edit_count: self.edit_count };
         let key = key.clone();
         let find = move |db: &Connection| {
             rename_former_entries(db, pass, &key)?;
@@ -36,15 +36,15 @@ fn rename_former_entries(db: &Connection, pass: Pass, key: &Key) -> rusqlite::Re
             .prepare_cached(
                 "UPDATE effects SET digest = ? WHERE digest = ? AND run = ? AND row = ? AND path = ? AND epoch = ?",
             )?
-            .execute(params![key.digest, former, pass.run, key.row, key.path, pass.epoch])?,
+            .execute(params![key.digest, former, pass.run, key.row, key.path, pass.edit_count])?,
     };
     Ok(())
 }
 
-fn find_in_run(db: &Connection, Pass { run, epoch }: Pass, key: &Key) -> rusqlite::Result<Lookup> {
+fn find_in_run(db: &Connection, Pass { run, edit_count }: Pass, key: &Key) -> rusqlite::Result<Lookup> {
     let claim = |id: EntryId, outcome: String| {
         let update = "UPDATE effects SET path = ?1, epoch = ?2 WHERE id = ?3 AND epoch < ?2";
-        db.prepare_cached(update)?.execute(params![key.path, epoch, id]).map(|_| Lookup::Found(id, outcome))
+        db.prepare_cached(update)?.execute(params![key.path, edit_count, id]).map(|_| Lookup::Found(id, outcome))
     };
     let mut exact = db.prepare_cached(
         "SELECT id, standing, outcome FROM effects INDEXED BY effects_by_place
@@ -54,8 +54,8 @@ fn find_in_run(db: &Connection, Pass { run, epoch }: Pass, key: &Key) -> rusqlit
         .query_map(params![run, key.row, key.path, key.digest], |row| row.try_into())?
         .collect::<Result<_, _>>()?;
     let mut void = 0;
-    for (id, standing, outcome) in entries {
-        if standing != Standing::Void as i64 {
+    for (id, replay, outcome) in entries {
+        if replay != Replay::RetryOnResume as i64 {
             return claim(id, outcome);
         }
         void += 1;
@@ -65,7 +65,7 @@ fn find_in_run(db: &Connection, Pass { run, epoch }: Pass, key: &Key) -> rusqlit
         "SELECT id, outcome FROM effects INDEXED BY effects_by_digest
          WHERE digest = ? AND run = ? AND row = ? AND epoch < ? AND standing != 1 AND outcome IS NOT NULL LIMIT 1",
     )?;
-    match unclaimed.query_row(params![key.digest, run, key.row, epoch], |row| row.try_into()).optional()? {
+    match unclaimed.query_row(params![key.digest, run, key.row, edit_count], |row| row.try_into()).optional()? {
         Some((id, outcome)) => claim(id, outcome),
         None => Ok(Lookup::Missing(void)),
     }

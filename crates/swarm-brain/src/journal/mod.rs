@@ -17,7 +17,7 @@ mod schema;
 mod store;
 
 pub(crate) use self::cache::Reuse;
-pub(crate) use self::entry::{Digest, Entry, EntryId, FormerDigest, Key, Lookup, Standing};
+pub(crate) use self::entry::{Digest, Entry, EntryId, FormerDigest, Key, Lookup, Replay};
 pub use self::error::HistoryError;
 pub use self::handles::{History, Journal};
 pub(crate) use self::open::new_id;

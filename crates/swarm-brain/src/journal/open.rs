@@ -52,7 +52,7 @@ impl History {
             store: self.store.clone(),
             number,
             id,
-            epoch: 0,
+            edit_count: 0,
             resumed: false,
             cache: None,
             deferred_failure: DeferredFailure::default(),

@@ -64,7 +64,7 @@ impl Journal {
         entry: Entry,
         elapsed: f64,
     ) -> Result<(EntryId, Option<String>), HistoryError> {
-        let pass = Pass { run: self.number, epoch: self.epoch };
+        let pass = Pass { run: self.number, edit_count: self.edit_count };
         let durability = entry.durability;
         let write = move |db: &Connection| {
             let mut confirm = db.prepare_cached(
@@ -89,7 +89,7 @@ impl Journal {
 /// At the start of a pass. After an edit the brain may ask other questions, so the open ones go at once.
 pub(super) fn carry_over(db: &Connection, pass: Pass) -> rusqlite::Result<()> {
     let delete = "DELETE FROM effects INDEXED BY open_questions WHERE run = ? AND outcome IS NULL AND epoch < ?";
-    db.prepare_cached(delete)?.execute([pass.run, pass.epoch])?;
+    db.prepare_cached(delete)?.execute([pass.run, pass.edit_count])?;
     let update = "UPDATE effects INDEXED BY open_questions SET standing = 1 WHERE run = ? AND outcome IS NULL";
     db.prepare_cached(update)?.execute([pass.run]).map(drop)
 }

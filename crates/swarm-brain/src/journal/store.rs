@@ -34,7 +34,7 @@ pub(crate) enum Durability {
 }
 
 /// Work for a transaction, and someone to tell how that ended. It runs again if its transaction is rolled back.
-trait Job: Send {
+trait QueuedWrite: Send {
     fn run(&mut self, db: &Connection) -> rusqlite::Result<()>;
     fn finish(self: Box<Self>, committed: Result<(), HistoryError>);
 }
@@ -45,7 +45,7 @@ struct Write<Work, Value, Report> {
     report: Report,
 }
 
-impl<Work, Value, Report> Job for Write<Work, Value, Report>
+impl<Work, Value, Report> QueuedWrite for Write<Work, Value, Report>
 where
     Work: Fn(&Connection) -> rusqlite::Result<Value> + Send,
     Value: Send,
@@ -66,7 +66,7 @@ where
 
 #[derive(Default)]
 struct Queue {
-    jobs: Vec<Box<dyn Job>>,
+    jobs: Vec<Box<dyn QueuedWrite>>,
     /// Whether someone waits for one of the jobs.
     is_awaited: bool,
     durability: Durability,
@@ -186,13 +186,13 @@ impl Store {
         }
     }
 
-    fn take_awaited_jobs(&self) -> Option<(Vec<Box<dyn Job>>, Durability)> {
+    fn take_awaited_jobs(&self) -> Option<(Vec<Box<dyn QueuedWrite>>, Durability)> {
         let mut queue = self.queue.lock();
         queue.is_flushing = std::mem::take(&mut queue.is_awaited);
         queue.is_flushing.then(|| (std::mem::take(&mut queue.jobs), std::mem::take(&mut queue.durability)))
     }
 
-    fn run_together(&self, jobs: &mut [Box<dyn Job>], durability: Durability) -> rusqlite::Result<()> {
+    fn run_together(&self, jobs: &mut [Box<dyn QueuedWrite>], durability: Durability) -> rusqlite::Result<()> {
         in_transaction(&mut self.db.lock(), durability, |db| jobs.iter_mut().try_for_each(|job| job.run(db)))
     }
 }

@@ -4,19 +4,18 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::paths::real;
-
-use super::entry::{Entry, Source};
+use super::entry::{Entry, EntrySource};
 use super::files::Files;
 use super::reader::{Fields, Item};
 use super::roster::{Replacements, Roster};
 use super::scope::Scope;
 use super::{Loader, keys, plan, warnings, world, yaml};
-use crate::brain::{Definition, Limits};
+use crate::brain::{Beside, Definition, Limits, ModelDirectory, ResolvedModel};
+use crate::paths::real;
 use crate::report::{Mistakes, Place};
-use crate::script::{Scripts, Source as LuaSource};
+use crate::script::{LuaSource, Scripts};
 use crate::text::{Text, same_name, suggest};
-use crate::{Brain, LoadError};
+use crate::{Brain, Home, LoadError, Mistake};
 
 const DEEPEST_NESTING: usize = 8;
 
@@ -52,21 +51,52 @@ fn need_prices(limited: &Brain, brain: &Brain, mistakes: &Mistakes) {
 }
 
 impl Brain {
-    /// Loads a brain to run in this one's session. It takes the `--var`s that it knows, and no `--model`.
-    pub(crate) fn beside(&self, path: &Path) -> Result<Self, LoadError> {
-        self.load_beside(Role::Beside, path, &Place::whole(path.display()))
+    /// Loads a brain from its folder or its YAML file, with the user's own models. A [`Loader`] has more options.
+    ///
+    /// # Errors
+    /// With all the mistakes in its files.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, LoadError> {
+        Loader::new(Home::from_env()).load(path.as_ref())
+    }
+}
+
+impl Loader {
+    /// Loads the brain in a folder or a YAML file.
+    ///
+    /// # Errors
+    /// All the brain's mistakes together.
+    pub fn load(&self, path: impl AsRef<Path>) -> Result<Brain, LoadError> {
+        let mistakes = Mistakes::default();
+        let brain = outermost(self, path.as_ref(), &mistakes);
+        mistakes.or(brain)
+    }
+}
+
+impl ModelDirectory for Roster {
+    fn named(&self) -> Vec<Arc<ResolvedModel>> {
+        self.targets()
     }
 
-    /// The same for a brain of one layer, which knows this one's models. `flag` is where its mistakes stand.
-    pub(crate) fn one_layer(&self, name: &str, layer: serde_json::Value, flag: &str) -> Result<Self, LoadError> {
-        let text = serde_json::json!({"Brain": name, "Layers": [layer]}).to_string();
-        self.load_beside(Role::Made(&text), &self.0.folder, &Place::whole(flag))
+    fn resolve_for_script(&self, name: &str, place: &Place) -> Result<Arc<ResolvedModel>, Mistake> {
+        self.resolve_without_mistakes(name, place)
     }
 
-    fn load_beside(&self, role: Role<'_>, path: &Path, place: &Place) -> Result<Self, LoadError> {
-        let (loader, mistakes) =
-            (Loader { replacements: Vec::new(), ..self.0.roster.loader.clone() }, Mistakes::default());
-        let brain = read(&loader, role, path, place, &mistakes).inspect(|brain| need_prices(self, brain, &mistakes));
+    fn is_secret(&self, text: &str) -> bool {
+        self.has_credential(text)
+    }
+
+    fn slots(&self) -> usize {
+        self.loader.shared.pool.slots()
+    }
+
+    fn load_beside(&self, first: &Brain, beside: Beside<'_>, place: &Place) -> Result<Brain, LoadError> {
+        let loader = Loader { replacements: Vec::new(), ..self.loader.clone() };
+        let mistakes = Mistakes::default();
+        let brain = match beside {
+            Beside::At(path) => read(&loader, Role::Beside, path, place, &mistakes),
+            Beside::Written(yaml) => read(&loader, Role::Made(yaml), &first.0.folder, place, &mistakes),
+        };
+        let brain = brain.inspect(|brain| need_prices(first, brain, &mistakes));
         mistakes.or(brain)
     }
 }
@@ -93,16 +123,16 @@ fn read(loader: &Loader, role: Role<'_>, path: &Path, named_at: &Place, mistakes
     let mut roster = Roster {
         replacements: outer.map(|outer| outer.replacements.clone()).unwrap_or_default(),
         nesting,
-        ..Roster::new(loader, entries(loader, &files))
+        ..Roster::new(loader, entries(loader, &files), nested)
     };
-    files.design.take();
+    files.portable_hash.take();
     if outer.is_none() {
         roster.replacements = replacements(loader, &roster, mistakes)?;
     }
 
     let node = match role {
         Role::Made(text) => {
-            files.edition.borrow_mut().update(text.as_bytes());
+            files.files_hash.borrow_mut().update(text.as_bytes());
             mistakes.keep(yaml::parse(text, named_at))?
         }
         _ => files.yaml(&file, None)?,
@@ -128,16 +158,16 @@ fn read(loader: &Loader, role: Role<'_>, path: &Path, named_at: &Place, mistakes
     }
     let (layers, stages) = plan::read(&listed, Scope::new(&files, &roster, &scripts, &vars, &world));
 
-    let (mut edition, mut design) = (files.edition.take(), files.design.take());
-    design.update(serde_json::json!([vars, loader.limits]).to_string().as_bytes());
-    edition.update(format!("{:?}{vars:?}", loader.replacements).as_bytes());
+    let (mut files_hash, mut portable_hash) = (files.files_hash.take(), files.portable_hash.take());
+    portable_hash.update(serde_json::json!([vars, loader.limits]).to_string().as_bytes());
+    files_hash.update(format!("{:?}{vars:?}", loader.replacements).as_bytes());
     for nested in roster.targets().iter().filter_map(|target| target.brain()) {
-        edition.update(&nested.0.edition.to_le_bytes());
-        design.update(nested.0.design.as_bytes());
+        files_hash.update(&nested.0.files_hash.to_le_bytes());
+        portable_hash.update(nested.0.portable_hash.as_bytes());
     }
     // These stay out of `design`, which must not change for a batch that is with its workers.
     for asked in warnings::load_asked_brains(&scripts, &roster, &files) {
-        edition.update(&asked.0.edition.to_le_bytes());
+        files_hash.update(&asked.0.files_hash.to_le_bytes());
     }
     let own_name =
         if path.is_dir() { roster.nesting.last()?.parent().and_then(Path::file_name) } else { file.file_stem() };
@@ -146,8 +176,8 @@ fn read(loader: &Loader, role: Role<'_>, path: &Path, named_at: &Place, mistakes
         name: fields.text("Brain").unwrap_or_else(|| own_name.unwrap_or_default().display().to_string()),
         description: fields.text("Description").unwrap_or_default(),
         folder: std::path::absolute(Path::new(".").join(folder)).unwrap_or_else(|_| folder.into()),
-        edition: i64::from_le_bytes(std::array::from_fn(|at| edition.finalize().as_bytes()[at])),
-        design: design.finalize(),
+        files_hash: i64::from_le_bytes(std::array::from_fn(|at| files_hash.finalize().as_bytes()[at])),
+        portable_hash: portable_hash.finalize(),
         layers,
         stages,
         vars: Arc::new(vars),
@@ -160,7 +190,7 @@ fn read(loader: &Loader, role: Role<'_>, path: &Path, named_at: &Place, mistakes
         world,
         limits,
         scripts,
-        roster,
+        models: Box::new(roster),
     })))
 }
 
@@ -201,8 +231,9 @@ fn nesting(outer: Option<&Roster>, file: &Path, named_at: &Place, mistakes: &Mis
 }
 
 pub(super) fn entries(loader: &Loader, files: &Files<'_>) -> Vec<Vec<Entry>> {
-    let custom =
-        |(name, model): &(String, _)| Entry::new(Place::whole(name), name, Some(Source::Custom(Arc::clone(model))));
+    let custom = |(name, model): &(String, _)| {
+        Entry::new(Place::whole(name), name, Some(EntrySource::Custom(Arc::clone(model))))
+    };
     let paths = match &loader.models_file {
         Some(path) => vec![path.clone()],
         None => [&files.folder, loader.home.config()]

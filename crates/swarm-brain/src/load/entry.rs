@@ -36,7 +36,7 @@ const KINDS: [(&str, Kind); 9] = [
 
 /// What answers an entry's calls.
 #[derive(Clone)]
-pub(super) enum Source {
+pub(super) enum EntrySource {
     Http(Api, Vec<Endpoint>),
     /// A hub name or a path.
     Local(String),
@@ -53,7 +53,7 @@ pub(super) struct Entry {
     pub host: Option<String>,
     pub model: String,
     pub aliases: Vec<String>,
-    pub source: Option<Source>,
+    pub source: Option<EntrySource>,
     pub concurrency: Option<usize>,
     pub prices: Option<Prices>,
     pub retries: Option<u32>,
@@ -66,7 +66,7 @@ pub(super) struct Entry {
 }
 
 impl Entry {
-    pub fn new(place: Place, model: &str, source: Option<Source>) -> Self {
+    pub fn new(place: Place, model: &str, source: Option<EntrySource>) -> Self {
         Self {
             place,
             host: None,
@@ -89,7 +89,7 @@ impl Entry {
     }
 
     pub fn answers_to(&self, name: &str) -> bool {
-        let ollama = matches!(self.source, Some(Source::Http(Api::Ollama, _)));
+        let ollama = matches!(self.source, Some(EntrySource::Http(Api::Ollama, _)));
         let plain = |name: &str| {
             let name = name.to_lowercase();
             name.strip_suffix(":latest").filter(|_| ollama).map_or_else(|| name.clone(), String::from)
@@ -155,20 +155,20 @@ impl Entry {
                         unfilled.keep(use_usual_key(endpoint, api, item.place));
                     }
                 }
-                Some(Source::Http(api, endpoints))
+                Some(EntrySource::Http(api, endpoints))
             }
             Some(Kind::Local) => {
                 refuse_keys(&fields, "Local", |name| ["BaseURL", "APIKey", "Headers", "Timeout"].contains(&name));
                 let path = folder.join(&entry.model);
-                Some(Source::Local(if path.exists() { path.display().to_string() } else { entry.model.clone() }))
+                Some(EntrySource::Local(if path.exists() { path.display().to_string() } else { entry.model.clone() }))
             }
             Some(Kind::Brain) => {
                 refuse_keys(&fields, "Brain", |name| !["Host", "API", "Model", "Aliases"].contains(&name));
-                Some(Source::Brain(folder.join(&entry.model)))
+                Some(EntrySource::Brain(folder.join(&entry.model)))
             }
             Some(Kind::Temporal) => {
                 refuse_keys(&fields, "Temporal", |name| ["APIKey", "Headers", "Timeout", "Options"].contains(&name));
-                Some(Source::Temporal(get("BaseURL").and_then(filled)))
+                Some(EntrySource::Temporal(get("BaseURL").and_then(filled)))
             }
             None => None,
         };
@@ -189,11 +189,11 @@ impl Entry {
                 let endpoint = default_endpoint(api, &model, place);
                 let endpoint =
                     endpoint.and_then(|mut endpoint| use_usual_key(&mut endpoint, api, place).map(|()| endpoint));
-                unfilled.keep(endpoint).map(|endpoint| Source::Http(api, vec![endpoint]))
+                unfilled.keep(endpoint).map(|endpoint| EntrySource::Http(api, vec![endpoint]))
             }
-            Kind::Local => Some(Source::Local(model)),
-            Kind::Brain => Some(Source::Brain(model.into())),
-            Kind::Temporal => Some(Source::Temporal(None)),
+            Kind::Local => Some(EntrySource::Local(model)),
+            Kind::Brain => Some(EntrySource::Brain(model.into())),
+            Kind::Temporal => Some(EntrySource::Temporal(None)),
         };
         entry.unfilled = unfilled.into_vec();
         Some(entry)

@@ -16,9 +16,9 @@ pub(super) struct Files<'a> {
     pub folder: PathBuf,
     pub mistakes: &'a Mistakes,
     /// Hashes all that is read, so that a resumed run can tell whether the brain was edited.
-    pub edition: RefCell<blake3::Hasher>,
+    pub files_hash: RefCell<blake3::Hasher>,
     /// The same without `models.yaml` and line endings, which differ from machine to machine.
-    pub design: RefCell<blake3::Hasher>,
+    pub portable_hash: RefCell<blake3::Hasher>,
     /// The files that make up the brain, which no task may read or replace.
     pub own: RefCell<Vec<PathBuf>>,
     /// What `${VAR}` gave in `Tools`, `Mail` and `Webhook`, which no other program may inherit.
@@ -31,8 +31,8 @@ impl<'a> Files<'a> {
         Self {
             folder: folder.into(),
             mistakes,
-            edition: RefCell::default(),
-            design: RefCell::default(),
+            files_hash: RefCell::default(),
+            portable_hash: RefCell::default(),
             own: RefCell::default(),
             secrets: RefCell::default(),
             warnings: RefCell::default(),
@@ -54,8 +54,8 @@ impl<'a> Files<'a> {
             }
         }))?;
         self.own.borrow_mut().push(path.into());
-        self.edition.borrow_mut().update(text.as_bytes());
-        self.design.borrow_mut().update(text.replace("\r\n", "\n").as_bytes());
+        self.files_hash.borrow_mut().update(text.as_bytes());
+        self.portable_hash.borrow_mut().update(text.replace("\r\n", "\n").as_bytes());
         Some(text)
     }
 

@@ -1,15 +1,13 @@
 //! The choices with which brains are loaded.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use swarm_models::{HostMemory, Model, Pool};
 
-use super::brain;
 use super::entry::Entry;
-use crate::report::Mistakes;
-use crate::{Brain, Home, LoadError, Mistake};
+use crate::{Home, Mistake};
 
 /// The next step for a build without the feature.
 pub const HOW_TO_GET_TEMPORAL: &str = "install `swarm-cli` again with `--features temporal`";
@@ -104,16 +102,6 @@ impl Loader {
     pub fn model(mut self, name: &str, model: Arc<dyn Model>) -> Self {
         self.custom.push((name.into(), model));
         self
-    }
-
-    /// Loads the brain in a folder or a YAML file.
-    ///
-    /// # Errors
-    /// All the brain's mistakes together.
-    pub fn load(&self, path: impl AsRef<Path>) -> Result<Brain, LoadError> {
-        let mistakes = Mistakes::default();
-        let brain = brain::outermost(self, path.as_ref(), &mistakes);
-        mistakes.or(brain)
     }
 
     #[cfg(feature = "local")]

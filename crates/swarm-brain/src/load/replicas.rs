@@ -5,7 +5,7 @@ use std::sync::Arc;
 use swarm_models::{Api, Endpoint, HttpModel, Membership, Replica};
 
 use super::Loader;
-use super::entry::{Entry, Source};
+use super::entry::{Entry, EntrySource};
 use super::loader::HOW_TO_GET_TEMPORAL;
 use crate::report::Mistakes;
 use crate::{BoxFuture, Fault, FaultKind, Host, Listener, Model, Reply, Request};
@@ -29,22 +29,22 @@ pub(super) fn enlist(loader: &Loader, entry: &Entry, mistakes: &Mistakes) -> Opt
         Some(vec![join(loader, entry, replica, address, may_cost)])
     };
     match entry.source.as_ref()? {
-        Source::Http(api, endpoints) => {
+        EntrySource::Http(api, endpoints) => {
             let enlisted = |endpoint: &Endpoint| {
                 let replica = over_http(loader, entry, *api, endpoint, endpoints.len() > 1);
                 join(loader, entry, replica, &endpoint.address(), endpoint.key.is_some())
             };
             Some(endpoints.iter().map(enlisted).collect())
         }
-        Source::Local(name) => one("local", "", mistakes.keep(loader.local_model(name, entry))?, false),
-        Source::Temporal(address) => {
+        EntrySource::Local(name) => one("local", "", mistakes.keep(loader.local_model(name, entry))?, false),
+        EntrySource::Temporal(address) => {
             let absent = || entry.place.mistake("this build has no Temporal", HOW_TO_GET_TEMPORAL);
             let connect = mistakes.keep(loader.temporal.as_ref().ok_or_else(absent))?;
             let model = connect(address.as_deref(), &entry.model);
             one("temporal", address.as_deref().unwrap_or("TEMPORAL_ADDRESS"), model, true)
         }
-        Source::Custom(model) => one(&entry.model, "", model.clone(), false),
-        Source::Brain(_) => {
+        EntrySource::Custom(model) => one(&entry.model, "", model.clone(), false),
+        EntrySource::Brain(_) => {
             let hint = "give it a name and aliases that no other entry has";
             mistakes.keep(Err(entry.place.mistake("a brain cannot be a replica of another entry", hint)))
         }
@@ -99,12 +99,12 @@ fn join(loader: &Loader, entry: &Entry, mut replica: Replica, address: &str, may
 /// The provider's name in OpenTelemetry's conventions.
 fn provider(entry: &Entry) -> &'static str {
     match entry.source {
-        Some(Source::Http(Api::OpenAi, _)) => "openai",
-        Some(Source::Http(Api::Ollama, _)) => "ollama",
-        Some(Source::Http(Api::Anthropic, _)) => "anthropic",
-        Some(Source::Http(Api::Gemini, _)) => "gcp.gemini",
-        Some(Source::Http(Api::Mistral, _)) => "mistral_ai",
-        Some(Source::Temporal(_)) => "temporal",
+        Some(EntrySource::Http(Api::OpenAi, _)) => "openai",
+        Some(EntrySource::Http(Api::Ollama, _)) => "ollama",
+        Some(EntrySource::Http(Api::Anthropic, _)) => "anthropic",
+        Some(EntrySource::Http(Api::Gemini, _)) => "gcp.gemini",
+        Some(EntrySource::Http(Api::Mistral, _)) => "mistral_ai",
+        Some(EntrySource::Temporal(_)) => "temporal",
         _ => "local",
     }
 }

@@ -1,32 +1,36 @@
 //! Finds the model behind a name.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use swarm_models::Api;
 
 use super::Loader;
-use super::entry::{Entry, Source};
+use super::entry::{Entry, EntrySource};
 use super::replicas::{Elsewhere, Enlisted, enlist};
-use crate::Mistake;
-use crate::brain::{Reach, Target};
-use crate::models::ReasoningHabit;
+use crate::brain::{Backend, ResolvedModel};
+use crate::models::{PooledModel, ReasoningHabit};
 use crate::report::{Mistakes, Place};
-use crate::text::nearest;
+use crate::text::{Text, nearest};
+use crate::{Brain, Mistake};
 
 const DEFAULT_EMBEDDER: &str = "local/sentence-transformers/all-MiniLM-L6-v2";
 
 /// What `--model` put in the place of other models. Nested brains inherit it.
 #[derive(Clone, Default)]
 pub(super) struct Replacements {
-    pub all: Option<Arc<Target>>,
-    pub named: Vec<(String, Arc<Target>)>,
+    pub all: Option<Arc<ResolvedModel>>,
+    pub named: Vec<(String, Arc<ResolvedModel>)>,
 }
+
+/// Loads the brain at a path, which a roster's own brain names as a model at this place.
+pub(super) type LoadNested = fn(&Roster, &Path, &Place, &Mistakes) -> Option<Brain>;
 
 pub(crate) struct Roster {
     pub(super) loader: Loader,
+    pub(super) load_nested: LoadNested,
     /// The entries of each source; a name in an earlier one hides the later ones'.
     pub(super) sources: Vec<Vec<Entry>>,
     pub(super) replacements: Replacements,
@@ -39,14 +43,15 @@ pub(crate) struct Roster {
 
 #[derive(Default)]
 pub(super) struct Known {
-    targets: BTreeMap<String, Arc<Target>>,
+    targets: BTreeMap<String, Arc<ResolvedModel>>,
     /// By source and position.
     replicas: HashMap<(usize, usize), Vec<Enlisted>>,
 }
 
 impl Roster {
-    pub(super) fn new(loader: &Loader, sources: Vec<Vec<Entry>>) -> Self {
+    pub(super) fn new(loader: &Loader, sources: Vec<Vec<Entry>>, load_nested: LoadNested) -> Self {
         Self {
+            load_nested,
             loader: loader.clone(),
             sources,
             replacements: Replacements::default(),
@@ -61,8 +66,8 @@ impl Roster {
     }
 
     /// Whether a text is one of the entries' credentials.
-    pub fn is_secret(&self, text: &str) -> bool {
-        let has = |entry: &Entry| matches!(&entry.source, Some(Source::Http(_, endpoints)) if endpoints.iter().any(|at| at.is_secret(text)));
+    pub fn has_credential(&self, text: &str) -> bool {
+        let has = |entry: &Entry| matches!(&entry.source, Some(EntrySource::Http(_, endpoints)) if endpoints.iter().any(|at| at.is_secret(text)));
         self.sources.iter().flatten().any(has)
     }
 
@@ -76,7 +81,7 @@ impl Roster {
     }
 
     /// The model that answers to a name in this brain, after `--model` has had its say.
-    pub(super) fn resolve(&self, name: &str, place: &Place, mistakes: &Mistakes) -> Option<Arc<Target>> {
+    pub(super) fn resolve(&self, name: &str, place: &Place, mistakes: &Mistakes) -> Option<Arc<ResolvedModel>> {
         let name = name.trim();
         let entries = self.entries_for(name);
         let implied = Entry::of_name(name, place).filter(|_| entries.is_empty());
@@ -87,12 +92,12 @@ impl Roster {
             return Some(new.clone());
         }
         // A nested brain is not a chat model: it stays, and the models within it are replaced.
-        let is_brain = entries().any(|entry| matches!(entry.source, Some(Source::Brain(_))));
+        let is_brain = entries().any(|entry| matches!(entry.source, Some(EntrySource::Brain(_))));
         self.replacements.all.clone().filter(|_| !is_brain).or_else(|| self.find(name, place, mistakes))
     }
 
     /// The same for `swarm.ask`, which must not be given a brain that has a mistake.
-    pub fn resolve_for_script(&self, name: &str, place: &Place) -> Result<Arc<Target>, Mistake> {
+    pub fn resolve_without_mistakes(&self, name: &str, place: &Place) -> Result<Arc<ResolvedModel>, Mistake> {
         let _alone = self.resolving_for_script.lock();
         let mistakes = Mistakes::default();
         let target = self.resolve(name, place, &mistakes);
@@ -108,36 +113,41 @@ impl Roster {
         let entries = self.entries_for(name.trim());
         let implied = Entry::of_name(name.trim(), &Place::whole("")).filter(|_| entries.is_empty());
         let mut entries = entries.iter().map(|(_, entry)| *entry).chain(&implied);
-        entries.any(|entry| matches!(entry.source, Some(Source::Brain(_))))
+        entries.any(|entry| matches!(entry.source, Some(EntrySource::Brain(_))))
     }
 
     /// The embedding model of this name. Only `--model OLD=NEW` replaces it, since it is no chat model.
-    pub(super) fn embedder(&self, name: &str, place: &Place, mistakes: &Mistakes) -> Option<Arc<Target>> {
+    pub(super) fn embedder(&self, name: &str, place: &Place, mistakes: &Mistakes) -> Option<Arc<PooledModel>> {
         let name = name.trim();
-        if let Some((old, new)) = self.replacements.named.iter().find(|(old, _)| old.eq_ignore_ascii_case(name)) {
-            self.loader.shared.replaced.lock().insert(old.clone());
-            return Some(new.clone());
-        }
-        let default = name.eq_ignore_ascii_case("local") && self.entries_for(name).is_empty();
-        let target = self.find(if default { DEFAULT_EMBEDDER } else { name }, place, mistakes)?;
-        match &target.reach {
-            Reach::Pool { hosts, .. } if hosts.iter().all(|host| host.provider != "anthropic") => Some(target),
-            _ => mistakes.keep(Err(
-                place.mistake(format!("`{name}` makes no embeddings"), "name an embedding model, or `local`")
-            )),
+        let is_the_default = name.eq_ignore_ascii_case("local") && self.entries_for(name).is_empty();
+        let model = match self.replacements.named.iter().find(|(old, _)| old.eq_ignore_ascii_case(name)) {
+            Some((old, new)) => {
+                self.loader.shared.replaced.lock().insert(old.clone());
+                new.clone()
+            }
+            None => self.find(if is_the_default { DEFAULT_EMBEDDER } else { name }, place, mistakes)?,
+        };
+        match &model.backend {
+            Backend::Pool(pooled) if pooled.hosts.iter().all(|host| host.provider != "anthropic") => {
+                Some(pooled.clone())
+            }
+            _ => {
+                let hint = "name an embedding model, or `local`";
+                mistakes.keep(Err(place.mistake(format!("`{name}` makes no embeddings"), hint)))
+            }
         }
     }
 
-    pub(super) fn find(&self, name: &str, place: &Place, mistakes: &Mistakes) -> Option<Arc<Target>> {
+    pub(super) fn find(&self, name: &str, place: &Place, mistakes: &Mistakes) -> Option<Arc<ResolvedModel>> {
         if let Some(target) = self.known.lock().targets.get(&name.to_lowercase()) {
             return Some(target.clone());
         }
         let mut implied = Entry::of_name(name, place);
         let mut entries: Vec<_> = self.entries_for(name).into_iter().map(|(id, entry)| (Some(id), entry)).collect();
-        let is_brain = |entry: &Entry| matches!(entry.source, Some(Source::Brain(_)));
+        let is_brain = |entry: &Entry| matches!(entry.source, Some(EntrySource::Brain(_)));
         if self.loader.elsewhere && !entries.iter().map(|(_, entry)| *entry).chain(&implied).any(is_brain) {
             entries.clear();
-            implied = Some(Entry::new(place.clone(), name, Some(Source::Custom(Arc::new(Elsewhere)))));
+            implied = Some(Entry::new(place.clone(), name, Some(EntrySource::Custom(Arc::new(Elsewhere)))));
         }
         if entries.is_empty() {
             entries.extend(implied.iter().map(|entry| (None, entry)));
@@ -159,62 +169,67 @@ impl Roster {
             return None;
         }
 
-        let reach = match &first.source {
-            Some(Source::Brain(path)) if entries.len() == 1 => {
-                Reach::Brain(super::brain::nested(self, path, &first.place, mistakes)?)
+        let own_name: Text = if implied.is_some() { name } else { &first.model }.into();
+        let backend = match &first.source {
+            Some(EntrySource::Brain(path)) if entries.len() == 1 => {
+                Backend::Brain((self.load_nested)(self, path, &first.place, mistakes)?)
             }
-            _ => {
-                let mut replicas = Vec::new();
-                for (id, entry) in &entries {
-                    let known = id.and_then(|id| self.known.lock().replicas.get(&id).cloned());
-                    let own = known.or_else(|| enlist(&self.loader, entry, mistakes))?;
-                    self.known.lock().replicas.extend(id.map(|id| (id, own.clone())));
-                    replicas.extend(own);
-                }
-                let queue = || self.loader.shared.pool.queue(replicas.iter().map(|replica| &*replica.membership));
-                let hosts: Vec<_> = replicas.iter().map(|replica| replica.host.clone()).collect();
-                (!hosts.is_empty()).then(|| Reach::Pool { queue: queue(), hosts })?
-            }
+            _ => Backend::Pool(Arc::new(self.pooled(own_name.clone(), &entries, mistakes)?)),
         };
+        let lacks_tools = |entry: &Entry| matches!(entry.source, Some(EntrySource::Local(_) | EntrySource::Brain(_)));
+        let model = Arc::new(ResolvedModel {
+            name: own_name,
+            window: entries.iter().filter_map(|(_, entry)| entry.context_size).min(),
+            calls_tools: !entries.iter().any(|(_, entry)| lacks_tools(entry)),
+            backend,
+        });
+        Some(self.known.lock().targets.entry(name.to_lowercase()).or_insert(model).clone())
+    }
+
+    /// Each entry comes with its source and position, unless a name only implies it.
+    fn pooled(
+        &self,
+        name: Text,
+        entries: &[(Option<(usize, usize)>, &Entry)],
+        mistakes: &Mistakes,
+    ) -> Option<PooledModel> {
+        let mut replicas = Vec::new();
+        for (id, entry) in entries {
+            let known = id.and_then(|id| self.known.lock().replicas.get(&id).cloned());
+            let own = known.or_else(|| enlist(&self.loader, entry, mistakes))?;
+            self.known.lock().replicas.extend(id.map(|id| (id, own.clone())));
+            replicas.extend(own);
+        }
+        if replicas.is_empty() {
+            return None;
+        }
         let mut identity = identity(entries.iter().map(|(_, entry)| *entry));
         let as_written = identity.to_string();
         identity.sort_all_objects();
         let identity = identity.to_string();
-        let sends_reasoning_apart = entries.iter().all(|(_, entry)| sends_reasoning_apart(entry));
-        let target = Arc::new(Target {
-            name: if implied.is_some() { name } else { &first.model }.into(),
+        let is_marked = entries.iter().all(|(_, entry)| sends_reasoning_apart(entry));
+        Some(PooledModel {
+            name,
             former_identity: (as_written != identity).then_some(as_written),
             identity,
-            reasoning_habit: Mutex::new(if sends_reasoning_apart {
-                ReasoningHabit::Marked
-            } else {
-                ReasoningHabit::Unknown
-            }),
-            window: entries.iter().filter_map(|(_, entry)| entry.context_size).min(),
-            calls_tools: !entries
-                .iter()
-                .any(|(_, entry)| matches!(entry.source, Some(Source::Local(_) | Source::Brain(_)))),
-            reach,
-        });
-        Some(self.known.lock().targets.entry(name.to_lowercase()).or_insert(target).clone())
+            reasoning_habit: Mutex::new(if is_marked { ReasoningHabit::Marked } else { ReasoningHabit::Unknown }),
+            queue: self.loader.shared.pool.queue(replicas.iter().map(|replica| &*replica.membership)),
+            hosts: replicas.into_iter().map(|replica| replica.host).collect(),
+        })
     }
 
     /// The models that have been named so far.
-    pub fn targets(&self) -> Vec<Arc<Target>> {
+    pub fn targets(&self) -> Vec<Arc<ResolvedModel>> {
         let replacements = self.replacements.all.iter().chain(self.replacements.named.iter().map(|(_, new)| new));
         self.known.lock().targets.values().chain(replacements).cloned().collect()
-    }
-
-    pub fn slots(&self) -> usize {
-        self.loader.shared.pool.slots()
     }
 }
 
 /// Only an open model's own chat template can leave reasoning unmarked in a reply.
 fn sends_reasoning_apart(entry: &Entry) -> bool {
     match &entry.source {
-        Some(Source::Http(Api::Anthropic | Api::Gemini | Api::Mistral, _)) => true,
-        Some(Source::Http(Api::OpenAi, endpoints)) => endpoints.iter().all(|endpoint| endpoint.is_providers_own()),
+        Some(EntrySource::Http(Api::Anthropic | Api::Gemini | Api::Mistral, _)) => true,
+        Some(EntrySource::Http(Api::OpenAi, endpoints)) => endpoints.iter().all(|endpoint| endpoint.is_providers_own()),
         _ => false,
     }
 }

@@ -7,7 +7,7 @@ use super::Roster;
 use super::files::Files;
 use super::reader::{Fields, Item};
 use super::warnings::placeholders::{self, Foreign};
-use crate::brain::{Meaning, Slot, Target, Template};
+use crate::brain::{Meaning, ResolvedModel, Slot, Template};
 use crate::report::Place;
 use crate::script::{Function, Gives, Scripts, Unusable};
 use crate::text::Text;
@@ -125,13 +125,18 @@ impl<'a> Scope<'a> {
         fields.list(key).into_iter().filter_map(|item| self.function(item, gives)).collect()
     }
 
-    pub fn models(&self, fields: &Fields<'_>, key: &str) -> Vec<Arc<Target>> {
+    pub fn models(&self, fields: &Fields<'_>, key: &str) -> Vec<Arc<ResolvedModel>> {
         let model = |item: Item<'_>| self.roster.resolve(&item.text()?, item.place, item.mistakes);
         fields.list(key).into_iter().filter_map(model).collect()
     }
 
     /// The models under `NeuronModels`; without any, `inherited`; without those, the default.
-    pub fn neuron_models(&self, fields: &Fields<'_>, inherited: &[Arc<Target>], place: &Place) -> Vec<Arc<Target>> {
+    pub fn neuron_models(
+        &self,
+        fields: &Fields<'_>,
+        inherited: &[Arc<ResolvedModel>],
+        place: &Place,
+    ) -> Vec<Arc<ResolvedModel>> {
         match (fields.list("NeuronModels").is_empty(), inherited) {
             (false, _) => self.models(fields, "NeuronModels"),
             (true, []) => {

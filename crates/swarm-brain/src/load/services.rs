@@ -1,18 +1,19 @@
 //! A machine's models without any brain, for a worker to offer.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use super::entry::{Entry, Source};
+use super::entry::{Entry, EntrySource};
 use super::files::Files;
 use super::{Loader, Roster, brain};
 use crate::LoadError;
-use crate::brain::Reach;
-use crate::remote::Service;
+use crate::brain::Backend;
+use crate::models::PooledModel;
 use crate::report::{Mistakes, Place};
 
 impl Loader {
     /// One for each name in the models file, or else in the user's own with the embedded model.
-    pub(crate) fn services(&self) -> Result<Vec<Service>, LoadError> {
+    pub(crate) fn models_to_offer(&self) -> Result<Vec<(String, Arc<PooledModel>)>, LoadError> {
         let (mistakes, place) = (Mistakes::default(), Place::whole("--models"));
         let mut entries = brain::entries(self, &Files::new(self.home.config(), &mistakes)).pop().unwrap_or_default();
         let embedded =
@@ -20,15 +21,15 @@ impl Loader {
         if let Some(embedded) = embedded.filter(|own| !entries.iter().any(|entry| entry.answers_to(&own.model))) {
             entries.push(Entry { aliases: vec!["local".into()], ..embedded });
         }
-        entries.retain(|entry| !matches!(entry.source, Some(Source::Brain(_) | Source::Temporal(_))));
+        entries.retain(|entry| !matches!(entry.source, Some(EntrySource::Brain(_) | EntrySource::Temporal(_))));
         // The caller's pool is the one that tries again.
         entries.iter_mut().for_each(|entry| entry.retries = Some(0));
         let names: BTreeMap<_, _> =
             entries.iter().flat_map(Entry::names).map(|name| (name.to_lowercase(), name.to_owned())).collect();
-        let roster = Roster::new(self, vec![entries]);
-        let service = |name: String| match &roster.find(&name, &place, &mistakes)?.reach {
-            Reach::Pool { queue, hosts } => Some(Service::new(name, queue.clone(), hosts)),
-            Reach::Brain(_) => None,
+        let roster = Roster::new(self, vec![entries], brain::nested);
+        let service = |name: String| match &roster.find(&name, &place, &mistakes)?.backend {
+            Backend::Pool(pooled) => Some((name, pooled.clone())),
+            Backend::Brain(_) => None,
         };
         let services = names.into_values().filter_map(service).collect();
         mistakes.or(Some(services))

@@ -10,7 +10,7 @@ use super::keys;
 use super::reader::{Fields, Item, boolean};
 use super::scope::Scope;
 use crate::brain::{
-    By, Check, Checkpoint, Command, Decide, FormKind, FormRule, Panel, Qa, Reduce, Repeat, Slot, Target,
+    By, Check, Checkpoint, Command, Decide, FormKind, FormRule, Panel, Qa, Reduce, Repeat, ResolvedModel, Slot,
 };
 use crate::script::Gives;
 
@@ -89,7 +89,7 @@ pub(super) fn command_words(item: Item<'_>, files: &Files<'_>) -> Option<Vec<Str
     }
 }
 
-pub(super) fn qa(item: Item<'_>, models: &[Arc<Target>], scope: &mut Scope<'_>) -> Qa {
+pub(super) fn qa(item: Item<'_>, models: &[Arc<ResolvedModel>], scope: &mut Scope<'_>) -> Qa {
     let fields = item.fields(keys::QA);
     let timeout = fields.get("Timeout").and_then(|timeout| match fields.get("Command") {
         Some(_) => timeout.duration(),
@@ -128,7 +128,7 @@ pub(super) fn qa(item: Item<'_>, models: &[Arc<Target>], scope: &mut Scope<'_>) 
     Qa { functions: scope.functions(&fields, "Fns", Gives::Verdict), command, judge }
 }
 
-pub(super) fn decide(item: Item<'_>, models: &[Arc<Target>], scope: &mut Scope<'_>) -> Option<Decide> {
+pub(super) fn decide(item: Item<'_>, models: &[Arc<ResolvedModel>], scope: &mut Scope<'_>) -> Option<Decide> {
     let fields = item.fields(keys::DECIDE);
     let ways = ["vote", "similar", "score", "judge", "merge"].map(|way| (way, way));
     let way = fields.get("By").map_or(Some("vote"), |by| by.choice(&ways))?;

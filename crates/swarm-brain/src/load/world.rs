@@ -16,7 +16,7 @@ use crate::brain::{Slot, Template};
 use crate::report::Place;
 use crate::text::{Text, excerpt};
 use crate::world::{
-    Allow, Corpus, Knowledge, Located, NetRule, Post, Security, Server, Transport, Trust, World, address_of,
+    Allow, Corpus, Knowledge, Located, MailServer, NetRule, Security, Server, Transport, Trust, World, address_of,
     is_secret_name, mailbox,
 };
 
@@ -36,7 +36,7 @@ pub(super) fn read(fields: &Fields<'_>, files: &Files<'_>, roster: &Roster, vars
         web: roster.loader.shared.web.clone(),
         knowledge: named("Knowledge").map(|item| Arc::new(knowledge(item, files, roster, vars))).collect(),
         servers: named("Tools").filter_map(|item| server(item.expanding(), files)).map(Arc::new).collect(),
-        post: fields.get("Mail").and_then(|item| post(item.expanding())),
+        mail_server: fields.get("Mail").and_then(|item| mail_server(item.expanding())),
     }
 }
 
@@ -151,7 +151,7 @@ fn server(item: Item<'_>, files: &Files<'_>) -> Option<Server> {
     Some(Server::new(item.name, shown, transport, timeout, secrets))
 }
 
-fn post(item: Item<'_>) -> Option<Post> {
+fn mail_server(item: Item<'_>) -> Option<MailServer> {
     let fields = item.fields(keys::MAIL);
     let need = |key: &str, hint: &str| fields.get(key).or_else(|| item.refuse(format!("`Mail` has no `{key}`"), hint));
     let host = need("Host", "name the SMTP server, or remove `Mail` to get drafts").and_then(|host| {
@@ -178,5 +178,5 @@ fn post(item: Item<'_>) -> Option<Post> {
         Security::Tls => 465,
         Security::None => 25,
     });
-    Some(Post { host: host?, port, security, login, from: from? })
+    Some(MailServer { host: host?, port, security, login, from: from? })
 }

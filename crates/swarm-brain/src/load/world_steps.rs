@@ -5,34 +5,34 @@ use std::sync::Arc;
 use super::keys;
 use super::reader::{Fields, Item};
 use super::scope::Scope;
-use crate::brain::{Aim, Publication, Research, Slot, Target, Template, Toolbox};
+use crate::brain::{Publication, Research, ResolvedModel, Slot, TargetTemplate, Template, Toolbox};
 use crate::script::Gives;
 use crate::text::{same_name, suggest};
 use crate::world::{address_of, mailbox};
 
 const DEFAULT_TOP: usize = 4;
 
-fn aim(item: Item<'_>, extra: Option<Slot>, scope: &mut Scope<'_>) -> Option<Aim> {
+fn target(item: Item<'_>, extra: Option<Slot>, scope: &mut Scope<'_>) -> Option<TargetTemplate> {
     let template = scope.template(item, extra)?;
     match item.written().filter(|written| !written.trim().is_empty()) {
-        Some(written) => Some(Aim { template, shown: written.trim().into() }),
+        Some(written) => Some(TargetTemplate { template, shown: written.trim().into() }),
         None => item.refuse(format!("`{}` is empty", item.name), "fill it in, or remove it"),
     }
 }
 
 /// An address that is written out is checked now, and shown without its login.
-fn address(item: Item<'_>, extra: Option<Slot>, scope: &mut Scope<'_>) -> Option<Aim> {
-    let mut aim = aim(item, extra, scope)?;
-    if let Some(literal) = aim.template.literal() {
+fn address(item: Item<'_>, extra: Option<Slot>, scope: &mut Scope<'_>) -> Option<TargetTemplate> {
+    let mut target = target(item, extra, scope)?;
+    if let Some(literal) = target.template.literal() {
         item.accept(address_of(literal))?;
     }
-    if let Some((scheme, rest)) = aim.shown.split_once("://") {
+    if let Some((scheme, rest)) = target.shown.split_once("://") {
         let (host, path) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
         // A webhook's path is often its key.
         let path = if item.name == "Webhook" { "" } else { path };
-        aim.shown = format!("{scheme}://{}{path}", host.rsplit('@').next().unwrap_or(host));
+        target.shown = format!("{scheme}://{}{path}", host.rsplit('@').next().unwrap_or(host));
     }
-    Some(aim)
+    Some(target)
 }
 
 fn unknown<'a, T>(item: Item<'_>, name: &str, known: impl Iterator<Item = &'a str> + Clone) -> Option<T> {
@@ -50,7 +50,7 @@ pub(super) fn research(item: Item<'_>, scope: &mut Scope<'_>) -> Option<Research
         [("File", &[]), ("URL", &[]), ("Search", &["Engine", "Top"]), ("Knowledge", &["Query", "Top"]), ("Fn", &[])];
     let (kind, top) = (fields.kind(item, &kinds)?, fields.number("Top", 1..=1000).unwrap_or(DEFAULT_TOP));
     Some(match kind.name {
-        "File" => Research::File(aim(kind, None, scope)?),
+        "File" => Research::File(target(kind, None, scope)?),
         "URL" => Research::Page(address(kind, None, scope)?),
         "Fn" => Research::Function(scope.function(kind, Gives::Pieces)?),
         "Search" => {
@@ -79,7 +79,7 @@ fn template_or(fields: &Fields<'_>, key: &str, default: Slot, scope: &mut Scope<
     fields.get(key).and_then(|item| scope.template(item, extra)).unwrap_or_else(|| Template::of(default))
 }
 
-pub(super) fn tools(fields: &Fields<'_>, models: &[Arc<Target>], scope: &Scope<'_>) -> Vec<Toolbox> {
+pub(super) fn tools(fields: &Fields<'_>, models: &[Arc<ResolvedModel>], scope: &Scope<'_>) -> Vec<Toolbox> {
     let (mut boxes, servers) = (Vec::<Toolbox>::new(), &scope.world.servers);
     for item in fields.list("Tools") {
         if let Some(model) = models.iter().find(|model| !model.calls_tools) {
@@ -115,7 +115,7 @@ pub(super) fn publication(item: Item<'_>, scope: &mut Scope<'_>) -> Option<Publi
     Some(match kind.name {
         "File" => {
             let append = fields.get("Append").and_then(Item::boolean).unwrap_or(false);
-            Publication::File { path: aim(kind, Some(Slot::Result), scope)?, content, append }
+            Publication::File { path: target(kind, Some(Slot::Result), scope)?, content, append }
         }
         "Webhook" => {
             scope.files.secrets.borrow_mut().extend(kind.secrets());
@@ -127,7 +127,7 @@ pub(super) fn publication(item: Item<'_>, scope: &mut Scope<'_>) -> Option<Publi
                 kind.complain("`Email` has no `To`", "list the recipients, as in `To: [team@example.com]`");
             }
             let mut recipient = |item: Item<'_>| {
-                aim(item, Some(Slot::Result), scope)
+                target(item, Some(Slot::Result), scope)
                     .filter(|to| to.template.literal().is_none_or(|to| item.accept(mailbox(to)).is_some()))
             };
             let to = fields.list("To").into_iter().filter_map(&mut recipient).collect();

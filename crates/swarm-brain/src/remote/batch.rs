@@ -7,18 +7,21 @@
 use std::collections::HashMap;
 use std::io;
 use std::pin::pin;
+use std::sync::Arc;
 
 use futures_util::{Stream, StreamExt};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::messages::{LARGEST_MESSAGE, weigh};
-use super::{Job, Report};
+use super::{Report, RowOrder};
 use crate::batch::input_of;
 use crate::batch::rows::{Summary, read_ahead, unwritten};
-use crate::engine::Session;
-use crate::journal::{Digest, Durability, Entry, Key, Lookup, Reuse, Standing};
+use crate::engine::effects::{Door, Kind, Outcome, Recalled, Ticket};
+use crate::engine::state::{Break, Row, Session, Stepped};
+use crate::journal::{Replay, Reuse};
 use crate::report::Spending;
-use crate::stable::to_json;
-use crate::{Fault, Journal, Problem, Run, Status, Table, TableRow, Thought};
+use crate::{Fault, Problem, Run, Status, Table, TableRow, Thought};
 
 /// Far below what Temporal lets one workflow have pending, and its history hold.
 const ROWS_A_PART: usize = 128;
@@ -26,13 +29,13 @@ const ROWS_A_PART: usize = 128;
 const ROUNDS: u32 = 0;
 
 /// The workers of one brain.
-pub trait Crew {
+pub trait RowTransport {
     /// Waits until one of them answers.
     fn muster(&self, warn: &dyn Fn(&str)) -> impl Future<Output = Result<(), Fault>>;
     /// Ends only if from now on none answers for too long.
     fn vigil(&self, warn: &dyn Fn(&str)) -> impl Future<Output = Fault>;
     /// Hands over a part, unless the server has it already, and says whether it was new.
-    fn send(&self, part: &str, jobs: Vec<Job>) -> impl Future<Output = Result<bool, Fault>>;
+    fn send(&self, part: &str, jobs: Vec<RowOrder>) -> impl Future<Output = Result<bool, Fault>>;
     /// The part's reports with their rows, from the first, as they come. One may come twice.
     fn reports(&self, part: String) -> impl Stream<Item = Result<(u32, Report), Fault>>;
 }
@@ -41,11 +44,11 @@ pub trait Crew {
 pub async fn batch(
     mut run: Run,
     table: &Table,
-    crew: &impl Crew,
+    transport: &impl RowTransport,
     mut sink: impl FnMut(&TableRow, &Thought) -> io::Result<()>,
 ) -> Thought {
-    let is_new = run.journal.as_mut().is_some_and(|journal| !journal.read_back());
-    let (session, mut summary) = (Session::begin(run, true).await, Summary::default());
+    let is_new = run.options.journal.as_mut().is_some_and(|journal| !journal.read_back());
+    let (session, mut summary) = (Session::begin(run.options, true).await, Summary::default());
     let mut reported = 0;
     let mut is_writable = true;
     let counting_sink = |row: &TableRow, thought: &Thought| {
@@ -54,78 +57,108 @@ pub async fn batch(
     };
     let work = async {
         let unstored = || Problem::new("a batch on workers needs the history", "leave out `--no-history`");
-        let journal = session.run.journal.as_ref().ok_or_else(unstored)?;
-        let round = match journal.find(&key(ROUNDS), Reuse::Never).await? {
-            Lookup::Missing(over) => over,
-            Lookup::Found(..) => 0,
+        session.options.journal.as_ref().ok_or_else(unstored)?;
+        let rounds = Row::new(&session, ROUNDS, Spending::default());
+        let rounds_door = Door::of_row(&rounds, &ROUNDS.to_string());
+        let round = match rounds_door.redeem::<RoundIsOver>(Ticket::by_place(Kind::Row), Reuse::Never).await? {
+            Recalled::Missing(ticket) => ticket.failed_tries,
+            Recalled::Found(_) => 0,
         };
         // With no worker for this version of the brain, nothing is left on the server.
         if is_new {
-            crew.muster(&|text| session.warn(text)).await?;
+            transport.muster(&|text| session.warn(text)).await.map_err(Problem::from)?;
         }
-        let sent = Key { path: format!("sent {round}"), ..key(ROUNDS) };
-        let was_sent = matches!(journal.find(&sent, Reuse::Never).await?, Lookup::Found(..));
-        let batch = Batch { session: &session, journal, table, crew, round, was_sent };
+        let sent_door = Door::of_row(&rounds, &format!("sent {round}"));
+        let sent = sent_door.redeem::<RoundIsSent>(Ticket::by_place(Kind::Row), Reuse::Never).await?;
+        let batch = Batch { session: &session, table, transport, round, was_sent: matches!(sent, Recalled::Found(_)) };
         let parts = batch.send().await?;
-        batch.write(sent, Standing::Good, "null".into(), Spending::default()).await?;
+        write(&sent_door, &RoundIsSent, Spending::default()).await?;
         batch.collect(&parts, &mut summary, counting_sink).await?;
-        batch.write(key(ROUNDS), Standing::Void, "null".into(), Spending::default()).await
+        write(&rounds_door, &RoundIsOver, Spending::default()).await
     };
-    if let Some(Err(problem)) = session.halt.run_until_cancelled(work).await {
-        session.abandon(problem);
+    if let Some(Err(Break::Fail(failure))) = session.halt.run_until_cancelled(work).await {
+        session.abandon(failure.problem);
     }
-    if session.run.reports_every_row
+    if session.options.reports_every_row
         && is_writable
         && (reported as usize) < table.len()
-        && let Err(problem) = report_the_rest(&session, table, reported, sink).await
+        && let Err(Break::Fail(failure)) = report_the_rest(&session, table, reported, sink).await
     {
-        session.abandon(problem);
+        session.abandon(failure.problem);
     }
     session.end(summary.thought(table.len())).await
 }
 
 /// Gives `sink` the rows after the first `reported` of a batch that has stopped, with the results that are stored.
 async fn report_the_rest(
-    session: &Session,
+    session: &Arc<Session>,
     table: &Table,
     reported: u32,
     mut sink: impl FnMut(&TableRow, &Thought) -> io::Result<()>,
-) -> Result<(), Problem> {
-    let Some(journal) = &session.run.journal else { return Ok(()) };
-    let last_stored = journal.last_row().await?;
+) -> Stepped<()> {
+    let last_stored = session.last_known_row().await;
     let mut rows = read_ahead(table, move |row| Vec::from_iter((row.number > reported).then_some(row)));
     while let Some(row) = rows.recv().await.transpose()? {
-        let report = if row.number <= last_stored { stored(journal, row.number).await? } else { None };
+        let report = if row.number <= last_stored { stored(session, row.number).await? } else { None };
         let thought = report.map_or_else(|| session.not_started(), Thought::from);
         sink(&row, &Thought { run: session.id.clone(), ..thought }).map_err(unwritten)?;
     }
     Ok(())
 }
 
-async fn stored(journal: &Journal, row: u32) -> Result<Option<Report>, Problem> {
-    match journal.find(&key(row), Reuse::Never).await? {
-        Lookup::Found(_, report) => Ok(Some(journal.decode(&report)?)),
-        Lookup::Missing(_) => Ok(None),
+async fn stored(session: &Arc<Session>, number: u32) -> Stepped<Option<Report>> {
+    let row = Row::new(session, number, Spending::default());
+    match Door::of_row(&row, &number.to_string()).redeem(Ticket::by_place(Kind::Row), Reuse::Never).await? {
+        Recalled::Found(report) => Ok(Some(report)),
+        Recalled::Missing(_) => Ok(None),
     }
 }
 
-fn key(row: u32) -> Key {
-    Key { row, path: row.to_string(), digest: Digest::default(), former: None }
+async fn store(session: &Arc<Session>, number: u32, report: &Report) -> Stepped<()> {
+    let row = Row::new(session, number, Spending::default());
+    let spending = Spending { usage: report.thought.usage, seconds: report.thought.seconds.model };
+    write(&Door::of_row(&row, &number.to_string()), report, spending).await
+}
+
+async fn write(door: &Door<'_>, outcome: &impl Outcome, spending: Spending) -> Stepped<()> {
+    door.write(Ticket::by_place(Kind::Row), &json!({}), outcome, spending).await.map(drop)
+}
+
+impl Outcome for Report {
+    /// A row that has failed, skipped a task or reached a limit of its own is sent again only if the user asks.
+    fn replay(&self) -> Replay {
+        let is_whole = self.thought.status == Status::Done && self.thought.skipped.is_empty();
+        if is_whole { Replay::Success } else { Replay::FailureKept }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct RoundIsSent;
+
+impl Outcome for RoundIsSent {}
+
+/// It is never replayed, so the journal's count of such entries is the number of the next round.
+#[derive(Serialize, Deserialize)]
+struct RoundIsOver;
+
+impl Outcome for RoundIsOver {
+    fn replay(&self) -> Replay {
+        Replay::RetryOnResume
+    }
 }
 
 struct Batch<'a, C> {
-    session: &'a Session,
-    journal: &'a Journal,
+    session: &'a Arc<Session>,
     table: &'a Table,
-    crew: &'a C,
+    transport: &'a C,
     round: u32,
     /// Whether an earlier pass has sent all of this round.
     was_sent: bool,
 }
 
-impl<C: Crew> Batch<'_, C> {
+impl<C: RowTransport> Batch<'_, C> {
     /// Gives the first row of each part.
-    async fn send(&self) -> Result<Vec<u32>, Problem> {
+    async fn send(&self) -> Stepped<Vec<u32>> {
         let (mut parts, mut jobs, mut first, mut bytes) = (Vec::new(), Vec::new(), 1, 0);
         let mut rows = read_ahead(self.table, |row| vec![row]);
         while let Some(row) = rows.recv().await.transpose()? {
@@ -138,9 +171,9 @@ impl<C: Crew> Batch<'_, C> {
             }
             bytes += weight;
             match job {
-                _ if stored(self.journal, row.number).await?.is_some() => {}
+                _ if stored(self.session, row.number).await?.is_some() => {}
                 Ok((job, _)) => jobs.push(job),
-                Err(problem) => self.store(row.number, &Report::failure(problem)).await?,
+                Err(problem) => store(self.session, row.number, &Report::failure(problem)).await?,
             }
         }
         self.hand_over(first, jobs).await?;
@@ -148,14 +181,17 @@ impl<C: Crew> Batch<'_, C> {
         Ok(parts)
     }
 
-    async fn job(&self, row: &TableRow) -> Result<(Job, usize), Problem> {
+    async fn job(&self, row: &TableRow) -> Result<(RowOrder, usize), Problem> {
         let (task, columns) = input_of(self.session, self.table, row).await?;
-        let job = Job { row: row.number, task, columns };
+        let job = RowOrder { row: row.number, task, columns };
         Ok(weigh("task", &job, LARGEST_MESSAGE).map(|weight| (job, weight))?)
     }
 
-    async fn hand_over(&self, first: u32, jobs: Vec<Job>) -> Result<(), Problem> {
-        if !jobs.is_empty() && self.watched(self.crew.send(&self.name(first), jobs)).await?? && self.was_sent {
+    async fn hand_over(&self, first: u32, jobs: Vec<RowOrder>) -> Stepped<()> {
+        if !jobs.is_empty()
+            && self.watched(self.transport.send(&self.name(first), jobs)).await?.map_err(Problem::from)?
+            && self.was_sent
+        {
             self.session
                 .warn("the server has forgotten rows whose results were not collected in time, so they run again");
         }
@@ -167,10 +203,10 @@ impl<C: Crew> Batch<'_, C> {
         parts: &[u32],
         summary: &mut Summary,
         mut sink: impl FnMut(&TableRow, &Thought) -> io::Result<()>,
-    ) -> Result<(), Problem> {
+    ) -> Stepped<()> {
         let mut rows = read_ahead(self.table, |row| vec![row]);
         for (first, end) in parts.iter().zip(parts.iter().skip(1).chain([&(self.table.len() as u32 + 1)])) {
-            let (mut reports, mut early) = (pin!(self.crew.reports(self.name(*first)).fuse()), HashMap::new());
+            let (mut reports, mut early) = (pin!(self.transport.reports(self.name(*first)).fuse()), HashMap::new());
             for _ in *first..*end {
                 let Some(row) = rows.recv().await.transpose()? else { break };
                 let mut thought = Thought::from(self.report(row.number, &mut reports, &mut early).await?);
@@ -188,18 +224,18 @@ impl<C: Crew> Batch<'_, C> {
         wanted: u32,
         reports: &mut (impl Stream<Item = Result<(u32, Report), Fault>> + Unpin),
         early: &mut HashMap<u32, Report>,
-    ) -> Result<Report, Problem> {
+    ) -> Stepped<Report> {
         if let Some(report) = early.remove(&wanted) {
             return Ok(report);
         }
-        if let Some(report) = stored(self.journal, wanted).await? {
+        if let Some(report) = stored(self.session, wanted).await? {
             return Ok(report);
         }
-        while let Some((row, report)) = self.watched(reports.next()).await?.transpose()? {
-            if row < wanted || stored(self.journal, row).await?.is_some() {
+        while let Some((row, report)) = self.watched(reports.next()).await?.transpose().map_err(Problem::from)? {
+            if row < wanted || stored(self.session, row).await?.is_some() {
                 continue;
             }
-            self.store(row, &report).await?;
+            store(self.session, row, &report).await?;
             if row == wanted {
                 return Ok(report);
             }
@@ -214,31 +250,11 @@ impl<C: Crew> Batch<'_, C> {
         tokio::select! {
             biased;
             done = work => Ok(done),
-            fault = self.crew.vigil(&warn) => Err(fault.into()),
+            fault = self.transport.vigil(&warn) => Err(fault.into()),
         }
     }
 
     fn name(&self, first: u32) -> String {
         format!("swarm-{}-{}-{first}", self.session.id, self.round)
-    }
-
-    /// Only `--retry-failed` sends a row again that has failed, or skipped a task, or reached a limit of its own.
-    async fn store(&self, row: u32, report: &Report) -> Result<(), Problem> {
-        let Thought { status, skipped, usage, seconds, .. } = &report.thought;
-        let standing = if *status == Status::Done && skipped.is_empty() { Standing::Good } else { Standing::Stood };
-        self.write(key(row), standing, to_json(report), Spending { usage: *usage, seconds: seconds.model }).await
-    }
-
-    async fn write(&self, key: Key, standing: Standing, outcome: String, spending: Spending) -> Result<(), Problem> {
-        self.session.budget.spend(spending);
-        let entry = Entry {
-            kind: "row",
-            request: "{}".into(),
-            outcome: Some(outcome),
-            standing,
-            spending,
-            durability: Durability::Crash,
-        };
-        Ok(self.journal.write(key, entry, self.session.budget.elapsed().as_secs_f64()).await.map(drop)?)
     }
 }

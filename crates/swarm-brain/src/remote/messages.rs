@@ -15,7 +15,7 @@ pub(super) const LARGEST_REPORT: usize = 256 << 10;
 
 /// One row, as a worker gets it.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Job {
+pub struct RowOrder {
     /// The row's number.
     pub row: u32,
     pub(super) task: Text,

@@ -5,13 +5,13 @@
 
 mod batch;
 mod messages;
+mod row_worker;
 mod service;
-mod station;
 
-pub use self::batch::{Crew, batch};
-pub use self::messages::{Job, Report};
+pub use self::batch::{RowTransport, batch};
+pub use self::messages::{Report, RowOrder};
+pub use self::row_worker::RowWorker;
 pub use self::service::{Delivery, Order, Service, Wanted, services};
-pub use self::station::Station;
 pub use crate::load::{Connect, HOW_TO_GET_TEMPORAL};
 use crate::{Brain, Loader, Problem};
 
@@ -29,7 +29,7 @@ pub fn without_models(mut loader: Loader) -> Loader {
 
 /// A hash of a brain's layers, scripts, `Vars` and limits.
 pub fn version(brain: &Brain) -> String {
-    brain.0.design.to_hex()[..16].into()
+    brain.0.portable_hash.to_hex()[..16].into()
 }
 
 /// Refuses a brain whose rows cannot safely start again on another machine.

@@ -7,6 +7,7 @@ use swarm_models::{Call, CallError, Caller, Notice, Queue, Rank, Work};
 use tokio::time::Instant;
 
 use super::messages::{LARGEST_MESSAGE, weigh};
+use crate::models::PooledModel;
 use crate::{Fault, FaultKind, Host, Listener, LoadError, Loader, Reply, Request, Vectors};
 
 /// A call, with its limits.
@@ -70,8 +71,8 @@ impl Caller for Absent {
 }
 
 impl Service {
-    pub(crate) fn new(name: String, queue: Queue, hosts: &[Host]) -> Self {
-        Self { name, queue, slots: hosts.iter().map(Host::slots).sum() }
+    fn new(name: String, model: &PooledModel) -> Self {
+        Self { name, queue: model.queue.clone(), slots: model.hosts.iter().map(Host::slots).sum() }
     }
 
     /// Makes one try.
@@ -105,5 +106,5 @@ impl Service {
 /// # Errors
 /// With the mistakes in their entries.
 pub fn services(loader: &Loader) -> Result<Vec<Service>, LoadError> {
-    loader.services()
+    Ok(loader.models_to_offer()?.into_iter().map(|(name, model)| Service::new(name, &model)).collect())
 }

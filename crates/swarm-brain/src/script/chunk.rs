@@ -8,12 +8,12 @@ use std::time::Duration;
 use mlua::chunk::Compiler;
 
 pub(super) struct Chunk {
-    pub source: Source,
+    pub source: LuaSource,
     bytecode: OnceLock<Result<Vec<u8>, Unusable>>,
 }
 
 impl Chunk {
-    pub fn new(source: Source) -> Self {
+    pub fn new(source: LuaSource) -> Self {
         Self { source, bytecode: OnceLock::new() }
     }
 
@@ -87,7 +87,7 @@ fn with_implicit_arg(code: &str) -> Cow<'_, str> {
 }
 
 /// Lua code and the file that holds it.
-pub(crate) struct Source {
+pub(crate) struct LuaSource {
     pub file: Arc<str>,
     pub code: String,
 }

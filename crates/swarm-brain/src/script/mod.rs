@@ -24,7 +24,7 @@ use tokio::sync::Semaphore;
 use self::builtin::Builtin;
 pub(crate) use self::call::{Call, Step};
 use self::chunk::{Chunk, Code};
-pub(crate) use self::chunk::{Source, Unusable};
+pub(crate) use self::chunk::{LuaSource, Unusable};
 use self::function::Body;
 pub(crate) use self::function::Function;
 use self::names::Words;
@@ -57,7 +57,7 @@ pub(crate) struct Scripts {
 }
 
 impl Scripts {
-    pub fn new(block: Option<Source>, modules: BTreeMap<String, Source>, time: Duration, memory: usize) -> Self {
+    pub fn new(block: Option<LuaSource>, modules: BTreeMap<String, LuaSource>, time: Duration, memory: usize) -> Self {
         let modules = modules.into_iter().map(|(name, source)| (name, Chunk::new(source))).collect();
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         Self {
@@ -129,7 +129,7 @@ impl Scripts {
 
     pub fn asks(&self) -> Vec<Ask> {
         let mut asks = Vec::new();
-        for Source { file, code } in
+        for LuaSource { file, code } in
             self.chunks().map(|chunk| &chunk.source).filter(|source| source.code.contains("ask"))
         {
             let ask =

@@ -3,30 +3,30 @@
 use crate::Problem;
 
 /// Why an action that must not happen twice has failed.
-pub(crate) enum Mishap {
+pub(crate) enum ActionError {
     /// It has certainly not happened.
-    Undone(Problem),
+    NotDone(Problem),
     /// It may have happened all the same.
-    Unknown(Problem),
+    InDoubt(Problem),
 }
 
-impl Mishap {
+impl ActionError {
     pub fn about(self, subject: &str) -> Self {
         match self {
-            Self::Undone(problem) => Self::Undone(problem.about(subject)),
-            Self::Unknown(problem) => Self::Unknown(problem.about(subject)),
+            Self::NotDone(problem) => Self::NotDone(problem.about(subject)),
+            Self::InDoubt(problem) => Self::InDoubt(problem.about(subject)),
         }
     }
 
     /// For an action that does no harm twice.
     pub fn problem(self) -> Problem {
-        let (Self::Undone(problem) | Self::Unknown(problem)) = self;
+        let (Self::NotDone(problem) | Self::InDoubt(problem)) = self;
         problem
     }
 }
 
-impl From<Problem> for Mishap {
+impl From<Problem> for ActionError {
     fn from(problem: Problem) -> Self {
-        Self::Undone(problem)
+        Self::NotDone(problem)
     }
 }

@@ -11,7 +11,7 @@ use lettre::transport::smtp::extension::ClientId;
 use swarm_models::{Secret, root_cause};
 use tokio::time::timeout;
 
-use super::Mishap;
+use super::ActionError;
 use crate::Problem;
 use crate::text::excerpt;
 
@@ -28,7 +28,7 @@ pub(crate) enum Security {
 }
 
 /// The `Mail` settings.
-pub(crate) struct Post {
+pub(crate) struct MailServer {
     pub host: String,
     pub port: u16,
     pub security: Security,
@@ -52,7 +52,13 @@ pub(crate) fn mailbox(text: &str) -> Result<Mailbox, Problem> {
 }
 
 impl Letter {
-    pub fn new(post: Option<&Post>, to: &[Mailbox], subject: &str, body: &str, id: &str) -> Result<Self, Problem> {
+    pub fn new(
+        post: Option<&MailServer>,
+        to: &[Mailbox],
+        subject: &str,
+        body: &str,
+        id: &str,
+    ) -> Result<Self, Problem> {
         let from = post.map_or_else(|| mailbox(NOBODY), |post| Ok(post.from.clone()))?;
         let builder = Message::builder()
             .message_id(Some(format!("<{id}@{}>", from.email.domain())))
@@ -69,8 +75,8 @@ impl Letter {
     }
 }
 
-impl Post {
-    pub async fn send(&self, letter: &Letter) -> Result<(), Mishap> {
+impl MailServer {
+    pub async fn send(&self, letter: &Letter) -> Result<(), ActionError> {
         let settings = "check `Host`, `Port`, `TLS`, `User` and `Password` under `Mail`";
         let mut connection = match timeout(PATIENCE, self.connect()).await {
             Ok(connection) => connection.map_err(|error| self.problem(&root_cause(&error), settings))?,
@@ -81,8 +87,8 @@ impl Post {
             Ok(Err(error)) if error.is_permanent() || error.is_transient() || error.is_client() => {
                 Err(self.problem(&error.to_string(), "check the recipients and `From`").into())
             }
-            Ok(Err(error)) => Err(Mishap::Unknown(self.problem(&root_cause(&error), settings))),
-            Err(_) => Err(Mishap::Unknown(self.problem("it fell silent", settings))),
+            Ok(Err(error)) => Err(ActionError::InDoubt(self.problem(&root_cause(&error), settings))),
+            Err(_) => Err(ActionError::InDoubt(self.problem("it fell silent", settings))),
         };
         // The outcome is known, and must not wait for the goodbye.
         tokio::spawn(async move { timeout(PATIENCE, connection.quit()).await });

@@ -20,12 +20,12 @@ pub(crate) mod write;
 
 use std::sync::Arc;
 
-pub(crate) use self::action_error::Mishap;
+pub(crate) use self::action_error::ActionError;
 pub(crate) use self::allow::{Allow, Guard, NetRule};
 pub use self::knowledge::Learned;
 pub(crate) use self::knowledge::{Corpus, Embed, Knowledge, Refreshed};
 pub(crate) use self::located::Located;
-pub(crate) use self::mail::{Letter, Post, Security, mailbox};
+pub(crate) use self::mail::{Letter, MailServer, Security, mailbox};
 pub(crate) use self::piece::{Gathered, Piece};
 pub(crate) use self::program::{is_secret_name, program};
 pub(crate) use self::tools::{Offered, Server, Transport};
@@ -39,5 +39,5 @@ pub(crate) struct World {
     pub web: Arc<Web>,
     pub knowledge: Vec<Arc<Knowledge>>,
     pub servers: Vec<Arc<Server>>,
-    pub post: Option<Post>,
+    pub mail_server: Option<MailServer>,
 }

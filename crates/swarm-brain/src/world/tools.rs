@@ -22,7 +22,7 @@ use tokio::sync::Mutex;
 use tokio::time::timeout;
 use url::Url;
 
-use super::Mishap;
+use super::ActionError;
 use super::program::program;
 use crate::Problem;
 use crate::text::excerpt;
@@ -94,7 +94,12 @@ impl Server {
     }
 
     /// What the model is told. A tool's own error is an answer too, since the model may do better next time.
-    pub async fn call(&self, tool: &str, arguments: Map<String, Value>, hidden: &[OsString]) -> Result<String, Mishap> {
+    pub async fn call(
+        &self,
+        tool: &str,
+        arguments: Map<String, Value>,
+        hidden: &[OsString],
+    ) -> Result<String, ActionError> {
         let client = self.client(hidden).await?;
         let request = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
         let why = match timeout(self.timeout, client.call_tool(request)).await {
@@ -103,7 +108,7 @@ impl Server {
             Ok(Err(error)) => format!("went away during `{tool}`: {}", cause(&error)),
             Err(_) => format!("{} to `{tool}`", self.silence()),
         };
-        Err(Mishap::Unknown(self.lose(&client, &why).await))
+        Err(ActionError::InDoubt(self.lose(&client, &why).await))
     }
 
     async fn client(&self, hidden: &[OsString]) -> Result<Arc<Client>, Problem> {

@@ -18,7 +18,7 @@ use url::{Host, Url};
 use super::address::is_public;
 use super::allow::{Range, not_public};
 use super::piece::too_large;
-use super::{Gathered, Guard, Mishap, Piece, Trust, document};
+use super::{ActionError, Gathered, Guard, Piece, Trust, document};
 use crate::Problem;
 use crate::text::excerpt;
 use crate::threads::off_thread;
@@ -120,7 +120,7 @@ impl Web {
         (first, trust): (&Url, &Trust),
         request: impl Fn(&Client, Url) -> RequestBuilder,
         follows: fn(u16) -> bool,
-    ) -> Result<Response, Mishap> {
+    ) -> Result<Response, ActionError> {
         let mut url = first.clone();
         for _ in 0..=MOST_REDIRECTS {
             let redirected = |problem: Problem| if url == *first { problem } else { problem.about("it redirects") };
@@ -128,9 +128,11 @@ impl Web {
             let response = request(self.client(&url, range)?, url.clone()).send().await.map_err(|error| {
                 let mut causes = std::iter::successors(error.source(), |cause| (*cause).source());
                 match error.is_connect() {
-                    _ if causes.any(|cause| cause.is::<NotPublic>()) => Mishap::Undone(redirected(not_public(&url))),
-                    true => Mishap::Undone(broke(&error)),
-                    false => Mishap::Unknown(broke(&error)),
+                    _ if causes.any(|cause| cause.is::<NotPublic>()) => {
+                        ActionError::NotDone(redirected(not_public(&url)))
+                    }
+                    true => ActionError::NotDone(broke(&error)),
+                    false => ActionError::InDoubt(broke(&error)),
                 }
             })?;
             if !follows(response.status().as_u16()) {
@@ -151,7 +153,7 @@ impl Web {
             |client, url| client.get(url),
             |status| matches!(status, 301..=303 | 307 | 308),
         );
-        let mut response = sent.await.map_err(Mishap::problem)?;
+        let mut response = sent.await.map_err(ActionError::problem)?;
         if !response.status().is_success() {
             return Err(refused(response.status()));
         }
@@ -243,7 +245,13 @@ impl Web {
     }
 
     /// Posts JSON. A webhook's path is often its key, so problems name only its host.
-    pub async fn post(&self, guard: &Guard, target: (&Url, &Trust), body: &Value, key: &str) -> Result<(), Mishap> {
+    pub async fn post(
+        &self,
+        guard: &Guard,
+        target: (&Url, &Trust),
+        body: &Value,
+        key: &str,
+    ) -> Result<(), ActionError> {
         let request = |client: &Client, url| {
             client
                 .post(url)
@@ -255,11 +263,11 @@ impl Web {
         match status.as_u16() {
             // 303 says that the post was taken, and where to see what came of it.
             200..300 | 303 => Ok(()),
-            302 => Err(Mishap::Unknown(Problem::new(
+            302 => Err(ActionError::InDoubt(Problem::new(
                 "it answered HTTP 302, which may or may not mean that it took the post",
                 "give the address that it redirects to",
             ))),
-            500 | 502 | 504 => Err(Mishap::Unknown(refused(status))),
+            500 | 502 | 504 => Err(ActionError::InDoubt(refused(status))),
             _ => Err(refused(status).into()),
         }
     }

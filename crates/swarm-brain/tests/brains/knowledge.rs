@@ -167,7 +167,7 @@ async fn a_signal_counts_the_embedding_of_its_query_even_when_replayed() {
     }
 }
 
-async fn row_on(station: &swarm_brain::remote::Station, task: &str) -> swarm_brain::Thought {
+async fn row_on(station: &swarm_brain::remote::RowWorker, task: &str) -> swarm_brain::Thought {
     let job = serde_json::from_value(serde_json::json!({"row": 1, "task": task, "columns": []})).unwrap();
     station.think(job).await.unwrap().into()
 }
@@ -175,7 +175,7 @@ async fn row_on(station: &swarm_brain::remote::Station, task: &str) -> swarm_bra
 #[tokio::test]
 async fn a_worker_tries_a_failed_refresh_again() {
     let (lab, embedder) = with_limited_embedder(1);
-    let station = swarm_brain::remote::Station::new(lab.brain(), |_| ()).unwrap();
+    let station = swarm_brain::remote::RowWorker::new(lab.brain(), |_| ()).unwrap();
     embedder.is_broken.store(true, std::sync::atomic::Ordering::Relaxed);
     assert_has(row_on(&station, "text").await.error.unwrap().to_string(), &["no embeddings"]);
     embedder.is_broken.store(false, std::sync::atomic::Ordering::Relaxed);
@@ -185,7 +185,7 @@ async fn a_worker_tries_a_failed_refresh_again() {
 #[tokio::test]
 async fn a_worker_reads_a_document_that_has_changed() {
     let (lab, _) = with_limited_embedder(1);
-    let station = swarm_brain::remote::Station::new(lab.brain(), |_| ()).unwrap();
+    let station = swarm_brain::remote::RowWorker::new(lab.brain(), |_| ()).unwrap();
     assert_eq!(done(row_on(&station, "text").await), ["text 0"]);
     let _lab = lab.file("docs/0.md", "newer text");
     assert_eq!(done(row_on(&station, "text").await), ["newer text"]);

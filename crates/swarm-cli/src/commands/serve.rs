@@ -8,11 +8,11 @@ use swarm_server::{Access, Brains, Server};
 use tokio::net::{TcpListener, TcpSocket};
 
 use crate::args::{ListenArgs, ServedArgs};
-use crate::driver::runtime;
 use crate::owner::Owner;
 use crate::print::aside;
 use crate::recipe::loader;
 use crate::refusal::{Exit, Refusal};
+use crate::runtime::runtime;
 use crate::traces::Traces;
 use crate::{interrupt, temporal};
 

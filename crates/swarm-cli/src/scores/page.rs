@@ -3,7 +3,8 @@
 use html_escape::encode_text;
 use swarm_brain::eval::{Mark, Scores};
 
-use super::{Grid, advice, comparisons, how_asked, plot, standings};
+use super::plot;
+use super::tables::{Grid, advice, comparisons, how_asked, standings};
 use crate::args::EvalArgs;
 use crate::print::counted;
 

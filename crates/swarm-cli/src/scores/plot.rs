@@ -3,7 +3,7 @@
 use html_escape::encode_text;
 use swarm_brain::eval::{Contender, Scores};
 
-use super::figure;
+use super::tables::figure;
 
 const LEFT: f64 = 55.0;
 const RIGHT: f64 = 670.0;

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::{LANES, exp, fold_lanes, vectorised};
-use crate::kv::{HeadPage, PAGE};
+use super::{exp, fold_lanes, vectorised};
+use crate::kernel::LANES;
 
 /// Queries that read the same keys and values.
 pub(crate) struct Queries<'a> {
@@ -80,4 +80,16 @@ fn accumulate<const N: usize>(sums: &mut [[f32; LANES]; N], values: &[f32; LANES
             sums[row][lane] = values[lane].mul_add(factors[row], sums[row][lane]);
         }
     }
+}
+
+/// The positions in a page.
+pub(crate) const PAGE: usize = LANES;
+
+/// One head's part of a page, laid out as attention reads it.
+#[derive(Clone, Copy)]
+pub(crate) struct HeadPage<'a> {
+    /// By dimension, then by position.
+    pub keys: &'a [f32],
+    /// By group of dimensions, then by position, then by dimension.
+    pub values: &'a [f32],
 }

@@ -4,23 +4,21 @@
 //! reply however calls happen to be grouped.
 
 mod attention;
+mod blocks;
 #[cfg(target_arch = "x86_64")]
 mod q8_x86;
 
 use std::borrow::Cow;
 
 use candle_core::quantized::{GgmlDType, QMatMul, QStorage, QTensor};
-use candle_core::utils::barrier_pool;
 use candle_core::{Device, Module, Result, Tensor};
-use parking_lot::Mutex;
 
-pub(crate) use self::attention::{Queries, attend};
+pub(crate) use self::attention::{HeadPage, PAGE, Queries, attend};
+pub(crate) use self::blocks::in_parallel;
+use self::blocks::{BLOCK, BLOCK_BYTES};
 
 /// The loops work on this many values at a time, so a head's size must be a multiple of it.
 pub(crate) const LANES: usize = 16;
-/// A q8_0 block is a 16-bit scale and this many bytes.
-const BLOCK: usize = 32;
-const BLOCK_BYTES: usize = 2 + BLOCK;
 
 /// A matrix of weights, one row for each output.
 pub(crate) enum Matrix {
@@ -104,16 +102,6 @@ impl Linear {
         }
         Ok(output)
     }
-}
-
-/// Shares the jobs out over all cores.
-pub(crate) fn in_parallel<I: Iterator + Send>(jobs: I, work: impl Fn(I::Item) + Sync) {
-    if jobs.size_hint().1 == Some(1) {
-        return jobs.for_each(work);
-    }
-    let jobs = Mutex::new(jobs);
-    let next = || jobs.lock().next();
-    barrier_pool().execute(|_| std::iter::from_fn(next).for_each(&work));
 }
 
 /// Runs `work`, which must be marked `#[inline(always)]`, compiled for the best instructions here.

@@ -16,7 +16,7 @@ use std::sync::LazyLock;
 use bytemuck::{Pod, Zeroable, cast, cast_ref};
 use memmap2::{Mmap, MmapMut};
 
-use super::{BLOCK, BLOCK_BYTES, in_parallel};
+use super::blocks::{BLOCK, BLOCK_BYTES, in_parallel};
 
 /// The rows of one job.
 const ROWS: usize = 32;

@@ -8,8 +8,6 @@ use reqwest::Url;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Map, Value};
 
-use super::protocol::Protocol;
-use super::{anthropic::Anthropic, gemini::Gemini, ollama::Ollama, openai::OpenAi};
 use crate::Fault;
 
 /// How many characters of a host's own words a fault keeps.
@@ -50,15 +48,6 @@ impl Api {
             Self::Anthropic => ("api.anthropic.com", &["ANTHROPIC_API_KEY"]),
             Self::Gemini => ("generativelanguage.googleapis.com", &["GEMINI_API_KEY", "GOOGLE_API_KEY"]),
             Self::Mistral => ("api.mistral.ai", &["MISTRAL_API_KEY"]),
-        }
-    }
-
-    pub(super) fn protocol(self) -> &'static dyn Protocol {
-        match self {
-            Self::OpenAi | Self::Mistral => &OpenAi,
-            Self::Ollama => &Ollama,
-            Self::Anthropic => &Anthropic,
-            Self::Gemini => &Gemini,
         }
     }
 }

@@ -16,6 +16,7 @@ mod gemini;
 mod ollama;
 mod openai;
 mod protocol;
+mod providers;
 mod quirks;
 mod refusal;
 mod responses;
@@ -35,6 +36,7 @@ use self::protocol::Draft;
 pub use self::quirks::HostMemory;
 use self::quirks::body::Outgoing;
 use self::quirks::{Quirk, diagnosis};
+use crate::fault::too_long;
 use crate::{BoxFuture, Fault, FaultKind, Finish, Listener, Model, Progress, Reply, Request, Vectors};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -260,11 +262,6 @@ impl Model for HttpModel {
     fn embed<'a>(&'a self, texts: &'a [String]) -> BoxFuture<'a, Result<Vectors, Fault>> {
         Box::pin(async move { self.vectors(texts).await.map_err(|fault| self.endpoint.sanitise(fault)) })
     }
-}
-
-pub(crate) fn too_long(limit: usize) -> Fault {
-    Fault::new(FaultKind::Rejected, format!("the reply is longer than `Limits.TextSize` ({limit} bytes)"))
-        .hint("set the layer's `MaxTokens`, or raise the limit")
 }
 
 /// The innermost cause of an error, which for `reqwest` is the one that is useful and holds no address.

@@ -26,17 +26,17 @@ struct Candidate {
 }
 
 /// A call that has been given a slot.
-pub(super) struct Grant {
+pub(super) struct Grant<Slot> {
     pub line: usize,
     pub member: usize,
     pub ahead: usize,
-    pub waiter: Waiter,
+    pub waiter: Waiter<Slot>,
 }
 
-impl State {
+impl<Slot> State<Slot> {
     /// Starts the next call, if one can start. `look_again` gets the earliest time at which the clock alone could
     /// change that.
-    pub fn start_next(&mut self, now: Instant, look_again: &mut Option<Instant>) -> Option<Grant> {
+    pub fn start_next(&mut self, now: Instant, look_again: &mut Option<Instant>) -> Option<Grant<Slot>> {
         let candidates: Vec<Candidate> =
             self.lines.iter().filter_map(|(line, _)| self.candidate(line, now, look_again)).collect();
         let oldest = candidates.iter().min_by_key(|candidate| candidate.head.ticket)?;

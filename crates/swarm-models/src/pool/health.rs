@@ -82,7 +82,7 @@ impl Health {
     }
 
     /// Whether a call sent here now could be answered.
-    pub fn is_standing(&self) -> bool {
+    pub fn can_answer(&self) -> bool {
         !matches!(self.fault_kind(), Some(FaultKind::Unreachable | FaultKind::Unusable))
     }
 

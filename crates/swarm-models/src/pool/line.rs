@@ -11,7 +11,6 @@ use tokio::sync::oneshot;
 use tokio::time::Instant;
 
 use super::health::Mean;
-use super::scheduler::Lease;
 
 /// With no more unfinished chains than this for each slot, the end of the work is in sight.
 const TAIL_PER_SLOT: usize = 6;
@@ -49,9 +48,9 @@ pub(super) struct Place {
 
 pub(super) type Order = (Arc<[u32]>, u64);
 
-pub(super) struct Waiter {
+pub(super) struct Waiter<Slot> {
     /// Gets a slot, or nothing when the call should look at an outage.
-    pub wake: oneshot::Sender<Option<Lease>>,
+    pub wake: oneshot::Sender<Option<Slot>>,
     pub since: Instant,
 }
 
@@ -64,13 +63,13 @@ pub(super) struct Head {
 }
 
 /// One caller's waiting calls.
-struct Backlog {
+struct Backlog<Slot> {
     ticket: u64,
     /// By their `ahead`.
-    levels: Vec<BTreeMap<Order, Waiter>>,
+    levels: Vec<BTreeMap<Order, Waiter<Slot>>>,
 }
 
-pub(super) struct WaitQueue {
+pub(super) struct WaitQueue<Slot> {
     pub members: Vec<usize>,
     /// The handles and leases that need it.
     pub users: usize,
@@ -82,12 +81,12 @@ pub(super) struct WaitQueue {
     pub moved: Instant,
     /// The waiting calls, and those that will follow them.
     foreseen: usize,
-    backlogs: HashMap<CallerId, Backlog>,
+    backlogs: HashMap<CallerId, Backlog<Slot>>,
     /// By their tickets.
     turns: BTreeMap<u64, CallerId>,
 }
 
-impl WaitQueue {
+impl<Slot> WaitQueue<Slot> {
     pub fn new(members: Vec<usize>) -> Self {
         Self {
             members,
@@ -101,7 +100,7 @@ impl WaitQueue {
         }
     }
 
-    pub fn join(&mut self, place: Place, waiter: Waiter) {
+    pub fn join(&mut self, place: Place, waiter: Waiter<Slot>) {
         let (_, arrival) = place.order;
         let backlog = self.backlogs.entry(place.caller).or_insert_with(|| {
             self.turns.insert(arrival, place.caller);
@@ -114,7 +113,7 @@ impl WaitQueue {
         self.foreseen += place.ahead + 1;
     }
 
-    pub fn leave(&mut self, place: &Place) -> Option<Waiter> {
+    pub fn leave(&mut self, place: &Place) -> Option<Waiter<Slot>> {
         let backlog = self.backlogs.get_mut(&place.caller)?;
         let waiter = backlog.levels.get_mut(place.ahead)?.remove(&place.order)?;
         self.foreseen -= place.ahead + 1;
@@ -134,7 +133,7 @@ impl WaitQueue {
     }
 
     /// Takes out all the waiting calls, in the order of their callers' turns.
-    pub fn drain(&mut self) -> impl Iterator<Item = Waiter> {
+    pub fn drain(&mut self) -> impl Iterator<Item = Waiter<Slot>> {
         self.foreseen = 0;
         let backlogs = std::mem::take(&mut self.turns).into_values().filter_map(|caller| self.backlogs.remove(&caller));
         backlogs.flat_map(|backlog| backlog.levels).flat_map(BTreeMap::into_values)

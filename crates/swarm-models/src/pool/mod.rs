@@ -7,11 +7,11 @@
 mod choice;
 mod health;
 mod line;
+mod replica;
 mod scheduler;
 mod state;
 mod work;
 
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -19,53 +19,10 @@ use tokio::time::{Instant, sleep, timeout};
 
 use self::health::backoff;
 pub use self::line::{CallerId, Rank};
+pub use self::replica::{HostFault, Replica};
 use self::scheduler::{Lease, Scheduler};
 pub use self::work::{Work, perform_alone};
-use crate::{Fault, FaultKind, Listener, Model, Progress, Reply, Request};
-
-/// One model on one host.
-#[derive(Clone)]
-pub struct Replica {
-    /// The host's label in messages.
-    pub host: String,
-    /// The model's name.
-    pub name: String,
-    /// What answers.
-    pub model: Arc<dyn Model>,
-    /// Replicas with the same key here are one: they share their health, and the longest of their `spacing`.
-    pub identity: String,
-    /// Replicas with the same key here share the largest of their `slots`, and take turns by `name`.
-    pub machine: String,
-    /// Replicas with the same key here all wait when one of them is throttled.
-    pub account: String,
-    /// Calls in flight.
-    pub slots: usize,
-    /// Replicas with a higher priority fill first.
-    pub priority: i64,
-    /// The least time between the starts of two requests.
-    pub spacing: Duration,
-    /// Further tries after a passing fault.
-    pub retries: u32,
-}
-
-impl Replica {
-    /// A replica with a machine and an account of its own, the model's slots and four retries.
-    pub fn new(host: &str, name: &str, model: Arc<dyn Model>) -> Self {
-        let own = format!("{host}\n{name}");
-        Self {
-            host: host.into(),
-            name: name.into(),
-            slots: model.slots().max(1),
-            model,
-            identity: own.clone(),
-            machine: own.clone(),
-            account: own,
-            priority: 0,
-            spacing: Duration::ZERO,
-            retries: 4,
-        }
-    }
-}
+use crate::{Fault, FaultKind, Listener, Progress, Reply, Request};
 
 /// Keeps a replica in its [`Pool`]. So does each [`Queue`] that feeds it.
 pub struct Membership {
@@ -162,21 +119,6 @@ pub struct Slot {
     _lease: Lease,
 }
 
-/// A fault with the label of the host that had it.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct HostFault {
-    /// The host's label.
-    pub host: String,
-    /// What went wrong.
-    pub fault: Fault,
-}
-
-impl fmt::Display for HostFault {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "host `{}`: {}", self.host, self.fault)
-    }
-}
-
 /// Why a call gave no answer.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum CallError {
@@ -238,13 +180,13 @@ impl Queue {
             if fault.fault.is_the_requests() {
                 return Err(CallError::Failed(vec![fault]));
             }
-            let standing = self.scheduler.standing(self.line);
-            if standing.is_empty() {
+            let able_to_answer = self.scheduler.able_to_answer(self.line);
+            if able_to_answer.is_empty() {
                 self.endure_outage(&call, &mut waiting_since)?;
                 continue;
             }
             waiting_since = None;
-            let can_move = standing.iter().any(|replica| !tried.contains(replica));
+            let can_move = able_to_answer.iter().any(|replica| !tried.contains(replica));
             if !can_move && retries >= allowed {
                 let mut faults = self.scheduler.faults(self.line);
                 faults.retain(|other| other.host != fault.host);

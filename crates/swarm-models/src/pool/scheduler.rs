@@ -15,7 +15,7 @@ use super::{HostFault, Replica};
 use crate::{Fault, FaultKind};
 
 #[derive(Default)]
-pub(super) struct Scheduler(Mutex<State>);
+pub(super) struct Scheduler(Mutex<State<Lease>>);
 
 /// The state of a line whose replicas have all fallen.
 pub(super) struct Outage {
@@ -67,7 +67,7 @@ impl Lease {
         // One call finds out for all that wait, so each of them now looks at the outage.
         for (_, line) in &mut state.lines {
             let hosts = || line.members.iter().map(|&id| state.members[id].host);
-            let has_fallen = hosts().all(|host| !state.hosts[host].health.is_standing());
+            let has_fallen = hosts().all(|host| !state.hosts[host].health.can_answer());
             if has_fallen && hosts().any(|host| host == member.host) {
                 line.drain().for_each(|waiter| drop(waiter.wake.send(None)));
             }
@@ -124,10 +124,10 @@ impl Scheduler {
     }
 
     /// The replicas of a line that could answer.
-    pub fn standing(&self, line: usize) -> Vec<usize> {
+    pub fn able_to_answer(&self, line: usize) -> Vec<usize> {
         let state = self.0.lock();
-        let is_standing = |id: &usize| state.health(&state.members[*id]).is_standing();
-        state.lines[line].members.iter().copied().filter(is_standing).collect()
+        let can_answer = |id: &usize| state.health(&state.members[*id]).can_answer();
+        state.lines[line].members.iter().copied().filter(can_answer).collect()
     }
 
     pub fn faults(&self, line: usize) -> Vec<HostFault> {
@@ -141,7 +141,7 @@ impl Scheduler {
         let mut retries_spent = true;
         for member in state.members_of(line) {
             let health = state.health(member);
-            let trouble = health.trouble.as_ref().filter(|_| !health.is_standing())?;
+            let trouble = health.trouble.as_ref().filter(|_| !health.can_answer())?;
             began = began.max(Some(trouble.began));
             if trouble.fault.kind == FaultKind::Unreachable {
                 worth_waiting |= health.answered >= answered_since;
@@ -152,7 +152,7 @@ impl Scheduler {
     }
 
     /// Changes the state, then starts every call that can start.
-    pub fn update<T>(self: &Arc<Self>, change: impl FnOnce(&mut State) -> T) -> T {
+    pub fn update<T>(self: &Arc<Self>, change: impl FnOnce(&mut State<Lease>) -> T) -> T {
         let mut granted = Vec::new();
         let mut state = self.0.lock();
         let value = change(&mut state);

@@ -13,13 +13,13 @@ use super::health::Health;
 use super::line::WaitQueue;
 use super::{HostFault, Replica};
 
-#[derive(Default)]
-pub(super) struct State {
+/// `Slot` is what a waiting call is given when its turn comes.
+pub(super) struct State<Slot> {
     pub machines: Vec<Machine>,
     pub accounts: Vec<Account>,
     pub hosts: Vec<Host>,
     pub members: Slab<Member>,
-    pub lines: Slab<WaitQueue>,
+    pub lines: Slab<WaitQueue<Slot>>,
     /// Counts arrivals and turns.
     tickets: u64,
     /// When the earliest timer that is running will look for work again.
@@ -74,7 +74,21 @@ fn find_or_add<T>(items: &mut Vec<T>, fits: impl Fn(&T) -> bool, new: impl FnOnc
     })
 }
 
-impl State {
+impl<Slot> Default for State<Slot> {
+    fn default() -> Self {
+        Self {
+            machines: Vec::new(),
+            accounts: Vec::new(),
+            hosts: Vec::new(),
+            members: Slab::new(),
+            lines: Slab::new(),
+            tickets: 0,
+            alarm: None,
+        }
+    }
+}
+
+impl<Slot> State<Slot> {
     pub fn next_ticket(&mut self) -> u64 {
         self.tickets += 1;
         self.tickets

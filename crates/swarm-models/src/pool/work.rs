@@ -1,5 +1,6 @@
 //! The kinds of work that a pool hands to its models.
 
+use crate::fault::too_long;
 use crate::{BoxFuture, Fault, FaultKind, Listener, Model, Reply, Request, Vectors};
 
 /// A conversation to continue, or texts to embed.
@@ -38,11 +39,7 @@ impl Work for Request {
     fn perform<'a>(&'a self, model: &'a dyn Model, listener: &'a Listener<'a>) -> BoxFuture<'a, Result<Reply, Fault>> {
         Box::pin(async {
             let reply = model.call(self, listener).await?;
-            if reply.text.len() > listener.text_limit {
-                Err(crate::http::too_long(listener.text_limit))
-            } else {
-                Ok(reply)
-            }
+            if reply.text.len() > listener.text_limit { Err(too_long(listener.text_limit)) } else { Ok(reply) }
         })
     }
 

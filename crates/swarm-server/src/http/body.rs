@@ -9,15 +9,15 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use crate::fault::{Fault, excerpt};
-use crate::office::Office;
+use crate::manager::RunManager;
 
 pub(super) struct Body<T>(pub T);
 
-impl<T: DeserializeOwned> FromRequest<Arc<Office>> for Body<T> {
+impl<T: DeserializeOwned> FromRequest<Arc<RunManager>> for Body<T> {
     type Rejection = Fault;
 
-    async fn from_request(request: Request, office: &Arc<Office>) -> Result<Self, Fault> {
-        let most = office.catalog.all().map(|served| served.brain.largest_task()).max().unwrap_or_default();
+    async fn from_request(request: Request, manager: &Arc<RunManager>) -> Result<Self, Fault> {
+        let most = manager.catalog.all().map(|served| served.brain.largest_task()).max().unwrap_or_default();
         let declared = request.body().size_hint().lower();
         let (mut pieces, mut bytes) = (request.into_body().into_data_stream(), Vec::new());
         while declared <= most as u64 && bytes.len() <= most {

@@ -11,12 +11,12 @@ use serde_json::Value;
 use swarm_brain::{Event, Status, Thought};
 use tokio::sync::mpsc;
 
-use super::KEEP_ALIVE;
+use super::shared::KEEP_ALIVE;
 use super::side_requests::is_side_request;
 use crate::Chat;
 use crate::catalog::Served;
 use crate::fault::{Fault, excerpt};
-use crate::office::{Audience, Listener, Office, waiting_text};
+use crate::manager::{Audience, Listener, RunManager, waiting_text};
 
 /// What a system message is answered with, to stand as an earlier turn.
 const ASSENT: &str = "Understood.";
@@ -93,8 +93,8 @@ impl Conversation {
     }
 
     /// One call, in which nothing is stored or published.
-    async fn answer_side_request(self, office: &Arc<Office>) -> Result<Thought, Fault> {
-        let thought = office.call(self.served, &self.task, &self.chat).await?;
+    async fn answer_side_request(self, manager: &Arc<RunManager>) -> Result<Thought, Fault> {
+        let thought = manager.call(self.served, &self.task, &self.chat).await?;
         match thought.status {
             Status::Done => Ok(thought),
             _ => Err(Fault::stopped(&thought, "this was a client's own request, which is not stored")),
@@ -102,20 +102,20 @@ impl Conversation {
     }
 
     /// Dropping the future interrupts the run.
-    pub async fn answer(self, office: &Arc<Office>) -> Result<(String, Thought), Fault> {
+    pub async fn answer(self, manager: &Arc<RunManager>) -> Result<(String, Thought), Fault> {
         if self.is_side_request() {
-            return self.answer_side_request(office).await.map(|thought| (thought.text(), thought));
+            return self.answer_side_request(manager).await.map(|thought| (thought.text(), thought));
         }
-        let started = office.start(self.served, self.task, self.chat, Audience::default()).await?;
+        let started = manager.start(self.served, self.task, self.chat, Audience::default()).await?;
         let _stop_when_left = started.stop.drop_guard();
         let thought = started.thought.await?;
         Ok((text(&thought, &link(&self.page, &started.id))?, thought))
     }
 
     /// The last piece is an end or a failure. Dropping the stream interrupts the run.
-    pub async fn stream(self, office: &Arc<Office>) -> Result<BoxStream<'static, Piece>, Fault> {
+    pub async fn stream(self, manager: &Arc<RunManager>) -> Result<BoxStream<'static, Piece>, Fault> {
         if self.is_side_request() {
-            let thought = self.answer_side_request(office).await?;
+            let thought = self.answer_side_request(manager).await?;
             return Ok(stream::iter([Piece::Text(thought.text()), Piece::End(thought.into())]).boxed());
         }
         let (sender, receiver) = mpsc::unbounded_channel();
@@ -126,7 +126,7 @@ impl Conversation {
             }
         });
         let audience = Audience { listener: Some(listener), is_streamed: true };
-        let started = office.start(self.served, self.task, self.chat, audience).await?;
+        let started = manager.start(self.served, self.task, self.chat, audience).await?;
         tokio::spawn(async move { sender.send(Err(started.thought.await.map(Box::new))) });
         let state = (receiver, String::new(), link(&self.page, &started.id), started.stop.drop_guard());
         let pieces = stream::unfold(Some(state), async |state| {

@@ -8,10 +8,10 @@ mod openai;
 mod page;
 mod refusal;
 mod rest;
+mod shared;
 mod side_requests;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
@@ -23,20 +23,15 @@ use tokio::net::TcpListener;
 
 pub use self::guard::Access;
 pub use self::page::share;
-use crate::office::Office;
+use self::shared::{Router, Shared};
+use crate::manager::RunManager;
 
-/// Well within the minute after which proxies drop a silent connection.
-const KEEP_ALIVE: Duration = Duration::from_secs(10);
-
-type Router = axum::Router<Arc<Office>>;
-type Shared = State<Arc<Office>>;
-
-pub(crate) async fn serve(office: Arc<Office>, listener: TcpListener, access: Access) {
-    let (access, closing) = (Arc::new(access), office.closing.clone());
+pub(crate) async fn serve(manager: Arc<RunManager>, listener: TcpListener, access: Access) {
+    let (access, closing) = (Arc::new(access), manager.closing.clone());
     let mut router = [openai::routes(), ollama::routes(), rest::routes(), page::routes()]
         .into_iter()
         .fold(Router::new().route("/metrics", get(metrics)), Router::merge)
-        .with_state(office)
+        .with_state(manager)
         .layer(from_fn_with_state(access.clone(), guard::token));
     // A browser sends no token when it asks whether it may send one.
     if let Some(cors) = access.cors() {
@@ -48,6 +43,6 @@ pub(crate) async fn serve(office: Arc<Office>, listener: TcpListener, access: Ac
     let _ = axum::serve(listener, router).with_graceful_shutdown(closing.cancelled_owned()).await;
 }
 
-async fn metrics(State(office): Shared) -> impl IntoResponse {
-    ([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], office.metrics.text())
+async fn metrics(State(manager): Shared) -> impl IntoResponse {
+    ([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], manager.metrics.text())
 }

@@ -18,10 +18,10 @@ use swarm_brain::Thought;
 
 use super::body::Body;
 use super::chat::{Conversation, Message, Piece, finish_reason};
-use super::{Router, Shared};
+use super::shared::{Router, Shared};
 use crate::catalog::Served;
 use crate::fault::Fault;
-use crate::office::Office;
+use crate::manager::RunManager;
 
 /// Clients compare this with the Ollama that they need, so it is the version whose routes these follow.
 const VERSION: &str = "0.12.0";
@@ -48,13 +48,13 @@ fn details() -> Value {
     json!({"format": "brain", "family": "swarm", "families": ["swarm"], "parameter_size": "", "quantization_level": ""})
 }
 
-async fn tags(State(office): Shared) -> Json<Value> {
+async fn tags(State(manager): Shared) -> Json<Value> {
     let describe = |served: Served| {
         let (name, modified) = (format!("{}:latest", served.name), time(served.loaded));
         let digest = blake3::hash(name.as_bytes()).to_string();
         json!({"name": name, "model": name, "modified_at": modified, "size": 0, "digest": digest, "details": details()})
     };
-    Json(json!({"models": office.catalog.all().map(describe).collect::<Vec<_>>()}))
+    Json(json!({"models": manager.catalog.all().map(describe).collect::<Vec<_>>()}))
 }
 
 #[derive(Deserialize)]
@@ -63,9 +63,9 @@ struct Named {
     name: Option<String>,
 }
 
-async fn show(State(office): Shared, Body(Named { model, name }): Body<Named>) -> Result<Json<Value>, Fault> {
+async fn show(State(manager): Shared, Body(Named { model, name }): Body<Named>) -> Result<Json<Value>, Fault> {
     let name = model.into_iter().chain(name).find(|name| !name.is_empty());
-    let served = office.catalog.find(&name.ok_or_else(|| Fault::bad("no model is named", "give `model`"))?)?;
+    let served = manager.catalog.find(&name.ok_or_else(|| Fault::bad("no model is named", "give `model`"))?)?;
     Ok(Json(json!({
         "modified_at": time(served.loaded),
         "details": details(),
@@ -90,19 +90,23 @@ struct Generating {
     stream: Option<bool>,
 }
 
-async fn chat(State(office): Shared, headers: HeaderMap, Body(asked): Body<Chatting>) -> Result<Response, Fault> {
+async fn chat(State(manager): Shared, headers: HeaderMap, Body(asked): Body<Chatting>) -> Result<Response, Fault> {
     let lines = Lines { model: asked.model, is_chat: true };
-    respond(&office, lines, asked.messages.unwrap_or_default(), asked.stream, &headers).await
+    respond(&manager, lines, asked.messages.unwrap_or_default(), asked.stream, &headers).await
 }
 
-async fn generate(State(office): Shared, headers: HeaderMap, Body(asked): Body<Generating>) -> Result<Response, Fault> {
+async fn generate(
+    State(manager): Shared,
+    headers: HeaderMap,
+    Body(asked): Body<Generating>,
+) -> Result<Response, Fault> {
     let message =
         |role: &str, text: Option<String>, images| Message { role: role.into(), content: text.into(), images };
     let messages = match asked.prompt.filter(|prompt| !prompt.is_empty()) {
         None => Vec::new(),
         prompt => vec![message("system", asked.system, None), message("user", prompt, asked.images)],
     };
-    respond(&office, Lines { model: asked.model, is_chat: false }, messages, asked.stream, &headers).await
+    respond(&manager, Lines { model: asked.model, is_chat: false }, messages, asked.stream, &headers).await
 }
 
 struct Lines {
@@ -140,22 +144,22 @@ impl Lines {
 }
 
 async fn respond(
-    office: &Arc<Office>,
+    manager: &Arc<RunManager>,
     lines: Lines,
     messages: Vec<Message>,
     stream: Option<bool>,
     headers: &HeaderMap,
 ) -> Result<Response, Fault> {
-    let served = office.catalog.find(&lines.model)?;
+    let served = manager.catalog.find(&lines.model)?;
     if messages.is_empty() {
         return Ok(Json(lines.last("", "load", &Thought::default())).into_response());
     }
     let conversation = Conversation::new(served, messages, headers)?;
     if stream == Some(false) {
-        let (text, thought) = conversation.answer(office).await?;
+        let (text, thought) = conversation.answer(manager).await?;
         return Ok(Json(lines.last(&text, finish_reason(&thought), &thought)).into_response());
     }
-    let written = conversation.stream(office).await?.map(move |piece| {
+    let written = conversation.stream(manager).await?.map(move |piece| {
         Ok::<_, Infallible>(match piece {
             Piece::Text(text) => format!("{}\n", lines.more(&text)),
             Piece::Pause => format!("{}\n", lines.more("")),

@@ -16,7 +16,7 @@ use swarm_brain::Usage;
 
 use super::body::Body;
 use super::chat::{Conversation, Message, Piece, finish_reason};
-use super::{Router, Shared};
+use super::shared::{Router, Shared};
 use crate::catalog::Served;
 use crate::fault::Fault;
 
@@ -44,12 +44,12 @@ fn describe(served: Served) -> Value {
     json!({"id": served.name, "object": "model", "created": unix(served.loaded), "owned_by": "swarm"})
 }
 
-async fn models(State(office): Shared) -> Json<Value> {
-    Json(json!({"object": "list", "data": office.catalog.all().map(describe).collect::<Vec<_>>()}))
+async fn models(State(manager): Shared) -> Json<Value> {
+    Json(json!({"object": "list", "data": manager.catalog.all().map(describe).collect::<Vec<_>>()}))
 }
 
-async fn model(State(office): Shared, Path(id): Path<String>) -> Result<Json<Value>, Fault> {
-    office.catalog.find(&id).map(describe).map(Json)
+async fn model(State(manager): Shared, Path(id): Path<String>) -> Result<Json<Value>, Fault> {
+    manager.catalog.find(&id).map(describe).map(Json)
 }
 
 /// The brain sets how its models sample, so a client's wishes for that are passed over.
@@ -69,8 +69,12 @@ fn usage(usage: Usage) -> Value {
     json!({"prompt_tokens": usage.prompt_tokens, "completion_tokens": usage.completion_tokens, "total_tokens": usage.tokens()})
 }
 
-async fn complete(State(office): Shared, headers: HeaderMap, Body(asked): Body<Completion>) -> Result<Response, Fault> {
-    let conversation = Conversation::new(office.catalog.find(&asked.model)?, asked.messages, &headers)?;
+async fn complete(
+    State(manager): Shared,
+    headers: HeaderMap,
+    Body(asked): Body<Completion>,
+) -> Result<Response, Fault> {
+    let conversation = Conversation::new(manager.catalog.find(&asked.model)?, asked.messages, &headers)?;
     if asked.n.is_some_and(|count| count != 1) {
         return Err(Fault::bad("a brain gives one answer", "leave out `n`"));
     }
@@ -81,7 +85,7 @@ async fn complete(State(office): Shared, headers: HeaderMap, Body(asked): Body<C
     let model = conversation.served.name.clone();
     let object = move |kind: &str, choices: Value, usage: Value| json!({"id": id, "object": kind, "created": created, "model": model, "choices": choices, "usage": usage});
     if asked.stream != Some(true) {
-        let (text, thought) = conversation.answer(&office).await?;
+        let (text, thought) = conversation.answer(&manager).await?;
         let choice = json!({"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": finish_reason(&thought)});
         return Ok(Json(object("chat.completion", json!([choice]), usage(thought.usage))).into_response());
     }
@@ -91,7 +95,7 @@ async fn complete(State(office): Shared, headers: HeaderMap, Body(asked): Body<C
     let choice = |delta: Value, finish: Option<&str>| json!([{"index": 0, "delta": delta, "finish_reason": finish}]);
     let first = chunk(choice(json!({"role": "assistant", "content": ""}), None), Value::Null);
     let wants_usage = asked.stream_options["include_usage"] == true;
-    let events = conversation.stream(&office).await?.flat_map(move |piece| {
+    let events = conversation.stream(&manager).await?.flat_map(move |piece| {
         stream::iter(match piece {
             Piece::Text(text) => vec![chunk(choice(json!({"content": text}), None), Value::Null)],
             Piece::Pause => vec![Event::default().comment("thinking")],

@@ -13,8 +13,8 @@ use serde::Serialize;
 use serde_json::{Map, json};
 use swarm_brain::{History, HistoryError, PastRun};
 
-use super::Router;
 use super::rest::RunInFull;
+use super::shared::Router;
 use crate::feed::Feed;
 
 static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/web");

@@ -1,7 +1,10 @@
 //! The one door for all that is not deterministic. It knows no step.
 
+mod action;
+mod door;
 mod effect;
-mod once;
+mod question;
 
-pub(crate) use self::effect::{Attempted, Kind, Ledger, Outcome, Ticket};
-pub(crate) use self::once::Deed;
+pub(crate) use self::action::Action;
+pub(crate) use self::door::Door;
+pub(crate) use self::effect::{Attempted, Kind, Occasion, Outcome, Recalled, Ticket};

@@ -5,6 +5,4 @@ mod layer;
 mod reduce;
 mod stages;
 
-pub(crate) use self::fan_out::fan_out;
-pub(crate) use self::layer::Part;
-pub(crate) use self::stages::start_flow;
+pub(crate) use self::stages::{run_inner_brain, start_flow};

@@ -1,12 +1,13 @@
-//! Step 1: gathers a group of tasks into one.
+//! `Reduce`: gathers a group of tasks into one.
 
 use std::sync::Arc;
 
 use swarm_models::BoxFuture;
 
 use super::fan_out::fan_out;
-use super::layer::{Considered, Part};
+use super::layer::{Considered, consider};
 use crate::brain::Layer;
+use crate::engine::signal::Part;
 use crate::engine::state::{Frame, Task, Yield};
 use crate::signal_path::Segment;
 
@@ -37,7 +38,7 @@ pub(super) async fn reduce(frame: &Arc<Frame>, layer: &Layer, mut seat: Task, mu
         seat.batons.forward();
         return Considered::Ended(Yield::default());
     }
-    layer.consider(frame, seat, Part::Reducer(group.into_iter().map(|task| task.text).collect())).await
+    consider(frame, layer, seat, Part::Reducer(group.into_iter().map(|task| task.text).collect())).await
 }
 
 fn reduce_batch(
@@ -48,10 +49,10 @@ fn reduce_batch(
     number: usize,
 ) -> BoxFuture<'static, Yield> {
     let (path, turn) = (seat.path.child(Segment::Batch, number), seat.turn + number);
-    let task = Task { path, turn, source: seat.source.clone(), trail: seat.trail.clone(), ..Task::default() };
+    let task = Task { path, turn, origin: seat.origin.clone(), trail: seat.trail.clone(), ..Task::default() };
     let (frame, part) = (frame.clone(), Part::Batch(batch.iter().map(|task| task.text.clone()).collect()));
     Box::pin(async move {
-        match frame.brain.0.layers[layer].consider(&frame, task, part).await {
+        match consider(&frame, &frame.brain.0.layers[layer], task, part).await {
             Considered::One(task) => Yield::of(vec![task]),
             Considered::Many(tasks) => Yield::of(tasks.collect()),
             Considered::Ended(ended) => ended,

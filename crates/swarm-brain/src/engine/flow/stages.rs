@@ -6,21 +6,30 @@ use std::sync::Arc;
 use swarm_models::BoxFuture;
 
 use super::fan_out::fan_out;
-use super::layer::{Considered, Part};
+use super::layer::{Considered, consider, orders};
 use super::reduce;
-use crate::brain::{Layer, Stage};
+use crate::brain::Stage;
+use crate::engine::signal::Part;
 use crate::engine::state::{Batons, Frame, Task, Yield};
 use crate::signal_path::Segment;
 
 /// Passes a task through all the stages of the frame's brain.
 pub(crate) async fn start_flow(frame: Arc<Frame>, mut task: Task) -> Yield {
     let brain = &frame.brain.0;
-    task.batons = Batons::new(brain.layers.iter().flat_map(Layer::orders));
+    task.batons = Batons::new(brain.layers.iter().flat_map(orders));
     let stages = 0..brain.stages.len();
     flow(frame, stages, task).await
 }
 
-pub(crate) fn flow(frame: Arc<Frame>, stages: Range<usize>, task: Task) -> BoxFuture<'static, Yield> {
+/// The same for a brain inside another. It gets a task of the runtime's, so that deep nests need no deep stack.
+pub(crate) fn run_inner_brain(frame: Arc<Frame>, task: Task) -> BoxFuture<'static, Yield> {
+    Box::pin(async move {
+        let branch: BoxFuture<'static, Yield> = Box::pin(start_flow(frame.clone(), task));
+        fan_out(&frame, std::iter::once(branch)).await
+    })
+}
+
+fn flow(frame: Arc<Frame>, stages: Range<usize>, task: Task) -> BoxFuture<'static, Yield> {
     Box::pin(go_on(frame, stages, Considered::One(task)))
 }
 
@@ -40,7 +49,7 @@ async fn go_on(frame: Arc<Frame>, mut stages: Range<usize>, mut considered: Cons
         };
         let Some(at) = stages.next() else { break Yield::of(vec![task]) };
         considered = match &brain.stages[at] {
-            Stage::Layer(index) => brain.layers[*index].consider(&frame, task, Part::Alone).await,
+            Stage::Layer(index) => consider(&frame, &brain.layers[*index], task, Part::Alone).await,
             Stage::Parallel(members) => {
                 let branches = members.clone().map(|index| member(&frame, index, members, &mut task, stages.clone()));
                 break fan_out(&frame, branches).await;
@@ -55,7 +64,7 @@ async fn go_on(frame: Arc<Frame>, mut stages: Range<usize>, mut considered: Cons
                     batons: task.batons.take_if(|layer| layer >= reducer.index),
                     ..Task::default()
                 };
-                seat.source.signal.clone_from(&task.source.signal);
+                seat.origin.signal.clone_from(&task.origin.signal);
                 let mut gathered = fan_out(&frame, std::iter::once(flow(frame.clone(), inner, task))).await;
                 let first = gathered.leaves.iter().position(|leaf| !leaf.finished).unwrap_or(gathered.leaves.len());
                 let (finished, group) = gathered.leaves.split_off(first).into_iter().partition(|leaf| leaf.finished);
@@ -88,10 +97,10 @@ fn member(
     let mut batons = task.batons.share(index + 1 == group.end);
     batons.take_if(|layer| layer != index && group.contains(&layer)).forward();
     let path = task.path.child(Segment::Task, index - group.start);
-    let (text, source, trail) = (task.text.clone(), task.source.clone(), task.trail.clone());
-    let (frame, task) = (frame.clone(), Task { text, path, turn: task.turn, source, trail, batons, finished: false });
+    let (text, origin, trail) = (task.text.clone(), task.origin.clone(), task.trail.clone());
+    let (frame, task) = (frame.clone(), Task { text, path, turn: task.turn, origin, trail, batons, finished: false });
     Box::pin(async move {
-        let considered = frame.brain.0.layers[index].consider(&frame, task, Part::Member).await;
+        let considered = consider(&frame, &frame.brain.0.layers[index], task, Part::Member).await;
         go_on(frame, rest, considered).await
     })
 }

@@ -5,9 +5,9 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
+use crate::Problem;
 use crate::brain::Limits;
 use crate::report::Spending;
-use crate::{Problem, Usage};
 
 /// How often a paused clock is looked at.
 const GLANCE: Duration = Duration::from_millis(100);
@@ -58,13 +58,8 @@ impl Budget {
 
     /// The limit that lets no further call start.
     pub fn reached(&self) -> Option<Problem> {
-        self.reached_after(Usage::default())
-    }
-
-    /// The same, counting what is spent and not yet written.
-    pub fn reached_after(&self, mut usage: Usage) -> Option<Problem> {
         let state = self.state.lock();
-        usage += state.spent.usage;
+        let usage = state.spent.usage;
         let tokens = self.tokens.filter(|most| usage.tokens() >= *most).map(|most| limit("Tokens", most, "N"));
         let cost = || self.cost.filter(|most| usage.cost >= *most).map(|most| limit("Cost", most, "AMOUNT"));
         let time = || self.time.filter(|most| state.elapsed() >= *most);

@@ -4,14 +4,19 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use swarm_models::Message;
+use swarm_models::{BoxFuture, Message};
 
+use super::branch_yield::Yield;
 use super::row::Row;
 use super::session::Session;
+use super::task::Task;
 use crate::Brain;
-use crate::brain::Context;
+use crate::brain::{Context, Layer};
 use crate::journal::EntryId;
 use crate::text::Text;
+
+/// Takes a task through all of a frame's brain. A step needs that to call a brain, and the flow lies above the steps.
+pub(crate) type RunInnerBrain = fn(Arc<Frame>, Task) -> BoxFuture<'static, Yield>;
 
 pub(crate) struct Frame {
     pub row: Arc<Row>,
@@ -25,6 +30,7 @@ pub(crate) struct Frame {
     /// Whether trails must keep their exchanges.
     pub lineage: bool,
     pub outer: Option<Outer>,
+    pub run_inner_brain: RunInnerBrain,
 }
 
 /// What a brain inside another knows of the call that it answers.
@@ -38,9 +44,24 @@ pub(crate) struct Outer {
 }
 
 impl Frame {
-    pub fn new(row: Arc<Row>, brain: Brain, input: Text, chat: Vec<Message>) -> Self {
+    pub fn new(row: Arc<Row>, brain: Brain, input: Text, chat: Vec<Message>, run_inner_brain: RunInnerBrain) -> Self {
         let lineage = brain.0.layers.iter().any(|layer| layer.context == Some(Context::Lineage));
-        Self { row, vars: brain.0.vars.clone(), columns: Vec::new(), brain, input, chat, lineage, outer: None }
+        Self {
+            row,
+            vars: brain.0.vars.clone(),
+            columns: Vec::new(),
+            brain,
+            input,
+            chat,
+            lineage,
+            outer: None,
+            run_inner_brain,
+        }
+    }
+
+    /// How many calls are known to follow one of this layer's, here and in the brains around this one.
+    pub fn calls_ahead_of(&self, layer: &Layer) -> usize {
+        layer.calls_ahead + self.outer.as_ref().map_or(0, |outer| outer.calls_ahead)
     }
 
     pub fn session(&self) -> &Session {

@@ -21,7 +21,7 @@ pub(crate) struct Draft {
     /// Whether a token cap cut it.
     pub cut: bool,
     /// The tool calls and their answers that led to it.
-    pub errands: Vec<Message>,
+    pub tool_turns: Vec<Message>,
 }
 
 /// Why a signal's steps end early.
@@ -75,5 +75,16 @@ impl Break {
             failure.last = failure.last.take().or(draft);
         }
         self
+    }
+}
+
+impl Draft {
+    /// Puts a person's text in the place of the model's, in its conversation too.
+    pub fn edit(&mut self, text: Text) {
+        if let Some([_, reply]) = &mut self.exchange {
+            reply.content = text.clone();
+        }
+        self.text = text;
+        self.cut = false;
     }
 }

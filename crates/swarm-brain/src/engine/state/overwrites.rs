@@ -28,7 +28,7 @@ impl EarlierWrites {
         let mut void = Vec::new();
         for writes in by_file.values_mut() {
             let is_rewritten = writes.len() > 1 && writes.iter().any(|write| !write.is_append);
-            writes.retain(|write| write.is_from_earlier_edition);
+            writes.retain(|write| write.is_from_before_an_edit);
             if is_rewritten {
                 void.extend(writes.drain(..).map(|write| write.entry));
             }

@@ -1,5 +1,4 @@
-//! What signals share: a [`Session`] is one pass over a run or a batch, and a [`Frame`] is one brain at work on one
-//! of its rows.
+//! One pass over a run or a batch.
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
@@ -8,17 +7,17 @@ use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use swarm_models::CallerId;
+use swarm_models::{Call, Caller, CallerId, Rank};
 use tokio::sync::{OnceCell, Semaphore, watch};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::budget::Budget;
+use super::options::RunOptions;
 use super::outcome::{Break, Stepped};
 use super::overwrites::EarlierWrites;
 use crate::brain::Limits;
-use crate::engine::run::Run;
-use crate::journal::{EntryId, Standing, new_id};
+use crate::journal::{EntryId, Replay, new_id};
 use crate::stable::to_json;
 use crate::world::{Guard, is_secret_name};
 use crate::{Brain, Event, HistoryError, Problem, Seconds, Status, Thought};
@@ -29,77 +28,85 @@ const LEAST_BRANCHES: usize = 256;
 /// Later warnings are left to the signals' notes.
 const MOST_WARNINGS: usize = 100;
 
-const DEEDS_AT_ONCE: usize = 8;
+const ACTIONS_AT_ONCE: usize = 8;
 
 type Refresh = OnceCell<Result<(), Problem>>;
 
+/// The first row that has not ended.
+pub(crate) struct NextRow {
+    pub number: u32,
+    /// Whether a row before it is still to be finished by a later pass.
+    pub follows_an_unfinished_row: bool,
+}
+
 pub(crate) struct Session {
-    pub(crate) run: Run,
-    pub(crate) id: String,
+    pub options: RunOptions,
+    pub id: String,
     pub batch: bool,
-    pub(crate) budget: Budget,
+    pub budget: Budget,
     /// A host that has answered since then is waited for. None waits for any.
     pub hosts_known_since: Option<Instant>,
     pub room: Arc<Semaphore>,
     pub call_numbers: AtomicU64,
     /// The mails, webhooks and tool calls that may be under way.
-    pub deeds: Semaphore,
-    /// The first row that has not ended, and whether one before it is still to be finished by a later pass.
-    pub next_row: watch::Sender<(u32, bool)>,
+    pub actions: Semaphore,
+    pub next_row: watch::Sender<NextRow>,
     /// How the refresh of each body of knowledge went, by its address.
     pub refreshes: Mutex<HashMap<usize, Arc<Refresh>>>,
     pub earlier_writes: EarlierWrites,
     /// Tells its calls from those of other sessions, which take turns with it in the pool.
     pub caller: CallerId,
     /// The calls of all its rows and passes that have started.
-    pub(super) calls_started: AtomicU64,
+    pub calls_started: AtomicU64,
     private: OnceLock<Arc<[PathBuf]>>,
     secret_variables: OnceLock<Vec<OsString>>,
     /// Ends all work at once.
-    pub(crate) halt: CancellationToken,
+    pub halt: CancellationToken,
     /// Lets the calls in flight end, and starts no others.
-    pub(super) drain: CancellationToken,
+    pub drain: CancellationToken,
     stop: Mutex<Option<(Status, Problem)>>,
     warned: Mutex<HashSet<String>>,
 }
 
 impl Session {
-    pub(crate) async fn begin(mut run: Run, batch: bool) -> Arc<Self> {
-        let begun = match &mut run.journal {
+    pub async fn begin(mut options: RunOptions, batch: bool) -> Arc<Self> {
+        let begun = match &mut options.journal {
             Some(journal) => {
-                let edition =
-                    run.others.iter().fold(run.brain.0.edition, |all, other| all.rotate_left(7) ^ other.0.edition);
-                journal.begin(edition, to_json(&run.brain.plan())).await
+                let files_hash = options
+                    .others
+                    .iter()
+                    .fold(options.brain.0.files_hash, |all, other| all.rotate_left(7) ^ other.0.files_hash);
+                journal.begin(files_hash, to_json(&options.brain.plan())).await
             }
             None => Ok(Default::default()),
         };
         let (spent, seconds) = begun.clone().unwrap_or_default();
-        let earlier_writes = match &run.journal {
+        let earlier_writes = match &options.journal {
             Some(journal) => EarlierWrites::read(journal).await,
             None => Ok(EarlierWrites::default()),
         };
         let failure = begun.err().or(earlier_writes.as_ref().err().cloned());
         let session = Self {
-            id: run.journal.as_ref().map_or_else(new_id, |journal| journal.id().into()),
+            id: options.journal.as_ref().map_or_else(new_id, |journal| journal.id().into()),
             batch,
-            budget: Budget::new(&run.brain.0.limits, spent, seconds),
+            budget: Budget::new(&options.brain.0.limits, spent, seconds),
             // A worker whose host is down would otherwise fail rows faster than the others finish them.
-            hosts_known_since: (!run.is_on_worker && (!batch || spent.usage.calls == 0)).then(Instant::now),
-            room: Arc::new(Semaphore::new(Self::branches(&run.brain))),
+            hosts_known_since: (!options.is_on_worker && (!batch || spent.usage.calls == 0)).then(Instant::now),
+            room: Arc::new(Semaphore::new(Self::branches(&options.brain))),
             call_numbers: AtomicU64::new(0),
-            deeds: Semaphore::new(DEEDS_AT_ONCE),
-            next_row: watch::Sender::new((1, false)),
+            actions: Semaphore::new(ACTIONS_AT_ONCE),
+            next_row: watch::Sender::new(NextRow { number: 1, follows_an_unfinished_row: false }),
             refreshes: Mutex::default(),
             earlier_writes: earlier_writes.unwrap_or_default(),
             caller: CallerId::unique(),
             calls_started: AtomicU64::new(spent.usage.calls),
             private: OnceLock::new(),
             secret_variables: OnceLock::new(),
-            halt: run.interrupt.0.child_token(),
+            halt: options.interrupt.0.child_token(),
             drain: CancellationToken::new(),
             stop: Mutex::default(),
             warned: Mutex::default(),
-            run,
+            options,
         };
         if let Some(error) = failure {
             session.abandon(error.into());
@@ -108,12 +115,12 @@ impl Session {
         Arc::new(session)
     }
 
-    pub(crate) fn branches(brain: &Brain) -> usize {
-        brain.0.roster.slots().saturating_mul(BRANCHES_A_SLOT).clamp(LEAST_BRANCHES, Semaphore::MAX_PERMITS)
+    pub fn branches(brain: &Brain) -> usize {
+        brain.0.models.slots().saturating_mul(BRANCHES_A_SLOT).clamp(LEAST_BRANCHES, Semaphore::MAX_PERMITS)
     }
 
     /// Does the work under the `Time` limit.
-    pub(crate) async fn watch<T>(&self, work: impl Future<Output = T>) -> T {
+    pub async fn watch<T>(&self, work: impl Future<Output = T>) -> T {
         let clock = async {
             self.budget.time_up().await;
             // Only a call that is held back makes the run `limited`.
@@ -128,12 +135,12 @@ impl Session {
     }
 
     /// Ends the pass, with what holds for all of it laid over `thought`.
-    pub(crate) async fn end(&self, mut thought: Thought) -> Thought {
+    pub async fn end(&self, mut thought: Thought) -> Thought {
         self.overrule(&mut thought);
         let (spent, wall) = (self.budget.spent(), self.budget.elapsed().as_secs_f64());
         (thought.run, thought.usage, thought.seconds) =
             (self.id.clone(), spent.usage, Seconds { wall, model: spent.seconds });
-        if let Some(journal) = &self.run.journal
+        if let Some(journal) = &self.options.journal
             && let Err(error) = journal.end(&thought).await
         {
             self.abandon(error.into());
@@ -142,27 +149,27 @@ impl Session {
         thought
     }
 
-    pub(super) fn overrule(&self, thought: &mut Thought) {
+    pub fn overrule(&self, thought: &mut Thought) {
         if let Some((status, problem)) = self.stop.lock().clone().filter(|(status, _)| *status >= thought.status) {
             (thought.status, thought.error) = (status, Some(problem));
         }
-        if self.run.interrupt.0.is_cancelled() {
+        if self.options.interrupt.0.is_cancelled() {
             (thought.status, thought.error) = (Status::Interrupted, None);
         }
     }
 
-    pub(crate) fn is_stopping(&self) -> bool {
+    pub fn is_stopping(&self) -> bool {
         self.halt.is_cancelled() || self.stop.lock().is_some()
     }
 
     /// Suspends the whole session, as at a limit.
-    pub(crate) fn suspend(&self, problem: Problem) {
+    pub fn suspend(&self, problem: Problem) {
         self.stop.lock().get_or_insert((Status::Limited, problem));
         self.drain.cancel();
     }
 
     /// Fails the whole session, in a way that `OnError` has no say in.
-    pub(crate) fn abandon(&self, problem: Problem) {
+    pub fn abandon(&self, problem: Problem) {
         let mut stop = self.stop.lock();
         if !matches!(*stop, Some((Status::Failed, _))) {
             *stop = Some((Status::Failed, problem));
@@ -170,27 +177,27 @@ impl Session {
         self.halt.cancel();
     }
 
-    pub(crate) fn stored<T>(&self, result: Result<T, HistoryError>) -> Stepped<T> {
+    pub fn stored<T>(&self, result: Result<T, HistoryError>) -> Stepped<T> {
         result.map_err(|error| {
             self.abandon(error.into());
             Break::Suspend
         })
     }
 
-    pub(crate) async fn mark(&self, entries: Vec<EntryId>, standing: Standing) -> Stepped<()> {
-        match &self.run.journal {
-            Some(journal) => self.stored(journal.mark(entries, standing).await),
+    pub async fn mark(&self, entries: Vec<EntryId>, replay: Replay) -> Stepped<()> {
+        match &self.options.journal {
+            Some(journal) => self.stored(journal.mark(entries, replay).await),
             None => Ok(()),
         }
     }
 
-    pub(crate) fn tell(&self, event: Event<'_>) {
-        if let Some(observer) = &self.run.observer {
+    pub fn tell(&self, event: Event<'_>) {
+        if let Some(observer) = &self.options.observer {
             observer(event);
         }
     }
 
-    pub(crate) fn warn(&self, message: &str) {
+    pub fn warn(&self, message: &str) {
         let mut warned = self.warned.lock();
         if warned.len() < MOST_WARNINGS && warned.insert(message.into()) {
             drop(warned);
@@ -199,64 +206,80 @@ impl Session {
     }
 
     /// Rows end in their order.
-    pub(crate) fn end_row(&self, number: u32, status: Status) {
-        self.next_row
-            .send_modify(|next| *next = (number + 1, next.1 || !matches!(status, Status::Done | Status::Failed)));
+    pub fn end_row(&self, number: u32, status: Status) {
+        self.next_row.send_modify(|next| {
+            next.number = number + 1;
+            next.follows_an_unfinished_row |= !matches!(status, Status::Done | Status::Failed);
+        });
     }
 
-    pub(crate) fn brain(&self) -> &Brain {
-        &self.run.brain
+    pub fn brain(&self) -> &Brain {
+        &self.options.brain
     }
 
-    /// All the brains that it may run.
-    pub(super) fn family(&self) -> Vec<Brain> {
-        self.run.others.iter().chain([self.brain()]).flat_map(Brain::family).collect()
+    /// All the brains that it may options.
+    pub fn family(&self) -> Vec<Brain> {
+        self.options.others.iter().chain([self.brain()]).flat_map(Brain::family).collect()
     }
 
     /// The record of a row that cannot start.
-    pub(crate) fn failed(&self, problem: Problem) -> Thought {
+    pub fn failed(&self, problem: Problem) -> Thought {
         Thought { run: self.id.clone(), status: Status::Failed, error: Some(problem), ..Thought::default() }
     }
 
     /// The record of a row that the session stopped short of.
-    pub(crate) fn not_started(&self) -> Thought {
+    pub fn not_started(&self) -> Thought {
         let mut thought = Thought { run: self.id.clone(), ..Thought::default() };
         self.overrule(&mut thought);
         thought
     }
 
     /// The highest number of a row that an earlier pass has worked on.
-    pub(crate) async fn last_known_row(&self) -> u32 {
-        match &self.run.journal {
+    pub async fn last_known_row(&self) -> u32 {
+        match &self.options.journal {
             Some(journal) => self.stored(journal.last_row().await).unwrap_or_default(),
             None => 0,
         }
     }
 
     /// The rules for one of the session's brains.
-    pub(crate) fn guard(&self, brain: &Brain) -> Guard {
+    pub fn guard(&self, brain: &Brain) -> Guard {
         let private =
             self.private.get_or_init(|| self.family().iter().flat_map(|brain| brain.0.private.clone()).collect());
-        let (allow, given) = (brain.0.world.allow.clone(), self.run.given.clone());
+        let (allow, given) = (brain.0.world.allow.clone(), self.options.given.clone());
         Guard { allow, private: private.clone(), given, largest: self.limits().file_size }
     }
 
     /// The variables that are named like a credential, or hold one that a brain uses.
-    pub(crate) fn secret_variables(&self) -> &[OsString] {
+    pub fn secret_variables(&self) -> &[OsString] {
         self.secret_variables.get_or_init(|| {
             let family = self.family();
             let is_secret = |(name, value): &(OsString, OsString)| {
                 let value = value.to_string_lossy();
                 let is_own = |brain: &Brain| brain.0.secrets.iter().any(|secret| secret.expose() == value.trim());
                 is_secret_name(&name.to_string_lossy())
-                    || family.iter().any(|brain| brain.0.roster.is_secret(&value) || is_own(brain))
+                    || family.iter().any(|brain| brain.0.models.is_secret(&value) || is_own(brain))
             };
             std::env::vars_os().filter(is_secret).map(|(name, _)| name).collect()
         })
     }
 
+    /// A request for the pool, on the session's terms.
+    pub fn call<'a, W: ?Sized>(&self, request: &'a W, rank: Rank, caller: &'a dyn Caller) -> Call<'a, W> {
+        let limits = self.limits();
+        Call {
+            request,
+            rank,
+            caller,
+            time_limit: limits.call_time,
+            text_limit: limits.text_size,
+            patience: limits.wait_for_hosts,
+            answered_since: self.hosts_known_since,
+        }
+    }
+
     /// The limits of the outermost brain hold for the brains inside it too.
-    pub(crate) fn limits(&self) -> &Limits {
-        &self.run.brain.0.limits
+    pub fn limits(&self) -> &Limits {
+        &self.options.brain.0.limits
     }
 }

@@ -5,17 +5,17 @@ use std::sync::Arc;
 use swarm_models::Message;
 
 use super::baton::Batons;
-use crate::signal_path::Path;
+use crate::signal_path::SignalPath;
 use crate::text::Text;
 
 #[derive(Default)]
 pub(crate) struct Task {
     pub text: Text,
     /// The path that its signal will have.
-    pub path: Path,
+    pub path: SignalPath,
     /// Its place in the round robin.
     pub turn: usize,
-    pub source: Source,
+    pub origin: Origin,
     pub trail: Trail,
     pub batons: Batons,
     /// Whether a script has made it a final result.
@@ -24,8 +24,8 @@ pub(crate) struct Task {
 
 /// Where a task's text came from.
 #[derive(Clone, Default)]
-pub(crate) struct Source {
-    pub signal: Option<Path>,
+pub(crate) struct Origin {
+    pub signal: Option<SignalPath>,
     pub model: Option<Text>,
     pub agreement: Option<f64>,
     /// Whether a token cap cut that model's reply.

@@ -12,8 +12,8 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::sync::Semaphore;
 
 use crate::brain::Command;
-use crate::engine::effects::{Kind, Outcome};
-use crate::engine::signal::{At, Transmitter};
+use crate::engine::effects::{Door, Kind, Outcome, Recalled};
+use crate::engine::inputs::Input;
 use crate::engine::state::{Break, Cause, Stepped};
 use crate::report::Spending;
 use crate::world::program;
@@ -39,36 +39,28 @@ impl Outcome for Checked {
     }
 }
 
-impl Transmitter<'_> {
-    /// Gives the reason if the command refuses the result.
-    pub async fn check_by_command(&self, command: &Command, result: &str, at: At<'_>) -> Stepped<Option<String>> {
-        let checked = match self.recall(Kind::Command, at, &(&command.words, &command.version, result)).await? {
-            Ok(checked) => checked,
-            Err(ticket) => {
-                let secrets = self.frame.session().secret_variables();
-                let checked =
-                    self.frame.row.unless_halted(command.run(&self.frame.brain.0.folder, result, secrets)).await?;
-                self.write(
-                    ticket,
-                    &json!({"command": command.words, "sample": at.sample}),
-                    Some(&checked),
-                    Spending::default(),
-                )
-                .await?;
-                checked
-            }
-        };
-        match checked {
-            Checked::Verdict { passed: true, .. } => Ok(None),
-            Checked::Verdict { output, .. } if output.is_empty() => {
-                Ok(Some(format!("it did not pass `{}`", command.words.join(" "))))
-            }
-            Checked::Verdict { output, .. } => Ok(Some(output)),
-            Checked::Fault { error } => Err(Break::fail(
-                Cause::Brain,
-                error,
-                "check `QA.Command` and its `Timeout`; it runs in the brain's folder",
-            )),
+/// Gives the reason if the command refuses the result.
+pub(super) async fn check_by_command(door: &Door<'_>, command: &Command, input: Input<'_>) -> Stepped<Option<String>> {
+    let scene = input.scene;
+    let request = (&command.words, &command.version, input.result());
+    let checked = match door.recall(Kind::Command, input.occasion, &request).await? {
+        Recalled::Found(checked) => checked,
+        Recalled::Missing(ticket) => {
+            let run = command.run(&scene.brain().folder, input.result(), scene.session().secret_variables());
+            let checked = scene.frame.row.unless_halted(run).await?;
+            let shown = json!({"command": command.words, "sample": input.occasion.sample});
+            door.write(ticket, &shown, &checked, Spending::default()).await?;
+            checked
+        }
+    };
+    match checked {
+        Checked::Verdict { passed: true, .. } => Ok(None),
+        Checked::Verdict { output, .. } if output.is_empty() => {
+            Ok(Some(format!("it did not pass `{}`", command.words.join(" "))))
+        }
+        Checked::Verdict { output, .. } => Ok(Some(output)),
+        Checked::Fault { error } => {
+            Err(Break::fail(Cause::Brain, error, "check `QA.Command` and its `Timeout`; it runs in the brain's folder"))
         }
     }
 }

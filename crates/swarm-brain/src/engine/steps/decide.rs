@@ -1,15 +1,24 @@
-//! Step 9: several samples become one result. And `Escalate`, for when they do not.
+//! `Decide`: takes several samples, and makes one result of them by a majority vote or in another way.
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesOrdered;
-use serde_json::Value;
 
-use super::attempts::Brief;
+use super::attempts::take_sample;
+use super::judge::{judge_for, pick_candidate, prompt_with_candidates};
+use super::prompt::Brief;
 use super::tally::{Tally, centrality, first_best};
 use crate::Ballot;
-use crate::brain::{By, Decide};
-use crate::engine::signal::{At, Transmitter};
+use crate::brain::{By, Decide, Neuron, Panel, Template};
+use crate::engine::calls::call_function;
+use crate::engine::effects::Door;
+use crate::engine::inputs::Input;
 use crate::engine::state::{Break, Cause, Draft, Failure, Stepped};
+
+pub(super) enum Decided {
+    Settled(Draft),
+    /// The leader of a vote whose samples ran out first.
+    ShortOfItsLead(Draft),
+}
 
 /// The samples that were counted, in order.
 #[derive(Default)]
@@ -23,139 +32,125 @@ struct Drawn {
     failure: Option<Box<Failure>>,
 }
 
-impl Transmitter<'_> {
-    /// Steps 6 to 9.
-    pub async fn decide(&self, brief: &Brief<'_>) -> Stepped<Draft> {
-        let layer = self.layer;
-        if !layer.calls() {
-            return self.without_model(brief.task).await;
-        }
-        let seat = self.task.turn % layer.neurons.len();
-        let first = match &layer.decide {
-            Some(decide) => Box::pin(self.choose(decide, brief)).await,
-            None => self.sample(brief, &layer.neurons[seat], seat, 0).await.map(|draft| (draft, true)),
-        };
-        let (mut outcome, samples) = match first {
-            Ok((draft, true)) => return Ok(draft),
-            Err(Break::Fail(failure)) if failure.cause == Cause::Replies => (Err(Break::Fail(failure)), self.samples()),
-            Err(end) => return Err(end),
-            Ok((leader, false)) => (Ok(leader), self.samples()),
-        };
-        for (sample, neuron) in (samples..).zip(&layer.escalate) {
-            self.note(format!("escalated to `{}`", neuron.model.name));
-            match (Box::pin(self.sample(brief, neuron, seat, sample)).await, &mut outcome) {
-                (Err(Break::Fail(failure)), Ok(_)) if failure.cause == Cause::Replies => {
-                    self.warn(&format!("a vote's leader stands, since `Escalate` failed: {}", failure.problem));
-                }
-                (Err(Break::Fail(mut failure)), earlier) => {
-                    let last = match earlier {
-                        Ok(leader) => Some(leader.clone()),
-                        Err(Break::Fail(earlier)) => earlier.last.take(),
-                        Err(_) => None,
-                    };
-                    failure.last = failure.last.or(last);
-                    // A host that is down may be the next one's chance; a faulty script is no model's.
-                    if failure.cause == Cause::Brain {
-                        return Err(Break::Fail(failure));
-                    }
-                    outcome = Err(Break::Fail(failure));
-                }
-                (escalated, _) => return escalated,
-            }
-        }
-        outcome
+pub(super) async fn decide(
+    door: &Door<'_>,
+    settings: &Decide,
+    brief: &Brief<'_>,
+    input: Input<'_>,
+) -> Stepped<Decided> {
+    let Drawn { mut drafts, mut scores, tally, mut ballots, failure } =
+        draw_samples(door, settings, brief, input).await?;
+    if matches!(settings.by, By::Similar) {
+        scores = centrality(&drafts.iter().map(|draft| &*draft.text).collect::<Vec<_>>());
+        let cast = ballots.iter_mut().filter(|ballot| ballot.result.is_some());
+        cast.zip(&scores).for_each(|(ballot, score)| ballot.score = Some(*score));
+    }
+    let counted = ballots.len();
+    input.scene.remarks.lock().ballots = ballots;
+    if let Some(mut failure) = failure.filter(|_| drafts.is_empty()) {
+        failure.problem.message = format!("all {counted} samples failed; the first: {}", failure.problem);
+        return Err(Break::Fail(failure));
     }
 
-    fn samples(&self) -> u32 {
-        self.layer.decide.as_ref().map_or(1, |decide| decide.samples as u32)
-    }
-
-    /// Gives the chosen sample, and whether it has the lead that was asked for.
-    async fn choose(&self, decide: &Decide, brief: &Brief<'_>) -> Stepped<(Draft, bool)> {
-        let Drawn { mut drafts, mut scores, tally, mut ballots, failure } = self.draw(decide, brief).await?;
-        if matches!(decide.by, By::Similar) {
-            scores = centrality(&drafts.iter().map(|draft| &*draft.text).collect::<Vec<_>>());
-            let cast = ballots.iter_mut().filter(|ballot| ballot.result.is_some());
-            cast.zip(&scores).for_each(|(ballot, score)| ballot.score = Some(*score));
+    let keep_first = |end: Break| end.keeping(drafts.first().cloned());
+    let chosen = match &settings.by {
+        By::Vote { lead, .. } => return winner_of_vote(&tally, *lead, counted, drafts),
+        By::Similar | By::Score(_) => first_best(&scores),
+        By::Judge(_) | By::Merge(_) if drafts.len() == 1 => 0,
+        By::Judge(panel) => pick_candidate(door, panel, &drafts, input).await.map_err(keep_first)?,
+        By::Merge(panel) => {
+            let sample = (settings.samples + input.scene.layer.escalate.len()) as u32;
+            return merge(door, panel, &drafts, brief, input, sample).await.map(Decided::Settled).map_err(keep_first);
         }
-        let counted = ballots.len();
-        self.ledger.lock().ballots = ballots;
-        if let Some(mut failure) = failure.filter(|_| drafts.is_empty()) {
-            failure.problem.message = format!("all {counted} samples failed; the first: {}", failure.problem.message);
-            return Err(Break::Fail(failure));
-        }
-        let (at, first) = (At::new(brief.task), drafts.first().cloned());
-        let chosen = match &decide.by {
-            By::Vote { lead, .. } => {
-                let Some(leader) = tally.leader() else {
-                    let message = format!("none of the {counted} samples gave a valid ballot");
-                    let hint = "`swarm show` has the replies; check that `KeyFn` finds an answer in them, and that `MaxTokens` does not cut them";
-                    return Err(Break::fail(Cause::Replies, message, hint).keeping(drafts.pop()));
-                };
-                let winner = Draft {
-                    agreement: Some(leader.votes as f64 / counted as f64),
-                    ..drafts.swap_remove(leader.sample)
-                };
-                return Ok((winner, lead.is_none_or(|lead| leader.lead >= lead)));
-            }
-            By::Similar | By::Score(_) => first_best(&scores),
-            By::Judge(_) | By::Merge(_) if drafts.len() == 1 => 0,
-            By::Judge(panel) => self.pick(panel, &drafts, at).await.map_err(|end| end.keeping(first))?,
-            By::Merge(panel) => {
-                let sample = self.samples() + self.layer.escalate.len() as u32;
-                return Ok((self.merge(panel, &drafts, brief, sample).await.map_err(|end| end.keeping(first))?, true));
-            }
-        };
-        Ok((drafts.swap_remove(chosen), true))
-    }
+    };
+    Ok(Decided::Settled(drafts.swap_remove(chosen)))
+}
 
-    /// Counts samples in their order, and starts only those that are certain to be needed.
-    async fn draw(&self, decide: &Decide, brief: &Brief<'_>) -> Stepped<Drawn> {
-        let lead = if let By::Vote { lead, .. } = decide.by { lead } else { None };
-        let (mut drawn, mut running, mut started) = (Drawn::default(), FuturesOrdered::new(), 0);
-        let mut end = None;
-        loop {
-            let ahead = drawn.tally.leader().map_or(0, |leader| leader.lead);
-            let needed = lead
-                .map_or(decide.samples, |lead| decide.samples.min(drawn.ballots.len() + lead.saturating_sub(ahead)));
-            while started < needed && end.is_none() {
-                running.push_back(self.cast(decide, brief, started));
-                started += 1;
-            }
-            // Samples in flight are paid for, so they are heard out whatever has happened.
-            let Some(cast) = running.next().await else { return end.map_or(Ok(drawn), Err) };
-            match cast {
-                Ok((draft, ballot)) => {
-                    if let Some(key) = &ballot.key {
-                        drawn.tally.count(key, drawn.drafts.len());
-                    }
-                    drawn.scores.extend(ballot.score);
-                    drawn.drafts.push(draft);
-                    drawn.ballots.push(ballot);
+fn winner_of_vote(tally: &Tally, lead: Option<usize>, counted: usize, mut drafts: Vec<Draft>) -> Stepped<Decided> {
+    let Some(leader) = tally.leader() else {
+        let message = format!("none of the {counted} samples gave a valid ballot");
+        let hint = "check that `KeyFn` finds an answer in the replies, and that `MaxTokens` does not cut them";
+        return Err(Break::fail(Cause::Replies, message, hint).keeping(drafts.pop()));
+    };
+    let winner = Draft { agreement: Some(leader.votes as f64 / counted as f64), ..drafts.swap_remove(leader.sample) };
+    let has_its_lead = lead.is_none_or(|lead| leader.lead >= lead);
+    Ok(if has_its_lead { Decided::Settled(winner) } else { Decided::ShortOfItsLead(winner) })
+}
+
+/// Counts samples in their order, and starts only those that are certain to be needed.
+async fn draw_samples(door: &Door<'_>, settings: &Decide, brief: &Brief<'_>, input: Input<'_>) -> Stepped<Drawn> {
+    let lead = if let By::Vote { lead, .. } = settings.by { lead } else { None };
+    let mut drawn = Drawn::default();
+    let mut running = FuturesOrdered::new();
+    let mut started = 0;
+    let mut end = None;
+    loop {
+        let ahead = drawn.tally.leader().map_or(0, |leader| leader.lead);
+        let to_reach = |lead: usize| drawn.ballots.len() + lead.saturating_sub(ahead);
+        let needed = lead.map_or(settings.samples, to_reach).min(settings.samples);
+        while started < needed && end.is_none() {
+            running.push_back(cast_ballot(door, &settings.by, brief, input.in_sample(started as u32)));
+            started += 1;
+        }
+        // Samples in flight are paid for, so they are heard out whatever has happened.
+        let Some(cast) = running.next().await else { return end.map_or(Ok(drawn), Err) };
+        match cast {
+            Ok((draft, ballot)) => {
+                if let Some(key) = &ballot.key {
+                    drawn.tally.count(key, drawn.drafts.len());
                 }
-                Err(Break::Fail(failure)) => {
-                    self.note(format!("sample {} failed: {}", drawn.ballots.len() + 1, failure.problem));
-                    drawn.ballots.push(Ballot::default());
-                    drawn.failure.get_or_insert(failure);
-                }
-                Err(other) => end = end.or(Some(other)),
+                drawn.scores.extend(ballot.score);
+                drawn.drafts.push(draft);
+                drawn.ballots.push(ballot);
             }
+            Err(Break::Fail(failure)) => {
+                input.scene.note(format!("sample {} failed: {}", drawn.ballots.len() + 1, failure.problem));
+                drawn.ballots.push(Ballot::default());
+                drawn.failure.get_or_insert(failure);
+            }
+            Err(other) => end = end.or(Some(other)),
         }
     }
+}
 
-    async fn cast(&self, decide: &Decide, brief: &Brief<'_>, sample: usize) -> Stepped<(Draft, Ballot)> {
-        let seat = (self.task.turn + sample) % self.layer.neurons.len();
-        let draft = self.sample(brief, &self.layer.neurons[seat], seat, sample as u32).await?;
-        let (at, text) =
-            (At { sample: sample as u32, ..At::new(brief.task) }.with(&draft), || Value::from(&*draft.text));
-        let mut ballot = Ballot { result: Some(draft.text.clone()), ..Ballot::default() };
-        match &decide.by {
-            By::Vote { .. } if draft.cut => self.warn("`MaxTokens` cut a reply short, which spoiled its ballot"),
-            By::Vote { key: Some(key), .. } => ballot.key = self.apply(key, text(), at).await?.as_str().map(Into::into),
-            By::Vote { key: None, .. } => ballot.key = Some(draft.text.trim().to_lowercase()),
-            By::Score(score) => ballot.score = Some(self.apply(score, text(), at).await?.as_f64().unwrap_or(f64::MIN)),
-            By::Similar | By::Judge(_) | By::Merge(_) => {}
-        }
-        Ok((draft, ballot))
+async fn cast_ballot(door: &Door<'_>, by: &By, brief: &Brief<'_>, input: Input<'_>) -> Stepped<(Draft, Ballot)> {
+    let neurons = &input.scene.layer.neurons;
+    let seat = (input.scene.task.turn + input.occasion.sample as usize) % neurons.len();
+    let draft = take_sample(door, &neurons[seat], seat, brief, input).await?;
+    let value_of = |function| call_function(door, function, (*draft.text).into(), input.with_draft(&draft));
+    let mut ballot = Ballot { result: Some(draft.text.clone()), ..Ballot::default() };
+    match by {
+        By::Vote { .. } if draft.cut => input.scene.warn("`MaxTokens` cut a reply short, which spoiled its ballot"),
+        By::Vote { key: Some(key), .. } => ballot.key = value_of(key).await?.as_str().map(Into::into),
+        By::Vote { key: None, .. } => ballot.key = Some(draft.text.trim().to_lowercase()),
+        By::Score(score) => ballot.score = Some(value_of(score).await?.as_f64().unwrap_or(f64::MIN)),
+        By::Similar | By::Judge(_) | By::Merge(_) => {}
     }
+    Ok((draft, ballot))
+}
+
+/// Has one text written from the candidates. It is changed and checked as they were.
+async fn merge(
+    door: &Door<'_>,
+    panel: &Panel,
+    candidates: &[Draft],
+    brief: &Brief<'_>,
+    input: Input<'_>,
+    sample: u32,
+) -> Stepped<Draft> {
+    let merging = Brief {
+        prompt: prompt_with_candidates(&panel.prompt, candidates, input).into(),
+        corrections: brief.corrections,
+        form: brief.form.clone(),
+        ..Brief::default()
+    };
+    let model = judge_for(panel, input).clone();
+    let neuron = Neuron { persona: Template::default(), prompt: panel.prompt.clone(), model };
+    let seat = input.scene.task.turn % input.scene.layer.neurons.len();
+    let mut merged = take_sample(door, &neuron, seat, &merging, input.in_sample(sample)).await?;
+    // Later prompts see the merged text as the reply to the layer's own prompt.
+    if let Some([asked, _]) = &mut merged.exchange {
+        asked.content = brief.prompt.clone();
+    }
+    Ok(merged)
 }

@@ -4,97 +4,105 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use swarm_models::{BoxFuture, Call, CallError, Caller, FaultKind, Notice, Progress, Queue, Rank};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use swarm_models::{Answer, BoxFuture, CallError, Caller, FaultKind, Notice, Progress, Rank, Vectors};
 
-use super::call_observer::listed;
-use crate::brain::Reach;
-use crate::engine::Session;
+use crate::engine::calls::listed;
+use crate::engine::effects::{Door, Kind, Occasion, Outcome};
+use crate::engine::state::{Row, Session};
+use crate::models::PooledModel;
 use crate::report::Spending;
+use crate::text::Text;
 use crate::world::{Embed, Knowledge};
 use crate::{EmbeddingReport, Event, Host, Problem, Usage};
 
-pub(super) struct Embedder<'a> {
+pub(crate) struct Embedder<'a> {
+    /// Its own, so that the many requests of a refresh are not listed with the signal that set it off.
+    door: Door<'a>,
     session: &'a Session,
     body: &'a Knowledge,
     /// That of the signal for which it works.
     path: Option<&'a str>,
-    spent: Mutex<Spending>,
-    spent_on_last_request: Mutex<Option<Spending>>,
+    spent: Mutex<Option<Spending>>,
     /// The most texts in one request. It is halved whenever the host refuses that many.
     most_texts: AtomicUsize,
 }
 
+/// The outcome of a request for embeddings. The index keeps the vectors and so answers for them on a resume, and the
+/// journal keeps what they cost.
+#[derive(Serialize, Deserialize)]
+struct Embedded {
+    host: Text,
+}
+
+impl Outcome for Embedded {}
+
 impl<'a> Embedder<'a> {
-    pub fn new(session: &'a Session, body: &'a Knowledge, path: Option<&'a str>) -> Self {
+    pub fn new(row: &'a Row, body: &'a Knowledge, path: Option<&'a str>) -> Self {
         Self {
-            session,
+            door: Door::of_row(row, path.unwrap_or_default()),
+            session: &row.session,
             body,
             path,
             spent: Mutex::default(),
-            spent_on_last_request: Mutex::default(),
             most_texts: AtomicUsize::new(usize::MAX),
         }
     }
 
-    pub fn spent(&self) -> Spending {
+    /// None if it has made no request.
+    pub fn spent(&self) -> Option<Spending> {
         *self.spent.lock()
-    }
-
-    pub fn take_last_spending(&self) -> Option<Spending> {
-        self.spent_on_last_request.lock().take()
     }
 
     /// Each has the length 1.
     async fn vectors(&self, texts: Vec<String>) -> Result<Vec<Vec<f32>>, Problem> {
-        let model = self.body.model.as_ref().map(|model| (&model.name, &model.reach));
-        let Some((name, Reach::Pool { queue, hosts })) = model else {
-            return Err(Problem::new("its model makes no embeddings", "name an embedding model, or `local`"));
-        };
+        let Some(model) = &self.body.model else { return Ok(Vec::new()) };
         let mut vectors = Vec::new();
         while vectors.len() < texts.len() {
-            if let Some(limit) = self.session.budget.reached_after(self.spent().usage) {
+            if let Some(limit) = self.session.budget.reached() {
                 return Err(self.suspend(limit));
             }
             let left = &texts[vectors.len()..];
             let some = &left[..left.len().min(self.most_texts.load(Ordering::Relaxed))];
-            match self.request(queue, hosts, some).await {
-                Ok(some) => vectors.extend(some.into_iter().map(normalised)),
+            match self.request(model, some).await {
+                Ok(answer) => {
+                    self.write(model, &answer).await?;
+                    vectors.extend(answer.reply.vectors.into_iter().map(normalised));
+                }
                 Err(error) if some.len() > 1 && may_be_too_many(&error) => {
                     self.most_texts.fetch_min(some.len().div_ceil(2), Ordering::Relaxed);
                 }
-                Err(error) => return Err(self.problem(name, error)),
+                Err(error) => return Err(self.problem(&model.name, error)),
             }
         }
         Ok(vectors)
     }
 
-    async fn request(&self, queue: &Queue, hosts: &[Host], texts: &[String]) -> Result<Vec<Vec<f32>>, CallError> {
-        let limits = self.session.limits();
-        let call = Call {
-            request: texts,
-            rank: Rank { caller: self.session.caller, ..Rank::default() },
-            caller: self,
-            time_limit: limits.call_time,
-            text_limit: limits.text_size,
-            patience: limits.wait_for_hosts,
-            answered_since: self.session.hosts_known_since,
-        };
-        let answer = queue.call(call).await.inspect_err(|error| {
+    async fn request(&self, model: &PooledModel, texts: &[String]) -> Result<Answer<Vectors>, CallError> {
+        let rank = Rank { caller: self.session.caller, ..Rank::default() };
+        model.queue.call(self.session.call(texts, rank, self)).await.inspect_err(|error| {
             if let CallError::Failed(faults) = error
-                && let Some(host) =
-                    hosts.iter().find(|host| faults.first().is_some_and(|last| *host.label == last.host))
+                && let Some(host) = model.host_that_failed_last(faults)
             {
                 self.report(host, Some(&listed(faults)), Usage::default(), Duration::ZERO);
             }
-        })?;
-        let host = &hosts[answer.replica];
+        })
+    }
+
+    async fn write(&self, model: &PooledModel, answer: &Answer<Vectors>) -> Result<(), Problem> {
+        let host = &model.hosts[answer.replica];
         let tokens = answer.reply.tokens;
         let usage = Usage { prompt_tokens: tokens, cost: host.prices.of_embedding(tokens), ..Usage::default() };
         let spending = Spending { usage, seconds: answer.time.as_secs_f64() };
-        *self.spent.lock() += spending;
-        *self.spent_on_last_request.lock() = Some(spending);
+        *self.spent.lock().get_or_insert_default() += spending;
         self.report(host, None, usage, answer.time);
-        Ok(answer.reply.vectors)
+
+        let request = json!({"model": model.name, "texts": answer.reply.vectors.len()});
+        let ticket = self.door.ticket(Kind::Embedding, Occasion::default(), &request);
+        let written = self.door.write(ticket, &request, &Embedded { host: host.label.clone() }, spending).await;
+        // The session has the history's own error.
+        written.map(drop).map_err(|_| "the run has stopped".to_owned().into())
     }
 
     fn report(&self, host: &Host, error: Option<&str>, usage: Usage, time: Duration) {
@@ -142,10 +150,7 @@ impl Embed for Embedder<'_> {
     }
 
     fn slots(&self) -> usize {
-        match self.body.model.as_ref().map(|model| &model.reach) {
-            Some(Reach::Pool { hosts, .. }) => hosts.iter().map(|host| host.slots).sum(),
-            _ => 1,
-        }
+        self.body.model.as_ref().map_or(1, |model| model.hosts.iter().map(Host::slots).sum())
     }
 
     fn progress(&self, what: &str, done: usize, total: usize) {

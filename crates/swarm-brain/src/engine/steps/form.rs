@@ -1,26 +1,21 @@
-//! Finds the form that a reply must have.
+//! `Schema` and `Choices`: finds the form that a reply must have.
 
 use std::sync::Arc;
 
 use crate::brain::{Check, FormRule};
-use crate::engine::signal::{At, Transmitter};
+use crate::engine::calls::call_function;
+use crate::engine::effects::Door;
+use crate::engine::inputs::Input;
 use crate::engine::state::{Break, Cause, Stepped};
 
-impl Transmitter<'_> {
-    pub async fn form(&self, at: At<'_>) -> Stepped<Option<Arc<Check>>> {
-        match &self.layer.form {
-            None => Ok(None),
-            Some(FormRule::Fixed(check)) => Ok(Some(check.clone())),
-            Some(FormRule::Computed(kind, function)) => {
-                match Check::new(*kind, self.apply(function, at.task.into(), at).await?) {
-                    Ok(check) => Ok(Some(Arc::new(check))),
-                    Err(why) => Err(Break::fail(
-                        Cause::Brain,
-                        format!("in what `{}` returned, {why}", function.name),
-                        kind.hint(),
-                    )),
-                }
-            }
+pub(super) async fn form_for_task(door: &Door<'_>, rule: &FormRule, input: Input<'_>) -> Stepped<Arc<Check>> {
+    match rule {
+        FormRule::Fixed(check) => Ok(check.clone()),
+        FormRule::Computed(kind, function) => {
+            let computed = call_function(door, function, input.task.into(), input).await?;
+            Check::new(*kind, computed).map(Arc::new).map_err(|why| {
+                Break::fail(Cause::Brain, format!("in what `{}` returned, {why}", function.name), kind.hint())
+            })
         }
     }
 }

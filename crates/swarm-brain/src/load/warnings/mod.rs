@@ -50,7 +50,7 @@ pub(super) fn load_asked_brains(scripts: &Scripts, roster: &Roster, files: &File
                 "`swarm.ask` gets its model only at run time; if that is a brain, what it touches is not listed here",
                 "write the name out, as in `swarm.ask(\"big\", prompt)`, and choose the model with `--model big=NEW`",
             ),
-            Some(name) if roster.names_a_brain(&name) => match roster.resolve_for_script(&name, &place) {
+            Some(name) if roster.names_a_brain(&name) => match roster.resolve_without_mistakes(&name, &place) {
                 Ok(target) => brains.extend(target.brain().cloned()),
                 Err(mistake) => files.warn(&place, format!("`{name}` cannot be asked: {mistake}"), mistake.hint()),
             },

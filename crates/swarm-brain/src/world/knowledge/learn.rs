@@ -9,9 +9,11 @@ use futures_util::future::join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::index::{Index, Passage, Scanned};
-use super::{Corpus, Embed, Knowledge, LONGEST_QUERY, Learned, Refreshed};
+use super::watch::Watch;
+use super::{Corpus, Embed, Knowledge, LONGEST_QUERY, LastRefresh, Learned, MOST_FILES_TO_LIST, Refreshed};
 use crate::text::pieces;
 use crate::threads::off_thread;
+use crate::world::located::Located;
 use crate::world::{Guard, document};
 use crate::{Problem, Table, home};
 
@@ -23,7 +25,7 @@ const FILES_AT_ONCE: usize = 250;
 const BYTES_AT_ONCE: u64 = 16 << 20;
 const TEXTS_A_CALL: usize = 32;
 
-pub(crate) struct Source {
+pub(crate) struct SourceFile {
     name: String,
     /// None for a place that cannot be listed, whose name says so.
     path: Option<PathBuf>,
@@ -31,11 +33,43 @@ pub(crate) struct Source {
     size: u64,
 }
 
-pub(super) async fn refresh(
-    knowledge: &Arc<Knowledge>,
-    guard: &Guard,
-    embed: &dyn Embed,
-) -> Result<Refreshed, Problem> {
+impl Knowledge {
+    /// What is wrong with each of its paths and columns. It blocks.
+    pub fn missing_sources(&self, guard: &Guard) -> Vec<Problem> {
+        let check = |target: &Located| {
+            let (found, _) = guard.find(target)?;
+            match &self.corpus {
+                Corpus::Examples { task, result, .. } => {
+                    found.iter().try_for_each(|file| open_examples(&file.path, task, result).map(drop))
+                }
+                Corpus::Documents(_) => Ok(()),
+            }
+        };
+        self.corpus.targets().iter().filter_map(|target| check(target).err()).collect()
+    }
+
+    /// Takes in what was added, changed or deleted. What it has done when it is stopped is kept.
+    pub async fn learn(self: &Arc<Self>, guard: &Guard, embed: &dyn Embed) -> Result<Refreshed, Problem> {
+        let mut last = self.last_refresh.lock().await;
+        if last.watch.take_if(|watch| !watch.is_quiet()).is_none() && last.watch.is_some() {
+            let learned = Learned { read: 0, removed: 0, embedded: 0, ..last.learned.clone() };
+            return Ok(Refreshed { learned, newly_passed_over: Vec::new() });
+        }
+        // A command that refreshes only once starts no watch.
+        let mut watch = None;
+        if last.learned.files + last.learned.passed_over.len() > MOST_FILES_TO_LIST {
+            let this = self.clone();
+            let guard = guard.clone();
+            watch = off_thread(move || Watch::start(this.corpus.targets(), &guard)).await;
+        }
+        let refreshed = refresh(self, guard, embed).await;
+        let refreshed = refreshed.map_err(|problem| problem.about(format_args!("the knowledge `{}`", self.name)))?;
+        *last = LastRefresh { learned: refreshed.learned.clone(), watch };
+        Ok(refreshed)
+    }
+}
+
+async fn refresh(knowledge: &Arc<Knowledge>, guard: &Guard, embed: &dyn Embed) -> Result<Refreshed, Problem> {
     let (this, rules) = (knowledge.clone(), guard.clone());
     let (_lock, sources) = off_thread(move || Ok::<_, Problem>((lock(&this)?, list(&this.corpus, &rules)?))).await?;
     let (mut known, earlier_troubles) = knowledge.with_index(|index| Ok((index.stamps()?, index.troubles()?))).await?;
@@ -93,24 +127,24 @@ fn lock(knowledge: &Knowledge) -> Result<File, Problem> {
     file.and_then(|file| file.lock().map(|()| file)).map_err(|error| knowledge.unusable(&error))
 }
 
-fn list(corpus: &Corpus, guard: &Guard) -> Result<Vec<Source>, Problem> {
+fn list(corpus: &Corpus, guard: &Guard) -> Result<Vec<SourceFile>, Problem> {
     let mut sources = BTreeMap::new();
     for target in corpus.targets() {
         let (found, unlisted) = guard.find(target)?;
         for name in unlisted {
-            sources.insert(name.clone(), Source { name, path: None, stamp: String::new(), size: 0 });
+            sources.insert(name.clone(), SourceFile { name, path: None, stamp: String::new(), size: 0 });
         }
         for file in found {
             let (size, changed) = file.path.metadata().map_or((0, None), |file| (file.len(), file.modified().ok()));
             let time = changed.and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok()).unwrap_or_default();
             let stamp = format!("{size} {}", time.as_nanos());
-            sources.insert(file.name.clone(), Source { name: file.name, path: Some(file.path), stamp, size });
+            sources.insert(file.name.clone(), SourceFile { name: file.name, path: Some(file.path), stamp, size });
         }
     }
     Ok(sources.into_values().collect())
 }
 
-fn grouped(sources: Vec<Source>) -> Vec<Vec<Source>> {
+fn grouped(sources: Vec<SourceFile>) -> Vec<Vec<SourceFile>> {
     let (mut groups, mut bytes) = (Vec::<Vec<_>>::new(), 0);
     for source in sources {
         bytes += source.size;
@@ -128,7 +162,7 @@ fn grouped(sources: Vec<Source>) -> Vec<Vec<Source>> {
 /// A document that cannot be read is only noted. A table of examples that cannot be read is an error.
 pub(crate) fn scan(
     corpus: &Corpus,
-    Source { name, path, mut stamp, size }: Source,
+    SourceFile { name, path, mut stamp, size }: SourceFile,
     largest: usize,
 ) -> Result<Scanned, Problem> {
     let Some(path) = path else {

@@ -16,9 +16,9 @@ use swarm_models::BoxFuture;
 
 use self::index::Index;
 use self::watch::Watch;
-use super::{Guard, Located, Piece};
+use super::{Located, Piece};
 use crate::Problem;
-use crate::brain::Target;
+use crate::models::PooledModel;
 use crate::paths::real;
 use crate::report::Place;
 use crate::stable::mix;
@@ -60,7 +60,7 @@ pub(crate) struct Knowledge {
     pub name: String,
     pub declared_at: Place,
     pub corpus: Corpus,
-    pub model: Option<Arc<Target>>,
+    pub model: Option<Arc<PooledModel>>,
     file: PathBuf,
     index: Mutex<Option<Index>>,
     last_refresh: tokio::sync::Mutex<LastRefresh>,
@@ -100,7 +100,7 @@ pub struct Learned {
 }
 
 impl Knowledge {
-    pub fn new(name: &str, declared_at: &Place, corpus: Corpus, model: Option<Arc<Target>>, state: &Path) -> Self {
+    pub fn new(name: &str, declared_at: &Place, corpus: Corpus, model: Option<Arc<PooledModel>>, state: &Path) -> Self {
         let place = |target: &Located| (real(&target.path()).display().to_string(), target.text.clone());
         let (places, columns): (Vec<_>, _) = match &corpus {
             Corpus::Documents(targets) => (targets.iter().map(place).collect(), None),
@@ -128,40 +128,6 @@ impl Knowledge {
     /// Its paths, as they were written.
     pub fn paths(&self) -> Vec<&str> {
         self.corpus.targets().iter().map(|target| &*target.text).collect()
-    }
-
-    /// What is wrong with each of its paths and columns. It blocks.
-    pub fn missing_sources(&self, guard: &Guard) -> Vec<Problem> {
-        let check = |target: &Located| {
-            let (found, _) = guard.find(target)?;
-            match &self.corpus {
-                Corpus::Examples { task, result, .. } => {
-                    found.iter().try_for_each(|file| learn::open_examples(&file.path, task, result).map(drop))
-                }
-                Corpus::Documents(_) => Ok(()),
-            }
-        };
-        self.corpus.targets().iter().filter_map(|target| check(target).err()).collect()
-    }
-
-    /// Takes in what was added, changed or deleted. What it has done when it is stopped is kept.
-    pub async fn learn(self: &Arc<Self>, guard: &Guard, embed: &dyn Embed) -> Result<Refreshed, Problem> {
-        let mut last = self.last_refresh.lock().await;
-        if last.watch.take_if(|watch| !watch.is_quiet()).is_none() && last.watch.is_some() {
-            let learned = Learned { read: 0, removed: 0, embedded: 0, ..last.learned.clone() };
-            return Ok(Refreshed { learned, newly_passed_over: Vec::new() });
-        }
-        // A command that refreshes only once starts no watch.
-        let mut watch = None;
-        if last.learned.files + last.learned.passed_over.len() > MOST_FILES_TO_LIST {
-            let this = self.clone();
-            let guard = guard.clone();
-            watch = off_thread(move || Watch::start(this.corpus.targets(), &guard)).await;
-        }
-        let refreshed = learn::refresh(self, guard, embed).await;
-        let refreshed = refreshed.map_err(|problem| problem.about(format_args!("the knowledge `{}`", self.name)))?;
-        *last = LastRefresh { learned: refreshed.learned.clone(), watch };
-        Ok(refreshed)
     }
 
     /// The `top` nearest passages or examples, the best first.

@@ -15,7 +15,7 @@ use crate::http::{Api, Endpoint};
 use crate::{Form, Request, Role, Think, form_instruction, without_providers_parts};
 
 /// A request as it goes to one host, and the choices that were made on the way.
-pub(in crate::http) struct Outgoing {
+pub(crate) struct Outgoing {
     pub protocol: &'static dyn Protocol,
     pub uses_responses: bool,
     pub body: Value,

@@ -15,16 +15,16 @@ use swarm_brain::StoredSignal;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::{Modify, OpenApi};
 use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
 use self::shapes::{
     Brains, Checkpoint, Checkpoints, NewRun, Paging, Resuming, Ruling, RunId, Runs, Summary, fingerprint,
 };
 pub(super) use self::shapes::{Cause, Error, RunInFull};
 use super::body::Body;
-use super::{KEEP_ALIVE, Router, Shared};
+use super::shared::{KEEP_ALIVE, Router, Shared};
 use crate::fault::{Fault, excerpt};
 use crate::feed::Happening;
+use utoipa_axum::routes;
 
 /// The inbox lists this many checkpoints, from the newest runs.
 const MOST_CHECKPOINTS: usize = 1000;
@@ -85,8 +85,8 @@ async fn health() -> &'static str {
     (status = 200, description = "In the order of the command line", body = Brains),
     (status = "4XX", description = "Refused", body = Error),
 ))]
-async fn list_brains(State(office): Shared) -> Json<Brains> {
-    Json(Brains { brains: office.catalog.all().map(Into::into).collect() })
+async fn list_brains(State(manager): Shared) -> Json<Brains> {
+    Json(Brains { brains: manager.catalog.all().map(Into::into).collect() })
 }
 
 /// The runs in the history, whichever process made them.
@@ -94,15 +94,15 @@ async fn list_brains(State(office): Shared) -> Json<Brains> {
     (status = 200, description = "The newest first", body = Runs),
     (status = "default", description = "Refused or failed", body = Error),
 ))]
-async fn list_runs(State(office): Shared, Query(paging): Query<Paging>) -> Answer<Runs> {
+async fn list_runs(State(manager): Shared, Query(paging): Query<Paging>) -> Answer<Runs> {
     let most @ 1..=1000 = usize::from(paging.limit.unwrap_or(50)) else {
         return Err(Fault::bad("`limit` is out of range", "give from 1 to 1000"));
     };
     let before = match paging.before {
-        Some(id) => Some(office.find(&id).await?),
+        Some(id) => Some(manager.find(&id).await?),
         None => None,
     };
-    let runs = office.reader.with(move |history| match &before {
+    let runs = manager.reader.with(move |history| match &before {
         Some(run) => history.runs_before(run, most),
         None => history.runs(most),
     });
@@ -114,8 +114,8 @@ async fn list_runs(State(office): Shared, Query(paging): Query<Paging>) -> Answe
     (status = 201, description = "It has started", body = RunId),
     (status = "default", description = "404 for an unknown brain, 413 past `TextSize`, 429 if the queue is full", body = Error),
 ))]
-async fn start_run(State(office): Shared, Body(NewRun { brain, task }): Body<NewRun>) -> Accepted {
-    let started = office.start(office.catalog.find(&brain)?, task, Vec::new(), Default::default()).await?;
+async fn start_run(State(manager): Shared, Body(NewRun { brain, task }): Body<NewRun>) -> Accepted {
+    let started = manager.start(manager.catalog.find(&brain)?, task, Vec::new(), Default::default()).await?;
     Ok((StatusCode::CREATED, Json(RunId { run: started.id })))
 }
 
@@ -124,13 +124,13 @@ async fn start_run(State(office): Shared, Body(NewRun { brain, task }): Body<New
     (status = 200, description = "As it is now", body = RunInFull),
     (status = "default", description = "Refused or failed", body = Error),
 ))]
-async fn show_run(State(office): Shared, Path(id): Path<String>) -> Answer<RunInFull> {
-    let run = office.find(&id).await?;
-    let (waiting, can_resume) = (office.waiting(&run).await?, office.setup_of(&run).await?.is_some());
+async fn show_run(State(manager): Shared, Path(id): Path<String>) -> Answer<RunInFull> {
+    let run = manager.find(&id).await?;
+    let (waiting, can_resume) = (manager.waiting(&run).await?, manager.setup_of(&run).await?.is_some());
     let read = move |history: &swarm_brain::History| {
         history.outcome(&run).map(|outcome| Json(RunInFull::new(run, outcome, waiting, can_resume)))
     };
-    office.reader.with(read).await
+    manager.reader.with(read).await
 }
 
 /// Interrupts a run. What it has finished is kept.
@@ -138,8 +138,8 @@ async fn show_run(State(office): Shared, Path(id): Path<String>) -> Answer<RunIn
     (status = 200, description = "It has stopped", body = RunId),
     (status = "default", description = "409 if it is not running in this server", body = Error),
 ))]
-async fn cancel_run(State(office): Shared, Path(id): Path<String>) -> Answer<RunId> {
-    office.cancel(&office.find(&id).await?).await?;
+async fn cancel_run(State(manager): Shared, Path(id): Path<String>) -> Answer<RunId> {
+    manager.cancel(&manager.find(&id).await?).await?;
     Ok(Json(RunId { run: id }))
 }
 
@@ -148,10 +148,10 @@ async fn cancel_run(State(office): Shared, Path(id): Path<String>) -> Answer<Run
     (status = 202, description = "It is running", body = RunId),
     (status = "default", description = "409 if it is running, or if `can_resume` is false", body = Error),
 ))]
-async fn resume_run(State(office): Shared, Path(id): Path<String>, Query(asked): Query<Resuming>) -> Accepted {
-    let run = office.find(&id).await?;
+async fn resume_run(State(manager): Shared, Path(id): Path<String>, Query(asked): Query<Resuming>) -> Accepted {
+    let run = manager.find(&id).await?;
     // In a task of its own, which a client that leaves cannot stop halfway.
-    tokio::spawn(office.resume(run, asked.retry_failed)).await??;
+    tokio::spawn(manager.resume(run, asked.retry_failed)).await??;
     Ok((StatusCode::ACCEPTED, Json(RunId { run: id })))
 }
 
@@ -160,8 +160,8 @@ async fn resume_run(State(office): Shared, Path(id): Path<String>, Query(asked):
     (status = 200, description = "Server-sent events", content_type = "text/event-stream"),
     (status = "default", description = "Refused or failed", body = Error),
 ))]
-async fn follow_run(State(office): Shared, Path(id): Path<String>) -> Result<impl IntoResponse, Fault> {
-    let events = office.feed(&id).await?.follow().map(|json| Ok::<_, Infallible>(Event::default().data(json)));
+async fn follow_run(State(manager): Shared, Path(id): Path<String>) -> Result<impl IntoResponse, Fault> {
+    let events = manager.feed(&id).await?.follow().map(|json| Ok::<_, Infallible>(Event::default().data(json)));
     Ok(Sse::new(events).keep_alive(KeepAlive::new().interval(KEEP_ALIVE)))
 }
 
@@ -170,8 +170,8 @@ async fn follow_run(State(office): Shared, Path(id): Path<String>) -> Result<imp
     (status = 200, description = "As in `swarm show --json`", body = Object),
     (status = "default", description = "404 until it has ended", body = Error),
 ))]
-async fn show_signal(State(office): Shared, Path((id, path)): Path<(String, String)>) -> Answer<StoredSignal> {
-    let found = office.writer.history.signal(&office.find(&id).await?, &path).await?;
+async fn show_signal(State(manager): Shared, Path((id, path)): Path<(String, String)>) -> Answer<StoredSignal> {
+    let found = manager.writer.history.signal(&manager.find(&id).await?, &path).await?;
     let missing =
         || Fault::not_found(format!("no signal has ended at `{}`", excerpt(&path, 40)), "follow the run's events");
     found.map(Json).ok_or_else(missing)
@@ -182,15 +182,15 @@ async fn show_signal(State(office): Shared, Path((id, path)): Path<(String, Stri
     (status = 200, description = "Up to 1,000, from the newest runs", body = Checkpoints),
     (status = "default", description = "Refused or failed", body = Error),
 ))]
-async fn list_checkpoints(State(office): Shared) -> Answer<Checkpoints> {
+async fn list_checkpoints(State(manager): Shared) -> Answer<Checkpoints> {
     let mut checkpoints = Vec::new();
-    for run in office.runs_waiting(MOST_CHECKPOINTS).await? {
+    for run in manager.runs_waiting(MOST_CHECKPOINTS).await? {
         let room = MOST_CHECKPOINTS - checkpoints.len();
         if room == 0 {
             break;
         }
-        let can_resume = office.setup_of(&run).await?.is_some();
-        let waiting = office.waiting(&run).await?.into_iter().take(room);
+        let can_resume = manager.setup_of(&run).await?.is_some();
+        let waiting = manager.waiting(&run).await?.into_iter().take(room);
         checkpoints.extend(waiting.map(|question| Checkpoint::new(&run, question, can_resume)));
     }
     Ok(Json(Checkpoints { checkpoints }))
@@ -202,7 +202,7 @@ async fn list_checkpoints(State(office): Shared) -> Answer<Checkpoints> {
     (status = "default", description = "404 if nothing waits there, 409 if several do, or if the question has changed or takes no such ruling", body = Error),
 ))]
 async fn answer_checkpoint(
-    State(office): Shared,
+    State(manager): Shared,
     Path((id, path)): Path<(String, String)>,
     Body(ruling): Body<Ruling>,
 ) -> Accepted {
@@ -213,7 +213,7 @@ async fn answer_checkpoint(
         Ruling::Retry { text, seen } => (swarm_brain::Ruling::Retry(text), seen),
     };
     let is_meant = move |question: &_| seen.as_ref().is_none_or(|seen| *seen == fingerprint(question));
-    let run = office.find(&id).await?;
-    tokio::spawn(office.rule(run, path, ruling, is_meant)).await??;
+    let run = manager.find(&id).await?;
+    tokio::spawn(manager.rule(run, path, ruling, is_meant)).await??;
     Ok((StatusCode::ACCEPTED, Json(RunId { run: id })))
 }

@@ -159,7 +159,7 @@ impl Summary {
 
 #[derive(Serialize, ToSchema)]
 #[schema(as = Run)]
-pub(in crate::http) struct RunInFull {
+pub(crate) struct RunInFull {
     #[serde(flatten)]
     summary: Summary,
     #[serde(flatten)]
@@ -230,12 +230,12 @@ pub(super) enum Ruling {
 }
 
 #[derive(Serialize, ToSchema)]
-pub(in crate::http) struct Error {
+pub(crate) struct Error {
     pub error: Cause,
 }
 
 #[derive(Serialize, ToSchema)]
-pub(in crate::http) struct Cause {
+pub(crate) struct Cause {
     pub message: String,
     /// The next step.
     pub hint: String,

@@ -21,7 +21,7 @@ use crate::metrics::Metrics;
 use crate::{Chat, Owner, Setup};
 
 /// Threads that may wait for each connection to the history. A burst of requests would otherwise start one each.
-const CLERKS: usize = 2;
+const DB_THREADS: usize = 2;
 
 pub(crate) type Listener = Arc<dyn Fn(Event<'_>) + Send + Sync>;
 
@@ -33,7 +33,7 @@ pub(crate) struct Audience {
     pub is_streamed: bool,
 }
 
-pub(crate) struct Office {
+pub(crate) struct RunManager {
     pub catalog: Catalog,
     pub owner: Box<dyn Owner>,
     pub metrics: Metrics,
@@ -53,7 +53,7 @@ pub(crate) struct Office {
 /// A connection to the history, whose calls block.
 pub(crate) struct Archive {
     pub history: History,
-    clerks: Semaphore,
+    threads: Semaphore,
 }
 
 impl Archive {
@@ -62,7 +62,7 @@ impl Archive {
         T: Send + 'static,
         E: Into<Fault> + Send + 'static,
     {
-        let (_clerk, history) = (self.clerks.acquire().await, self.history.clone());
+        let (_thread, history) = (self.threads.acquire().await, self.history.clone());
         tokio::task::spawn_blocking(move || work(&history)).await?.map_err(Into::into)
     }
 }
@@ -75,7 +75,7 @@ struct Live {
 }
 
 /// All that a run's passes share.
-struct Job {
+struct ServedRun {
     served: Served,
     setup: Setup,
     task: String,
@@ -91,7 +91,7 @@ pub(crate) struct Started {
 
 /// Takes a run off the list however its task ends.
 struct Listed<'a> {
-    office: &'a Office,
+    manager: &'a RunManager,
     id: &'a str,
     live: &'a Arc<Live>,
     status: Status,
@@ -99,15 +99,15 @@ struct Listed<'a> {
 
 impl Drop for Listed<'_> {
     fn drop(&mut self) {
-        unlist(&mut self.office.live.lock(), self.id, self.live);
-        self.office.metrics.active.dec();
+        unlist(&mut self.manager.live.lock(), self.id, self.live);
+        self.manager.metrics.active.dec();
         self.live.feed.end(self.status.as_str());
     }
 }
 
-impl Office {
+impl RunManager {
     pub fn new(catalog: Catalog, histories: (History, History), owner: Box<dyn Owner>, queue: usize) -> Self {
-        let archive = |history| Archive { history, clerks: Semaphore::new(CLERKS) };
+        let archive = |history| Archive { history, threads: Semaphore::new(DB_THREADS) };
         Self {
             catalog,
             owner,
@@ -138,7 +138,7 @@ impl Office {
             return Err(Fault::too_large("task", served.brain.largest_task()));
         }
         let (place, (setup, recipe)) = (self.place()?, self.owner.prepare(&served.name, chat));
-        let job = Job { served, setup, task, audience, _place: place };
+        let job = ServedRun { served, setup, task, audience, _place: place };
         let begin = move |history: &History| {
             history.start(job.served.brain.name(), &job.task, &recipe).map(|journal| (job, journal))
         };
@@ -153,8 +153,8 @@ impl Office {
         let Some(bare) = bare.map_err(|error| Fault::internal(error.to_string(), "mend the brain's files"))? else {
             return Ok(Thought::default());
         };
-        let office = self.clone();
-        let run = Run::new(&bare).on_event(move |event| office.metrics.hear(event));
+        let manager = self.clone();
+        let run = Run::new(&bare).on_event(move |event| manager.metrics.hear(event));
         let run = chat.iter().fold(run, |run, (input, result)| run.after(input, result));
         self.closing.run_until_cancelled(run.think(prompt)).await.ok_or_else(closed)
     }
@@ -171,18 +171,18 @@ impl Office {
         })
     }
 
-    fn launch(self: &Arc<Self>, job: Job, mut journal: Journal, feed: Feed) -> Started {
+    fn launch(self: &Arc<Self>, job: ServedRun, mut journal: Journal, feed: Feed) -> Started {
         let (id, stop) = (journal.id().to_owned(), self.closing.child_token());
         let live = Arc::new(Live { feed: Arc::new(feed), stop: stop.clone(), has_new_ruling: AtomicBool::new(false) });
         self.live.lock().insert(id.clone(), live.clone());
         self.metrics.active.inc();
-        let (office, own_id) = (self.clone(), id.clone());
+        let (manager, own_id) = (self.clone(), id.clone());
         let thought = self.tasks.spawn(async move {
-            let mut listed = Listed { office: &office, id: &own_id, live: &live, status: Status::Interrupted };
+            let mut listed = Listed { manager: &manager, id: &own_id, live: &live, status: Status::Interrupted };
             loop {
-                let thought = Box::pin(office.pass(&job, journal, &live)).await;
+                let thought = Box::pin(manager.pass(&job, journal, &live)).await;
                 listed.status = thought.status;
-                journal = match office.journal_for_next_pass(&own_id, &live).await {
+                journal = match manager.journal_for_next_pass(&own_id, &live).await {
                     Some(journal) if !live.stop.is_cancelled() => journal,
                     _ => {
                         // Whoever hears of the end may ask for its place at once.
@@ -195,15 +195,15 @@ impl Office {
         Started { id, stop, thought }
     }
 
-    async fn pass(self: &Arc<Self>, job: &Job, mut journal: Journal, live: &Live) -> Thought {
+    async fn pass(self: &Arc<Self>, job: &ServedRun, mut journal: Journal, live: &Live) -> Thought {
         let (brain, watcher) = (&job.served.brain, self.owner.watch(&job.served.brain));
         if job.setup.cache {
             journal.use_cache();
         }
         let hearers = (self.clone(), live.feed.clone(), watcher.clone(), job.audience.listener.clone());
         let mut run = Run::new(brain).journal(journal).on_event(move |event| {
-            let (office, feed, watcher, listener) = &hearers;
-            office.metrics.hear(event);
+            let (manager, feed, watcher, listener) = &hearers;
+            manager.metrics.hear(event);
             feed.hear(event);
             watcher.hear(event);
             listener.iter().for_each(|listener| listener(event));

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 
 use swarm_brain::{History, Journal, PastRun, Question, Ruling};
 
-use super::{Job, Live, Office};
+use super::{Live, RunManager, ServedRun};
 use crate::Setup;
 use crate::fault::{Fault, excerpt};
 use crate::feed::Feed;
@@ -21,7 +21,7 @@ enum Change {
     Rule(Box<Question>, Ruling),
 }
 
-impl Office {
+impl RunManager {
     /// The newest runs in which a question is open.
     pub async fn runs_waiting(&self, most: usize) -> Result<Vec<PastRun>, Fault> {
         self.reader.with(move |history| history.runs_waiting(most)).await
@@ -79,7 +79,8 @@ impl Office {
             Fault::conflict(message, format!("go on with `swarm resume {}`", run.id))
         })?;
         let served = self.catalog.find(&setup.brain)?;
-        let job = Job { served, setup, task: run.task.clone(), audience: Default::default(), _place: self.place()? };
+        let job =
+            ServedRun { served, setup, task: run.task.clone(), audience: Default::default(), _place: self.place()? };
         let open = move |history: &History| -> Result<_, Fault> {
             let journal = history.resume(&run).map_err(|error| Fault::conflict(error.to_string(), error.hint()))?;
             match change {

@@ -9,9 +9,8 @@ use swarm_models::{Caller, FaultKind, Finish, HostFault, Notice, Progress, Reply
 use tokio::sync::Notify;
 
 use super::answer::AnswerFilter;
-use crate::brain::Target;
-use crate::engine::signal::Transmitter;
-use crate::models::ReasoningHabit;
+use crate::engine::inputs::Scene;
+use crate::models::{PooledModel, ReasoningHabit};
 use crate::reply::reasoning::Reader;
 use crate::report::Spending;
 use crate::{CallReport, Event, Host};
@@ -28,8 +27,8 @@ pub(super) enum Streaming {
 }
 
 pub(super) struct CallObserver<'a> {
-    transmitter: &'a Transmitter<'a>,
-    target: &'a Target,
+    scene: &'a Scene<'a>,
+    model: &'a PooledModel,
     request: &'a Request,
     streaming: Streaming,
     answer: Option<Box<Mutex<AnswerFilter<'a>>>>,
@@ -40,21 +39,16 @@ pub(super) struct CallObserver<'a> {
     text_arrived: Notify,
 }
 
-pub(super) fn listed(faults: &[HostFault]) -> String {
+pub(crate) fn listed(faults: &[HostFault]) -> String {
     faults.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
 }
 
 impl<'a> CallObserver<'a> {
-    pub fn new(
-        transmitter: &'a Transmitter<'a>,
-        target: &'a Target,
-        request: &'a Request,
-        streaming: Streaming,
-    ) -> Self {
-        let filter = || Box::new(Mutex::new(AnswerFilter::new(Reader(request), *target.reasoning_habit.lock())));
+    pub fn new(scene: &'a Scene<'a>, model: &'a PooledModel, request: &'a Request, streaming: Streaming) -> Self {
+        let filter = || Box::new(Mutex::new(AnswerFilter::new(Reader(request), *model.reasoning_habit.lock())));
         Self {
-            transmitter,
-            target,
+            scene,
+            model,
             request,
             streaming,
             answer: (streaming == Streaming::DraftAndAnswer).then(filter),
@@ -67,7 +61,7 @@ impl<'a> CallObserver<'a> {
 
     /// Ends when the run wants no more calls, and no host is working on this one.
     pub async fn withdrawn(&self) {
-        self.transmitter.frame.row.drain.cancelled().await;
+        self.scene.frame.row.drain.cancelled().await;
         while self.is_in_flight.load(Ordering::Acquire) {
             self.left_its_host.notified().await;
         }
@@ -93,7 +87,7 @@ impl<'a> CallObserver<'a> {
         let Some(filter) = self.answer.as_ref().filter(|_| reply.finish == Finish::Stop) else { return };
         let rest = filter.lock().rest(&reply.text);
         self.tell_answer(rest);
-        let mut habit = self.target.reasoning_habit.lock();
+        let mut habit = self.model.reasoning_habit.lock();
         if Reader(self.request).after_unopened_reasoning(&reply.text).is_some() {
             *habit = ReasoningHabit::Unopened;
         } else if *habit == ReasoningHabit::Unknown {
@@ -103,10 +97,10 @@ impl<'a> CallObserver<'a> {
 
     /// `outcome` is None for a call that the run stopped.
     pub fn report(&self, outcome: Option<Result<&Reply, &str>>, spending: Spending, host: Option<&Host>) {
-        let (Some(&call), Some(host)) = (self.number.get(), host) else { return };
-        self.transmitter.frame.session().tell(Event::CallEnded(&CallReport {
+        let (Some(&call), Some(host)) = (self.number.get(), host.or(self.model.hosts.first())) else { return };
+        self.scene.session().tell(Event::CallEnded(&CallReport {
             call,
-            path: &self.transmitter.signal.path,
+            path: &self.scene.path,
             provider: host.provider,
             model: &host.model_name,
             host: outcome.is_some().then_some(&host.label),
@@ -118,30 +112,30 @@ impl<'a> CallObserver<'a> {
     }
 
     fn number(&self) -> u64 {
-        *self.number.get_or_init(|| self.transmitter.frame.session().call_numbers.fetch_add(1, Ordering::Relaxed))
+        *self.number.get_or_init(|| self.scene.session().call_numbers.fetch_add(1, Ordering::Relaxed))
     }
 
     fn tell_answer(&self, text: &str) {
         if !text.is_empty() {
-            self.transmitter.frame.session().tell(Event::Answer(text));
+            self.scene.session().tell(Event::Answer(text));
         }
     }
 }
 
 impl Caller for CallObserver<'_> {
     fn may_start(&self) -> bool {
-        let admitted = self.transmitter.frame.row.admit_call();
+        let admitted = self.scene.frame.row.admit_call();
         self.is_in_flight.store(admitted, Ordering::Release);
         admitted
     }
 
     fn notice(&self, notice: Notice<'_>) {
-        let session = self.transmitter.frame.session();
+        let session = self.scene.session();
         match notice {
             Notice::Started(host) => {
                 self.is_in_flight.store(true, Ordering::Release);
                 self.answer.iter().for_each(|filter| filter.lock().start());
-                session.tell(Event::CallStarted { call: self.number(), path: &self.transmitter.signal.path, host });
+                session.tell(Event::CallStarted { call: self.number(), path: &self.scene.path, host });
             }
             Notice::Progress(Progress::Text(text)) if self.streaming != Streaming::Nothing => {
                 session.tell(Event::Draft { call: self.number(), text });
@@ -157,7 +151,7 @@ impl Caller for CallObserver<'_> {
             Notice::Progress(Progress::Warning(text)) => session.warn(text),
             Notice::Progress(_) => {}
             Notice::Failed(failed) => {
-                self.transmitter.note(failed.to_string());
+                self.scene.note(failed.to_string());
                 if failed.fault.kind != FaultKind::Oversize {
                     session.warn(&failed.to_string());
                 }
@@ -166,7 +160,7 @@ impl Caller for CallObserver<'_> {
                 self.is_in_flight.store(false, Ordering::Release);
                 self.left_its_host.notify_one();
                 let most = humantime::format_duration(session.limits().wait_for_hosts);
-                let name = &self.target.name;
+                let name = &self.model.name;
                 session.warn(&format!("waiting up to {most} for a host of `{name}` to come back: {}", listed(faults)));
             }
         }

@@ -24,7 +24,7 @@ const TRUST: Duration = Duration::from_secs(10);
 
 /// Where the work for one model, or one version of a brain, is left.
 #[derive(Clone)]
-pub(crate) struct Post {
+pub(crate) struct TaskQueue {
     pub queue: String,
     /// In words.
     pub what: String,
@@ -32,7 +32,7 @@ pub(crate) struct Post {
     pub version: Option<(String, String)>,
 }
 
-impl Post {
+impl TaskQueue {
     pub fn of_model(name: &str) -> Self {
         let queue = format!("swarm model {}", name.to_lowercase().trim_end_matches(":latest"));
         Self { queue, what: format!("the model `{name}`"), version: None }
@@ -56,14 +56,14 @@ impl Post {
 /// Looks out for a post's workers, on behalf of all who wait for them.
 pub(crate) struct Lookout {
     pub server: Arc<Server>,
-    pub post: Post,
+    pub task_queue: TaskQueue,
     /// When the last roll call ended, and how.
     last: Mutex<Option<(Instant, Result<(), Fault>)>>,
 }
 
 impl Lookout {
-    pub fn new(server: Arc<Server>, post: Post) -> Self {
-        Self { server, post, last: Mutex::default() }
+    pub fn new(server: Arc<Server>, task_queue: TaskQueue) -> Self {
+        Self { server, task_queue, last: Mutex::default() }
     }
 
     /// Waits for a worker. Its caller has been waiting `since`.
@@ -108,8 +108,8 @@ impl Lookout {
     }
 
     async fn call_roll(&self) -> Result<(), Fault> {
-        let Post { what, version, .. } = &self.post;
-        let own = self.ask(self.post.roll());
+        let TaskQueue { what, version, .. } = &self.task_queue;
+        let own = self.ask(self.task_queue.roll());
         let any = async {
             match version {
                 Some((_, roll)) => self.ask(roll.clone()).await.ok().flatten(),
@@ -153,11 +153,6 @@ impl Lookout {
             answered => Ok(answered.ok().and_then(Result::ok)),
         }
     }
-}
-
-pub(crate) fn with_kind(mut fault: Fault, kind: FaultKind) -> Fault {
-    fault.kind = kind;
-    fault
 }
 
 pub(crate) fn new_id(kind: &str) -> String {

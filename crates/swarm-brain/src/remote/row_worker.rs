@@ -5,15 +5,16 @@ use std::sync::Arc;
 use tokio::sync::Mutex;
 
 use super::messages::{LARGEST_REPORT, weigh};
-use super::{Job, Report, admit};
-use crate::engine::{Row, Session, Start};
+use super::{Report, RowOrder, admit};
+use crate::engine::run::{Start, think_row};
+use crate::engine::state::Session;
 use crate::{Brain, Event, Host, Problem, Run, Status, Thought};
 
 const ROWS_WITHOUT_MODELS: usize = 8;
 const MOST_ROWS: usize = 256;
 
 /// Runs rows of any batch, and stores nothing.
-pub struct Station {
+pub struct RowWorker {
     /// What the rows pass through.
     pub brain: Brain,
     warn: fn(&str),
@@ -21,7 +22,7 @@ pub struct Station {
     session: Mutex<Option<Arc<Session>>>,
 }
 
-impl Station {
+impl RowWorker {
     /// A station that tells `warn` of its hosts' faults.
     ///
     /// # Errors
@@ -42,12 +43,12 @@ impl Station {
     ///
     /// # Errors
     /// If this machine's hosts have stayed away, so that another should try.
-    pub async fn think(&self, Job { row, task, columns }: Job) -> Result<Report, Problem> {
+    pub async fn think(&self, RowOrder { row, task, columns }: RowOrder) -> Result<Report, Problem> {
         if row == 0 || columns.iter().any(|(name, _)| !self.brain.0.vars.contains_key(name)) {
             return Ok(Report::failure("the worker was sent no row of this brain".to_owned()));
         }
         let session = self.session().await;
-        let thought = Row::think(Start { columns, turn: row as usize, ..Start::new(&session, row, task) }).await;
+        let thought = think_row(Start { columns, turn: row as usize, ..Start::new(&session, row, task) }).await;
         if let Some(problem) =
             thought.error.clone().filter(|_| thought.status == Status::Limited && session.is_stopping())
         {
@@ -70,7 +71,7 @@ impl Station {
                 warn(text);
             }
         });
-        run.is_on_worker = true;
-        kept.insert(Session::begin(run, true).await).clone()
+        run.options.is_on_worker = true;
+        kept.insert(Session::begin(run.options, true).await).clone()
     }
 }

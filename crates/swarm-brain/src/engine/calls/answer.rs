@@ -1,28 +1,28 @@
 //! Passes on the run's first result while the model writes it, where no later step could change it.
 
 use crate::brain::{OnError, Stage};
-use crate::engine::signal::{At, Transmitter};
+use crate::engine::inputs::Input;
 use crate::models::ReasoningHabit;
 use crate::reply::reasoning::{self, Opening, Reader};
 
-impl Transmitter<'_> {
-    /// Whether the reply to this call of the layer's own, if it comes whole, is the first of the run's results.
-    pub fn writes_the_answer(&self, at: At<'_>) -> bool {
-        let (layer, brain) = (self.layer, &self.frame.brain.0);
-        let qa = &layer.qa;
-        let checked = layer.form.is_some() || !qa.functions.is_empty() || qa.command.is_some() || qa.judge.is_some();
-        let changed = !layer.change_result.is_empty() || !layer.result_to_tasks.is_empty() || !layer.tools.is_empty();
-        let replaced = layer.decide.is_some() || layer.repeat.is_some() || layer.checkpoint.is_some();
-        // A result that a script has finished goes past a `Reduce`, and may come before its result.
-        let overtaken =
-            || brain.stages.iter().any(|stage| matches!(stage, Stage::Gather(_))) && brain.scripts.has_word("finish");
-        !self.frame.session().batch
-            && at.attempt == 0
-            && self.task.path.is_first()
-            && brain.stages.last().is_some_and(|last| last.layers().contains(&layer.index))
-            && layer.on_error == OnError::Fail
-            && !(checked || changed || replaced || overtaken())
-    }
+/// Whether the reply to this call of the layer's own, if it comes whole, is the first of the run's results.
+pub(super) fn writes_the_answer(input: Input<'_>) -> bool {
+    let scene = input.scene;
+    let layer = scene.layer;
+    let brain = scene.brain();
+    let qa = &layer.qa;
+    let is_checked = layer.form.is_some() || !qa.functions.is_empty() || qa.command.is_some() || qa.judge.is_some();
+    let is_changed = !layer.change_result.is_empty() || !layer.result_to_tasks.is_empty() || !layer.tools.is_empty();
+    let may_be_replaced = layer.decide.is_some() || layer.repeat.is_some() || layer.checkpoint.is_some();
+    // A result that a script has finished goes past a `Reduce`, and may come before its result.
+    let may_be_overtaken =
+        || brain.stages.iter().any(|stage| matches!(stage, Stage::Gather(_))) && brain.scripts.has_word("finish");
+    !scene.session().batch
+        && input.occasion.attempt == 0
+        && scene.task.path.is_first()
+        && brain.stages.last().is_some_and(|last| last.layers().contains(&layer.index))
+        && layer.on_error == OnError::Fail
+        && !(is_checked || is_changed || may_be_replaced || may_be_overtaken())
 }
 
 /// Takes a reply in pieces, and lets through what follows its reasoning.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures_util::{Stream, StreamExt, stream};
-use swarm_brain::remote::{Crew, Job, Report};
+use swarm_brain::remote::{Report, RowOrder, RowTransport};
 use swarm_brain::{Brain, Fault, FaultKind};
 use temporalio_client::errors::{WorkflowInteractionError, WorkflowStartError};
 use temporalio_client::{WorkflowFetchHistoryOptions, WorkflowHistory, WorkflowIdReusePolicy, WorkflowStartOptions};
@@ -12,8 +12,8 @@ use temporalio_common::protos::temporal::api::history::v1::HistoryEvent;
 use temporalio_common::protos::temporal::api::history::v1::history_event::Attributes;
 use tokio::time::Instant;
 
-use crate::post::{Lookout, Post};
 use crate::server::{Server, fault, garbled, patiently, rest, will_pass};
+use crate::task_queue::{Lookout, TaskQueue};
 use crate::workflow::{MOST_WORKERS, Part};
 
 /// The workers that serve one version of a brain.
@@ -22,7 +22,7 @@ pub struct Workers(Lookout);
 impl Workers {
     /// Those behind the server at this address. Nothing is sent until they are used.
     pub fn new(address: &str, brain: &Brain) -> Self {
-        Self(Lookout::new(Arc::new(Server::new(Some(address))), Post::of_brain(brain)))
+        Self(Lookout::new(Arc::new(Server::new(Some(address))), TaskQueue::of_brain(brain)))
     }
 
     /// A part's next event. After the server has been away, they start again from the first.
@@ -46,7 +46,7 @@ impl Workers {
     }
 }
 
-impl Crew for Workers {
+impl RowTransport for Workers {
     async fn muster(&self, warn: &dyn Fn(&str)) -> Result<(), Fault> {
         self.0.server.client().await?;
         self.0.muster(Instant::now(), warn).await
@@ -56,10 +56,10 @@ impl Crew for Workers {
         self.0.vigil(warn).await
     }
 
-    async fn send(&self, part: &str, jobs: Vec<Job>) -> Result<bool, Fault> {
+    async fn send(&self, part: &str, jobs: Vec<RowOrder>) -> Result<bool, Fault> {
         let client = self.0.server.client().await?;
         let start = || async {
-            let options = WorkflowStartOptions::new(&self.0.post.queue, part)
+            let options = WorkflowStartOptions::new(&self.0.task_queue.queue, part)
                 .id_reuse_policy(WorkflowIdReusePolicy::RejectDuplicate);
             match client.start_workflow(Part::run, jobs.clone(), options.build()).await {
                 Ok(_) => Ok(true),

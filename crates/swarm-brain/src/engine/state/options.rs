@@ -1,0 +1,59 @@
+//! How one run has been set up.
+
+use std::sync::Arc;
+
+use swarm_models::{BoxFuture, Message};
+use tokio_util::sync::CancellationToken;
+
+use crate::{Brain, Event, Journal, Question, Ruling};
+
+type Observer = dyn Fn(Event<'_>) + Send + Sync;
+
+type Reviewer = dyn Fn(Question) -> BoxFuture<'static, Option<Ruling>> + Send + Sync;
+
+/// Stops a [`Run`](crate::Run) from outside. What the run has finished stays in its journal.
+#[derive(Debug, Clone)]
+pub struct Interrupt(pub(crate) CancellationToken);
+
+impl Interrupt {
+    /// Cancels the calls in flight. The run ends at once, as [`Status::Interrupted`](crate::Status).
+    pub fn interrupt(&self) {
+        self.0.cancel();
+    }
+}
+
+pub(crate) struct RunOptions {
+    pub brain: Brain,
+    /// An evaluation's other contenders, and its judge.
+    pub others: Vec<Brain>,
+    pub journal: Option<Journal>,
+    /// Whether it serves the rows of any batch for as long as a worker lives.
+    pub is_on_worker: bool,
+    pub observer: Option<Box<Observer>>,
+    pub reviewer: Option<Box<Reviewer>>,
+    pub chat: Vec<Message>,
+    pub interrupt: Interrupt,
+    pub keep_signals: bool,
+    pub reports_every_row: bool,
+    pub is_streamed: bool,
+    pub given: Option<Arc<str>>,
+}
+
+impl RunOptions {
+    pub fn new(brain: &Brain) -> Self {
+        Self {
+            brain: brain.clone(),
+            journal: None,
+            is_on_worker: false,
+            observer: None,
+            reviewer: None,
+            chat: Vec::new(),
+            interrupt: Interrupt(CancellationToken::new()),
+            keep_signals: false,
+            reports_every_row: false,
+            is_streamed: false,
+            given: None,
+            others: Vec::new(),
+        }
+    }
+}
