@@ -6,12 +6,22 @@ use swarm_brain::{Ruling, Status};
 
 use crate::support::*;
 
-const REVIEWED: &str = "Layers: [{ResultToTasksFns: lines}, {Name: draft, NeuronModels: m, Checkpoint: 'Send for %%TASK%%?'}, {Task: '%%TASK%%!'}]";
+const REVIEWED: &str = r#"
+Layers:
+  - ResultToTasksFns: lines
+  - Name: draft
+    NeuronModels: m
+    Checkpoint: 'Send for %%TASK%%?'
+  - Task: '%%TASK%%!'
+"#;
 
-#[tokio::test(start_paused = true)]
-async fn a_reviewer_approves_edits_retries_and_rejects() {
-    let lab =
-        Lab::new(REVIEWED, Sim::new(|prompt| if prompt.contains("warmer") { "warm".into() } else { prompt.into() }));
+/// Its model repeats the task, unless it is asked to be warmer.
+fn drafting() -> Lab {
+    Lab::new(REVIEWED, Sim::new(|prompt| if prompt.contains("warmer") { "warm".into() } else { prompt.into() }))
+}
+
+/// The results when a reviewer edits `b`, sends `c` back, rejects `d` and approves the rest.
+async fn reviewed(lab: &Lab, task: &str) -> Vec<String> {
     let run = lab.run().reviewer(|question| async move {
         Some(match &*question.result {
             "b" => Ruling::Edit("B".into()),
@@ -20,27 +30,50 @@ async fn a_reviewer_approves_edits_retries_and_rejects() {
             _ => Ruling::Approve,
         })
     });
-    assert_eq!(done(run.think("a\nb\nc\nd").await), ["a!", "B!", "warm!"]);
-    assert_has(lab.m().conversation(4), &["c|c|", "warmer, please"]);
+    done(run.think(task).await)
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_run_waits_in_its_journal_and_other_branches_go_on() {
+async fn an_approved_result_goes_on() {
+    assert_eq!(reviewed(&drafting(), "a").await, ["a!"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_edit_replaces_the_result() {
+    assert_eq!(reviewed(&drafting(), "a\nb").await, ["a!", "B!"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_retry_shows_the_model_the_reviewers_feedback() {
+    let lab = drafting();
+    assert_eq!(reviewed(&lab, "a\nc").await, ["a!", "warm!"]);
+    assert_has(lab.m().conversation(2), &["c|c|", "warmer, please"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_rejection_drops_only_its_own_branch() {
+    assert_eq!(reviewed(&drafting(), "a\nb\nc\nd").await, ["a!", "B!", "warm!"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn each_waiting_branch_goes_on_once_its_own_question_is_answered() {
     let lab = Lab::new(REVIEWED, Sim::echo());
     let first = lab.stored().think("a\nb").await;
-    assert_eq!((first.status, first.waiting.len(), &*first.waiting[1].message), (Status::Waiting, 2, "Send for b?"));
+    assert_eq!(first.status, Status::Waiting);
+    assert_eq!(first.waiting.len(), 2);
+    assert_eq!(&*first.waiting[1].message, "Send for b?");
 
     let journal = lab.last_journal();
     assert_eq!(journal.waiting().unwrap().len(), 2);
     journal.answer(&first.waiting[1..], &Ruling::Approve).unwrap();
     let second = lab.run().journal(journal).think("a\nb").await;
-    assert_eq!(
-        (second.status, second.results, &second.waiting[..]),
-        (Status::Waiting, vec!["<b>!".into()], &first.waiting[..1])
-    );
+    assert_eq!(second.status, Status::Waiting);
+    assert_eq!(second.results, ["<b>!"]);
+    assert_eq!(&second.waiting[..], &first.waiting[..1]);
 
     lab.last_journal().answer(&second.waiting, &Ruling::Edit("A".into())).unwrap();
-    assert_eq!((done(lab.resumed().think("a\nb").await), lab.m().count()), (vec!["A!".into(), "<b>!".into()], 2));
+    assert_eq!(done(lab.resumed().think("a\nb").await), ["A!", "<b>!"]);
+    assert_eq!(lab.m().count(), 2);
 }
 
 #[tokio::test(start_paused = true)]
@@ -78,10 +111,18 @@ async fn a_persons_time_is_not_the_runs() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn feedback_needs_a_model_and_a_ruling_is_void_once_the_result_changes() {
+async fn a_layer_without_a_model_takes_no_feedback() {
     let lab = Lab::new("Layers: [{Task: one, Checkpoint: true}]", Sim::echo());
     let waiting = lab.stored().think("x").await.waiting;
     assert!(lab.last_journal().answer(&waiting, &Ruling::Retry("again".into())).unwrap_err().is_misuse());
+    // The question is still open.
+    lab.last_journal().answer(&waiting, &Ruling::Approve).unwrap();
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_approved_result_that_changes_is_asked_about_again() {
+    let lab = Lab::new("Layers: [{Task: one, Checkpoint: true}]", Sim::echo());
+    let waiting = lab.stored().think("x").await.waiting;
     lab.last_journal().answer(&waiting, &Ruling::Approve).unwrap();
     let lab = lab.file("brain.yaml", "Layers: [{Task: two, Checkpoint: true}]");
     assert_eq!(lab.resumed().think("x").await.waiting[0].result, "two");

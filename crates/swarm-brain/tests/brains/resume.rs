@@ -4,19 +4,26 @@ use swarm_brain::Status;
 
 use crate::support::*;
 
-const TWO_CALLS_EACH: &str = "Layers: [{ResultToTasksFns: lines}, {Prompt: a}, {Prompt: b}]";
+const TWO_CALLS_EACH: &str = r#"
+Layers:
+  - ResultToTasksFns: lines
+  - Prompt: a
+  - Prompt: b
+"#;
 
 #[tokio::test(start_paused = true)]
-async fn usage_adds_up_across_resumes_and_replays_are_free() {
+async fn each_call_counts_once_over_all_resumes() {
     let lab = Lab::new(TWO_CALLS_EACH, Sim::echo()).limit("calls", "7");
     assert_eq!(lab.stored().think(&numbers(10)).await.status, Status::Limited);
-    assert_eq!((lab.resumed().think(&numbers(10)).await.status, lab.m().count()), (Status::Limited, 7));
+    assert_eq!(lab.resumed().think(&numbers(10)).await.status, Status::Limited);
+    assert_eq!(lab.m().count(), 7);
+
     let lab = lab.limit("calls", "20");
     let thought = lab.resumed().think(&numbers(10)).await;
-    assert_eq!(
-        (thought.usage.calls, thought.usage.prompt_tokens, lab.m().count(), done(thought).len()),
-        (20, 200, 20, 10)
-    );
+    assert_eq!(thought.usage.calls, 20);
+    assert_eq!(thought.usage.prompt_tokens, 200);
+    assert_eq!(lab.m().count(), 20);
+    assert_eq!(done(thought).len(), 10);
 }
 
 #[tokio::test(start_paused = true)]
@@ -25,11 +32,13 @@ async fn after_an_edit_only_the_calls_that_changed_are_made_again() {
     done(lab.stored().think("1\n2").await);
     let lab = lab.file("brain.yaml", TWO_CALLS_EACH.replace("Prompt: b", "Prompt: c"));
     assert_eq!(done(lab.resumed().think("1\n2").await), ["<c <a 1>>", "<c <a 2>>"]);
-    assert!(lab.m().count() == 6 && lab.m().prompts()[4..].iter().all(|prompt| prompt.starts_with('c')));
+    assert_eq!(lab.m().count(), 6);
+    assert!(lab.m().prompts()[4..].iter().all(|prompt| prompt.starts_with('c')));
 
     // A new layer shifts every path, and changes no call.
-    let lab = lab.file("brain.yaml", TWO_CALLS_EACH.replace("[{", "[{ChangeTaskFns: trim}, {"));
-    assert_eq!((done(lab.resumed().think("1\n2").await)[1].as_str(), lab.m().count()), ("<b <a 2>>", 6));
+    let lab = lab.file("brain.yaml", TWO_CALLS_EACH.replace("Layers:", "Layers:\n  - ChangeTaskFns: trim"));
+    assert_eq!(done(lab.resumed().think("1\n2").await)[1], "<b <a 2>>");
+    assert_eq!(lab.m().count(), 6);
 }
 
 #[tokio::test(start_paused = true)]
@@ -75,14 +84,31 @@ async fn failures_that_the_run_went_past_stand_unless_retried() {
     }
 }
 
+/// Makes a call for each line, with a random number and the time as its task.
+const DICE: &str = r#"
+Lua: |
+  function dice(task)
+    return math.random(1e9) .. ' ' .. os.time() .. ' ' .. os.clock()
+  end
+Layers:
+  - ResultToTasksFns: lines
+  - ChangeTaskFns: dice
+    Prompt: a
+"#;
+
 #[tokio::test(start_paused = true)]
-async fn scripts_see_the_same_chance_and_time_on_replay() {
-    let yaml = "Lua: function dice(task) return math.random(1e9) .. ' ' .. os.time() .. ' ' .. os.clock() end
-Layers: [{ResultToTasksFns: lines}, {ChangeTaskFns: dice, Prompt: a}]";
-    let lab = Lab::new(yaml, Sim::echo());
+async fn equal_tasks_draw_different_random_numbers() {
+    let lab = Lab::new(DICE, Sim::echo());
+    let results = done(lab.stored().think("x\nx").await);
+    assert_ne!(results[0], results[1]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_replayed_script_sees_the_same_random_numbers_and_time() {
+    let lab = Lab::new(DICE, Sim::echo());
     let first = done(lab.stored().think("x\nx").await);
-    assert_ne!(first[0], first[1]);
-    assert_eq!((done(lab.resumed().think("x\nx").await), lab.m().count()), (first, 2));
+    assert_eq!(done(lab.resumed().think("x\nx").await), first);
+    assert_eq!(lab.m().count(), 2);
 }
 
 #[tokio::test(start_paused = true)]
