@@ -6,33 +6,67 @@ use crate::support::*;
 
 fn deciding(decide: &str, replies: &'static [&'static str]) -> Lab {
     let yaml = format!(
-        "Lua: |\n  function length(text) return #text end\nLayers: [{{Prompt: a, Attempts: 1, Decide: {decide}}}]"
+        r#"
+Lua: |
+  function length(text) return #text end
+Layers:
+  - Prompt: a
+    Attempts: 1
+    Decide: {decide}
+"#
     );
     Lab::new(&yaml, Sim::replies(replies))
 }
 
-async fn outcome(lab: Lab) -> (String, Option<f64>, usize) {
+struct Outcome {
+    text: String,
+    agreement: Option<f64>,
+    calls: usize,
+}
+
+async fn outcome(lab: Lab) -> Outcome {
     let thought = lab.think("x").await;
     let agreement = thought.details.first().and_then(|detail| detail.agreement);
-    (done(thought).remove(0), agreement, lab.m().count())
+    Outcome { text: done(thought).remove(0), agreement, calls: lab.m().count() }
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_vote_gives_the_first_winning_samples_text_and_the_agreement() {
-    assert_eq!(
-        outcome(deciding("{Samples: 4}", &["b", "Paris ", "paris", "PARIS"])).await,
-        ("Paris ".into(), Some(0.75), 4)
-    );
-    assert_eq!(outcome(deciding("{Samples: 4}", &["a", "b", "b", "a"])).await.0, "a", "a tie goes to the earliest");
-    let by_number = deciding("{Samples: 5, KeyFn: last_number}", &["none", "7", "!", "so 1,000.", "1000"]);
-    assert_eq!(outcome(by_number).await, ("so 1,000.".into(), Some(0.4), 5));
+async fn a_vote_gives_the_text_of_the_first_winning_sample() {
+    let vote = outcome(deciding("{Samples: 4}", &["b", "Paris ", "paris", "PARIS"])).await;
+    assert_eq!(vote.text, "Paris ");
+    assert_eq!(vote.agreement, Some(0.75));
+    assert_eq!(vote.calls, 4);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_tie_goes_to_the_earliest_sample() {
+    assert_eq!(outcome(deciding("{Samples: 4}", &["a", "b", "b", "a"])).await.text, "a");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_key_function_says_which_samples_agree() {
+    let vote = outcome(deciding("{Samples: 5, KeyFn: last_number}", &["none", "7", "!", "so 1,000.", "1000"])).await;
+    assert_eq!(vote.text, "so 1,000.");
+    assert_eq!(vote.agreement, Some(0.4));
+    assert_eq!(vote.calls, 5);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_lead_starts_only_the_samples_that_are_needed() {
-    assert_eq!(outcome(deciding("{Samples: 9, Lead: 3}", &["a"])).await, ("a".into(), Some(1.0), 3));
-    assert_eq!(outcome(deciding("{Samples: 9, Lead: 3}", &["a", "b", "a"])).await, ("a".into(), Some(0.8), 5));
-    assert_eq!(outcome(deciding("{Samples: 3, Lead: 3}", &["a", "b"])).await.0, "b", "a missed lead takes the leader");
+    let unanimous = outcome(deciding("{Samples: 9, Lead: 3}", &["a"])).await;
+    assert_eq!(unanimous.text, "a");
+    assert_eq!(unanimous.agreement, Some(1.0));
+    assert_eq!(unanimous.calls, 3);
+
+    let contested = outcome(deciding("{Samples: 9, Lead: 3}", &["a", "b", "a"])).await;
+    assert_eq!(contested.text, "a");
+    assert_eq!(contested.agreement, Some(0.8));
+    assert_eq!(contested.calls, 5);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_missed_lead_takes_the_leader() {
+    assert_eq!(outcome(deciding("{Samples: 3, Lead: 3}", &["a", "b"])).await.text, "b");
 }
 
 #[tokio::test(start_paused = true)]
@@ -62,20 +96,33 @@ async fn samples_are_spread_over_the_models_each_with_its_own_seed() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn similar_and_score_choose_without_a_further_call() {
-    let similar =
-        deciding("{Samples: 4, By: similar}", &["cats purr", "the sky is", "The sky is blue", "sky is blue today"]);
-    assert_eq!(outcome(similar).await, ("The sky is blue".into(), None, 4));
-    assert_eq!(outcome(deciding("{Samples: 4, By: score, ScoreFn: length}", &["a", "!", "ccc", "ddd"])).await.0, "ccc");
+async fn similar_chooses_the_most_typical_sample_without_a_further_call() {
+    let replies = &["cats purr", "the sky is", "The sky is blue", "sky is blue today"];
+    let similar = outcome(deciding("{Samples: 4, By: similar}", replies)).await;
+    assert_eq!(similar.text, "The sky is blue");
+    assert_eq!(similar.agreement, None);
+    assert_eq!(similar.calls, 4);
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_judge_picks_one_and_a_merge_writes_one() {
-    assert_eq!(outcome(deciding("{Samples: 3, By: judge}", &["a", "!", "c", "2"])).await.0, "c");
-    assert_has(
-        deciding("{Samples: 2, By: judge}", &["a", "b", "3"]).error("x").await,
-        &["no usable reply", "one of: 1, 2"],
-    );
+async fn score_chooses_the_earliest_of_the_best_samples() {
+    let lab = deciding("{Samples: 4, By: score, ScoreFn: length}", &["a", "!", "ccc", "ddd"]);
+    assert_eq!(outcome(lab).await.text, "ccc");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_judge_picks_among_the_samples_that_did_not_fail() {
+    assert_eq!(outcome(deciding("{Samples: 3, By: judge}", &["a", "!", "c", "2"])).await.text, "c");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_judge_that_names_no_candidate_fails() {
+    let lab = deciding("{Samples: 2, By: judge}", &["a", "b", "3"]);
+    assert_has(lab.error("x").await, &["no usable reply", "one of: 1, 2"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_merge_writes_one_text_from_all_candidates() {
     let lab =
         deciding("{Samples: 2, By: merge, Prompt: 'Merge for %%TASK%%: %%CANDIDATES%%'}", &["apple", "pear", "fruit"]);
     assert_eq!(lab.results("x").await, ["fruit"]);

@@ -1,5 +1,7 @@
 //! Scores, and what is claimed from them.
 
+use std::collections::BTreeSet;
+
 use swarm_brain::eval::{Evaluation, Scores};
 
 use crate::support::*;
@@ -32,16 +34,17 @@ async fn a_brain_and_a_model_are_compared_on_the_same_rows() {
         .file("rows.csv", rows(100));
     let scores = scores(&lab, |evaluation| evaluation.against_model("b", None).unwrap()).await;
     let (brain, pair) = (&scores.contenders[0], &scores.comparisons[0]);
-    assert_eq!(
-        format!("{} {:.3?} {:?} {:.4}", brain.score, brain.interval, pair.only, pair.p),
-        "0.8 [0.711, 0.867] [15, 5] 0.0414"
-    );
-    assert_eq!(
-        (brain.per_row.calls, brain.per_row.tokens, scores.disputed, scores.disputes[0][1].row),
-        (1.0, 15.0, 20, 1)
-    );
+    assert_eq!(brain.score.to_string(), "0.8");
+    assert_eq!(format!("{:.3?}", brain.interval), "[0.711, 0.867]");
+    assert_eq!(format!("{:?}", pair.only), "[15, 5]");
+    assert_eq!(format!("{:.4}", pair.p), "0.0414");
+    assert_eq!(brain.per_row.calls, 1.0);
+    assert_eq!(brain.per_row.tokens, 15.0);
+    assert_eq!(scores.disputed, 20);
+    assert_eq!(scores.disputes[0][1].row, 1);
     assert_eq!(scores.verdict, "`brain` got 80 of 100 right, and it beats `b` by 10.0 points.");
-    assert_eq!((scores.contenders[1].prompt.as_deref(), lab.sim("b").asked()[0].messages.len()), (Some("%%TASK%%"), 1));
+    assert_eq!(scores.contenders[1].prompt.as_deref(), Some("%%TASK%%"));
+    assert_eq!(lab.sim("b").asked()[0].messages.len(), 1);
 }
 
 /// At a true rate of 5%, 400 comparisons would give 20 claims, and more than 33 once in 500 tries.
@@ -58,18 +61,33 @@ async fn equally_good_models_are_told_apart_at_most_one_time_in_twenty() {
     assert!((1..=20).contains(&claims), "{claims}");
 }
 
+/// The numbers of the rows in a sample of 20 out of 100.
+async fn sampled_rows(skip: usize, seed: u64) -> BTreeSet<u32> {
+    let lab = Lab::new(ASK, Sim::echo()).file("rows.csv", rows(100));
+    scores(&lab, |evaluation| evaluation.sample(20, skip, seed).unwrap()).await;
+    lab.m().prompts().iter().map(|task| task.parse::<u32>().unwrap()).collect()
+}
+
 #[tokio::test(start_paused = true)]
-async fn a_sample_is_seeded_spread_and_apart_from_the_skipped_rows() {
-    let mut taken = Vec::new();
-    for (skip, seed) in [(0, 0), (0, 0), (20, 0), (0, 1)] {
-        let lab = Lab::new(ASK, Sim::echo()).file("rows.csv", rows(100));
-        scores(&lab, |evaluation| evaluation.sample(20, skip, seed).unwrap()).await;
-        taken.push(
-            lab.m().prompts().iter().map(|task| task.parse().unwrap()).collect::<std::collections::BTreeSet<u32>>(),
-        );
+async fn the_seed_decides_which_rows_are_sampled() {
+    let first = sampled_rows(0, 0).await;
+    assert_eq!(sampled_rows(0, 0).await, first);
+    assert_ne!(sampled_rows(0, 1).await, first);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_sample_has_none_of_the_skipped_rows() {
+    let skipped = sampled_rows(0, 0).await;
+    assert!(sampled_rows(20, 0).await.is_disjoint(&skipped));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_sample_is_spread_over_the_table() {
+    for (skip, seed) in [(0, 0), (20, 0), (0, 1)] {
+        let taken = sampled_rows(skip, seed).await;
+        assert_eq!(taken.len(), 20, "skip {skip}, seed {seed}");
+        assert!(taken.last() > Some(&50), "skip {skip}, seed {seed}");
     }
-    assert!(taken[0] == taken[1] && taken[0].is_disjoint(&taken[2]) && taken[0] != taken[3]);
-    assert!(taken.iter().all(|rows| rows.len() == 20 && rows.last() > Some(&50)));
 }
 
 #[tokio::test(start_paused = true)]
@@ -90,51 +108,72 @@ async fn each_scorer_counts_only_what_is_right_and_names_what_it_cannot_score() 
     ];
     for (scorer, right, errors) in cases {
         let brain = scores(&lab, |evaluation| evaluation.score_by(scorer).unwrap()).await.contenders.remove(0);
-        assert_eq!(
-            (brain.right, brain.failed as usize, brain.per_row.calls),
-            (right, errors.len(), 0.0),
-            "{scorer}: {:?}",
-            brain.failures
-        );
+        assert_eq!(brain.right, right, "{scorer}: {:?}", brain.failures);
+        assert_eq!(brain.failed as usize, errors.len(), "{scorer}: {:?}", brain.failures);
+        assert_eq!(brain.per_row.calls, 0.0, "{scorer}");
         brain.failures.iter().zip(errors).for_each(|(mark, error)| assert_has(mark.error.as_ref().unwrap(), &[error]));
     }
 }
 
-#[tokio::test(start_paused = true)]
-async fn a_vote_is_scored_by_its_samples_and_its_agreement() {
-    let lab = Lab::new(
-        "Layers: [{Name: vote, Prompt: '%%TASK%%', NeuronModels: [m, b, c], Decide: {Samples: 3}}]",
-        right_when(|row| row <= 3),
-    )
-    .model("b", right_when(|row| row == 1))
-    .model("c", right_when(|row| row <= 2))
-    .file("rows.csv", rows(4));
-    // A row's number is its first turn: rows 1 to 4 start with b, c, m and b.
-    let layer = scores(&lab, |_| ()).await.contenders.remove(0).decisions.remove(0);
-    assert_eq!(
-        (&*layer.layer, layer.any_right, layer.chosen_right, layer.by_samples),
-        ("vote", 0.75, 0.5, vec![0.75, 0.75, 0.5])
-    );
-    assert_eq!(
-        Vec::from_iter(layer.by_agreement.iter().map(|band| (band.from, band.rows, band.score))),
-        [(0.6, 2, 0.5), (1.0, 2, 0.5)]
-    );
+/// The scores of four rows, on which three models vote. They get three, one and two of them right.
+async fn scores_of_a_vote() -> Scores {
+    let yaml = r#"
+Layers:
+  - Name: vote
+    Prompt: '%%TASK%%'
+    NeuronModels: [m, b, c]
+    Decide: {Samples: 3}
+"#;
+    let lab = Lab::new(yaml, right_when(|row| row <= 3))
+        .model("b", right_when(|row| row == 1))
+        .model("c", right_when(|row| row <= 2))
+        .file("rows.csv", rows(4));
+    scores(&lab, |_| ()).await
 }
 
 #[tokio::test(start_paused = true)]
-async fn the_label_reaches_no_contender() {
+async fn a_vote_is_scored_for_each_number_of_samples() {
+    let layer = scores_of_a_vote().await.contenders.remove(0).decisions.remove(0);
+    assert_eq!(&*layer.layer, "vote");
+    assert_eq!(layer.any_right, 0.75);
+    assert_eq!(layer.chosen_right, 0.5);
+    // A row's number is its first turn: rows 1 to 4 start with b, c, m and b.
+    assert_eq!(layer.by_samples, [0.75, 0.75, 0.5]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_vote_is_scored_for_each_band_of_agreement() {
+    let bands = scores_of_a_vote().await.contenders.remove(0).decisions.remove(0).by_agreement;
+    assert_eq!(bands.iter().map(|band| band.from).collect::<Vec<_>>(), [0.6, 1.0]);
+    assert_eq!(bands.iter().map(|band| band.rows).collect::<Vec<_>>(), [2, 2]);
+    assert_eq!(bands.iter().map(|band| band.score).collect::<Vec<_>>(), [0.5, 0.5]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_label_column_sets_no_var() {
     let lab = Lab::new("Vars: {label: hidden}\nLayers: [{Task: '%%label%%'}]", Sim::echo()).file("rows.csv", rows(1));
     assert_eq!(scores(&lab, |_| ()).await.contenders[0].right, 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_task_that_shows_the_label_is_refused() {
+    let lab = Lab::new(ASK, Sim::echo()).file("rows.csv", rows(1));
     let refused = Evaluation::new(&lab.brain(), lab.path("rows.csv"), Some("%%task%% %%Label%%"), "label");
     assert_has(refused.err().unwrap().to_string(), &["expected result"]);
 }
 
 #[tokio::test(start_paused = true)]
-async fn contains_heeds_whole_words_and_number_takes_exponents() {
-    let lab = Lab::new("Layers: [{Name: same}]", Sim::echo())
-        .file("rows.csv", "task,label\nit is 15,5\n15 or 5.,5\n1000,1E+03\n1e-7,0.0000001\n");
-    for (scorer, right) in [("contains", 3), ("number", 3)] {
-        assert_eq!(scores(&lab, |evaluation| evaluation.score_by(scorer).unwrap()).await.contenders[0].right, right);
+async fn a_number_is_not_matched_by_the_end_of_another() {
+    for scorer in ["contains", "number"] {
+        assert_eq!(right_rows("task,label\nit is 15,5\n", scorer).await, 0, "{scorer}");
+        assert_eq!(right_rows("task,label\n15 or 5.,5\n", scorer).await, 1, "{scorer}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_number_may_be_written_with_an_exponent() {
+    for scorer in ["contains", "number"] {
+        assert_eq!(right_rows("task,label\n1000,1E+03\n1e-7,0.0000001\n", scorer).await, 2, "{scorer}");
     }
 }
 
