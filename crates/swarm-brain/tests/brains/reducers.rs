@@ -20,14 +20,26 @@ fn lab(layers: &str) -> Lab {
 }
 
 #[tokio::test(start_paused = true)]
-async fn reduce_joins_all_tasks_or_those_of_each_group() {
-    assert_eq!(
-        lab("[{ResultToTasksFns: lines}, {NeuronModels: m}, {Reduce: true}]").results("a\nb").await,
-        ["<a>\n\n<b>"]
-    );
-    let layers =
-        "[{Name: book, ResultToTasksFns: paragraphs}, {Name: chapter, ResultToTasksFns: lines}, {NeuronModels: m},
-        {Reduce: {Per: chapter, Fn: plus}, Task: '%%TASK%%/%%book%%'}]";
+async fn reduce_joins_all_tasks() {
+    let layers = r#"
+  - ResultToTasksFns: lines
+  - NeuronModels: m
+  - Reduce: true
+"#;
+    assert_eq!(lab(layers).results("a\nb").await, ["<a>\n\n<b>"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn reduce_per_layer_joins_the_tasks_of_each_group() {
+    let layers = r#"
+  - Name: book
+    ResultToTasksFns: paragraphs
+  - Name: chapter
+    ResultToTasksFns: lines
+  - NeuronModels: m
+  - Reduce: {Per: chapter, Fn: plus}
+    Task: '%%TASK%%/%%book%%'
+"#;
     assert_eq!(lab(layers).results("a\nb\n\nc").await, ["<a>+<b>/a\nb", "<c>/c"]);
 }
 
@@ -37,11 +49,26 @@ async fn batches_are_reduced_until_one_is_left() {
     assert_eq!(lab.results(&numbers(5)).await, ["<<<<1+2>+<3+4>>+<<5>>>>"]);
 }
 
+/// The task `stop` finishes before the reducer, and `drop` is dropped there.
+const EARLY_THEN_REDUCE: &str = r#"
+  - ResultToTasksFns: lines
+  - ChangeTaskFns: early
+  - Reduce: {Fn: plus}
+  - NeuronModels: m
+"#;
+
 #[tokio::test(start_paused = true)]
-async fn finished_branches_bypass_a_reducer_and_an_empty_group_yields_nothing() {
-    let lab = lab("[{ResultToTasksFns: lines}, {ChangeTaskFns: early}, {Reduce: {Fn: plus}}, {NeuronModels: m}]");
+async fn finished_branches_bypass_a_reducer() {
+    let lab = lab(EARLY_THEN_REDUCE);
     assert_eq!(lab.results("stop\na\ndrop\nstop\nb").await, ["STOPPED", "<a+b>", "STOPPED"]);
-    assert_eq!((lab.results("drop").await.len(), lab.m().count()), (0, 1));
+    assert_eq!(lab.m().count(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_empty_group_yields_nothing() {
+    let lab = lab(EARLY_THEN_REDUCE);
+    assert_eq!(lab.results("drop").await.len(), 0);
+    assert_eq!(lab.m().count(), 0);
 }
 
 #[tokio::test(start_paused = true)]
@@ -52,11 +79,15 @@ async fn a_reducer_never_runs_on_part_of_its_group() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn parallel_members_each_get_the_task_and_when_makes_a_router() {
-    let lab = lab(
-        "[{ResultToTasksFns: lines}, {Parallel: [{Prompt: code, WhenFn: is_code}, {Prompt: prose, WhenFn: is_prose}, {Prompt: all}]}]",
-    );
-    assert_eq!(lab.results("fn\nhi").await, ["<code fn>", "<all fn>", "<prose hi>", "<all hi>"]);
+async fn a_task_goes_to_each_parallel_member_whose_when_holds() {
+    let layers = r#"
+  - ResultToTasksFns: lines
+  - Parallel:
+      - {Prompt: code, WhenFn: is_code}
+      - {Prompt: prose, WhenFn: is_prose}
+      - {Prompt: all}
+"#;
+    assert_eq!(lab(layers).results("fn\nhi").await, ["<code fn>", "<all fn>", "<prose hi>", "<all hi>"]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -70,20 +101,28 @@ fn nesting(outer: &str, inner: &str, model: Sim) -> Lab {
         .file("inner.yaml", inner)
 }
 
+/// The inner brain makes one call for each line of its task.
+fn inner_brain_that_splits() -> Lab {
+    let inner = r#"
+Layers:
+  - ResultToTasksFns: lines
+  - Prompt: b
+"#;
+    nesting("Layers: [{Prompt: a, NeuronModels: team}]", inner, Sim::echo())
+}
+
 #[tokio::test(start_paused = true)]
-async fn a_brain_inside_a_brain_is_a_subtree_under_the_same_limits() {
-    let lab = nesting(
-        "Layers: [{Prompt: a, NeuronModels: team}]",
-        "Layers: [{ResultToTasksFns: lines}, {Prompt: b}]",
-        Sim::echo(),
-    );
-    let thought = lab.think("1\n2").await;
-    assert_eq!(
-        thought.signals.iter().map(|signal| &*signal.path).collect::<Vec<_>>(),
-        ["1", "1.c1", "1.c1.1", "1.c1.2"]
-    );
-    assert_eq!((thought.usage.calls, done(thought)), (2, vec!["<b a 1>\n\n<b 2>".into()]));
-    assert_eq!(lab.limit("calls", "1").think("1\n2").await.status, Status::Limited);
+async fn a_brain_inside_a_brain_is_a_subtree() {
+    let thought = inner_brain_that_splits().think("1\n2").await;
+    let paths: Vec<_> = thought.signals.iter().map(|signal| &*signal.path).collect();
+    assert_eq!(paths, ["1", "1.c1", "1.c1.1", "1.c1.2"]);
+    assert_eq!(thought.usage.calls, 2);
+    assert_eq!(done(thought), ["<b a 1>\n\n<b 2>"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_inner_brain_is_under_the_outer_brains_limits() {
+    assert_eq!(inner_brain_that_splits().limit("calls", "1").think("1\n2").await.status, Status::Limited);
 }
 
 #[tokio::test(start_paused = true)]
