@@ -1,5 +1,7 @@
 //! Files as people write them, and the mistakes in them.
 
+use serde_json::{Value, json};
+
 use crate::support::*;
 
 fn mistakes(yaml: &str) -> Vec<String> {
@@ -13,7 +15,8 @@ async fn spelling_of_keys_and_files_does_not_matter() {
         "layers/one.yml",
         "neuron-models: M\nprompt: no\nChangeTaskFns:\nchange_results_fns: trim\non_error: SKIP",
     );
-    assert_eq!((lab.brain().name(), lab.results("x").await), ("12", vec!["<no x>".into()]));
+    assert_eq!(lab.brain().name(), "12");
+    assert_eq!(lab.results("x").await, ["<no x>"]);
 }
 
 #[test]
@@ -66,10 +69,22 @@ fn steps_that_cannot_work_are_refused_with_a_place() {
 }
 
 #[test]
-fn broken_yaml_and_lua_are_mistakes_with_a_line() {
+fn broken_yaml_is_a_mistake_with_a_line() {
     assert_has(&mistakes("Layers:\n  - Prompt: %%TASK%%")[0], &["brain.yaml:2", "quote"]);
+}
+
+#[test]
+fn an_empty_brain_is_a_mistake() {
     assert_has(&mistakes("")[0], &["brain.yaml"]);
+}
+
+#[test]
+fn yaml_that_nests_without_end_is_a_mistake() {
     assert_has(&mistakes(&"[".repeat(100_000))[0], &["brain.yaml"]);
+}
+
+#[test]
+fn broken_lua_is_a_mistake_with_a_line() {
     let lab = Lab::new("Layers: [{ChangeTaskFns: f}]", Sim::echo());
     assert_has(&lab.file("lua/f.lua", "function f(x)\nreturn x +\nend").mistakes()[0], &["f.lua:3"]);
 }
@@ -111,13 +126,24 @@ fn the_brains_names_hide_the_users() {
     assert_eq!(lab.brain().hosts().iter().map(swarm_brain::Host::label).collect::<Vec<_>>(), ["own", "users"]);
 }
 
-#[test]
-fn the_json_schemas_accept_what_loads_and_refuse_a_wrong_key() {
+/// Whether a brain with this layer fits the JSON schema of `brain.yaml`.
+fn fits_the_schema(layer: Value) -> bool {
     let [(_, brain), ..] = swarm_brain::json_schemas();
-    let fits = |layer: serde_json::Value| jsonschema::is_valid(&brain, &serde_json::json!({"Layers": ["file", layer]}));
-    assert!(fits(
-        serde_json::json!({"neuron_models": "m", "Decide": {"Samples": 3, "By": "Vote"}, "ResultToTasksFns": [{"chunks": {"Size": 9}}]})
-    ));
-    assert!(fits(serde_json::json!({"Parallel": ["a", {"Prompt": "b"}]})));
-    assert!(!fits(serde_json::json!({"Promt": "a"})) && !fits(serde_json::json!({"Decide": {"By": "luck"}})));
+    jsonschema::is_valid(&brain, &json!({"Layers": ["file", layer]}))
+}
+
+#[test]
+fn the_json_schema_accepts_what_loads() {
+    assert!(fits_the_schema(json!({
+        "neuron_models": "m",
+        "Decide": {"Samples": 3, "By": "Vote"},
+        "ResultToTasksFns": [{"chunks": {"Size": 9}}],
+    })));
+    assert!(fits_the_schema(json!({"Parallel": ["a", {"Prompt": "b"}]})));
+}
+
+#[test]
+fn the_json_schema_refuses_a_wrong_key_or_value() {
+    assert!(!fits_the_schema(json!({"Promt": "a"})));
+    assert!(!fits_the_schema(json!({"Decide": {"By": "luck"}})));
 }

@@ -8,7 +8,7 @@ fn hook(body: &str) -> Lab {
 }
 
 #[tokio::test]
-async fn a_script_that_loops_is_stopped_and_cannot_catch_that() {
+async fn a_script_that_loops_is_stopped_even_if_it_catches_errors() {
     let loops = [
         "while true do end",
         "while true do pcall(function() while true do end end) end",
@@ -21,11 +21,13 @@ async fn a_script_that_loops_is_stopped_and_cannot_catch_that() {
 }
 
 #[tokio::test]
-async fn a_script_cannot_fill_the_memory_or_the_stack() {
-    assert_has(
-        hook("while true do text = text .. text end").limit("scriptmemory", "8MiB").error("x").await,
-        &["ScriptMemory"],
-    );
+async fn a_script_cannot_fill_the_memory() {
+    let lab = hook("while true do text = text .. text end").limit("scriptmemory", "8MiB");
+    assert_has(lab.error("x").await, &["ScriptMemory"]);
+}
+
+#[tokio::test]
+async fn a_script_cannot_overflow_the_stack() {
     assert_has(hook("return 1 + hook(text)").error("x").await, &["hook"]);
     assert_has(hook("local t = {} t[1] = t return swarm.json.encode(t)").error("x").await, &["hook"]);
 }
@@ -54,8 +56,12 @@ async fn scripts_for_lua_5_1_work() {
 }
 
 #[tokio::test]
-async fn errors_and_wrong_types_name_file_and_function() {
+async fn a_result_of_the_wrong_type_names_its_function() {
     assert_has(hook("return {}").error("x").await, &["lua/hook.lua", "`hook`", "table"]);
+}
+
+#[tokio::test]
+async fn an_error_in_a_script_names_its_line() {
     assert_has(hook("local x = text.a.b").error("x").await, &["lua/hook.lua:2"]);
 }
 
@@ -72,19 +78,40 @@ Layers: [{Name: first, Task: T}, {Name: second, Prompt: a, ChangeResultFns: [{de
 }
 
 #[tokio::test]
-async fn the_swarm_table_and_require() {
-    let body = "print('seen', 1) return require('util').twice(swarm.json.decode(text).a[2]) .. swarm.json.encode({ok = true}) .. swarm.ask('m', 'q')";
-    let thought = hook(body)
-        .file("lua/util.lua", "return {twice = function(s) return s .. s end}")
-        .think(r#"{"a": [1, "é"]}"#)
-        .await;
+async fn print_leaves_a_note_on_the_signal() {
+    let thought = hook("print('seen', 1) return text").think("x").await;
     assert_eq!(thought.signals[0].notes, ["seen\t1"]);
-    assert_eq!(done(thought), [r#"éé{"ok":true}<q>"#]);
+}
+
+#[tokio::test]
+async fn require_loads_another_file_of_the_brain() {
+    let lab = hook("return require('util').twice(text)");
+    let lab = lab.file("lua/util.lua", "return {twice = function(s) return s .. s end}");
+    assert_eq!(lab.results("é").await, ["éé"]);
+}
+
+#[tokio::test]
+async fn a_script_can_decode_json() {
+    assert_eq!(hook("return swarm.json.decode(text).a[2]").results(r#"{"a": [1, "é"]}"#).await, ["é"]);
+}
+
+#[tokio::test]
+async fn a_script_can_encode_json() {
+    assert_eq!(hook("return swarm.json.encode({ok = true})").results("x").await, [r#"{"ok":true}"#]);
+}
+
+#[tokio::test]
+async fn a_script_can_ask_a_model() {
+    assert_eq!(hook("return swarm.ask('m', 'q')").results("x").await, ["<q>"]);
+}
+
+#[tokio::test]
+async fn asking_an_unknown_model_is_an_error() {
     assert_has(hook("return swarm.ask('nobody', text)").error("x").await, &["unknown model `nobody`"]);
 }
 
 #[tokio::test]
-async fn built_in_functions() {
+async fn each_built_in_function_gives_its_expected_tasks() {
     let cases: [(&str, &str, &[&str]); 8] = [
         ("ResultToTasksFns: lines", " a \r\n\r\nb", &["a", "b"]),
         ("ResultToTasksFns: paragraphs", "a\nb\n \nc", &["a\nb", "c"]),
@@ -98,10 +125,15 @@ async fn built_in_functions() {
     for (step, task, expected) in cases {
         assert_eq!(Lab::new(&format!("Layers: [{{{step}}}]"), Sim::echo()).results(task).await, expected, "{step}");
     }
-    assert_eq!(
-        Lab::new("Lua: function trim() return 'own' end\nLayers: [{ChangeTaskFns: trim}]", Sim::echo())
-            .results("x")
-            .await,
-        ["own"]
-    );
+}
+
+#[tokio::test]
+async fn a_brains_own_function_hides_a_built_in_one() {
+    let yaml = r#"
+Lua: |
+  function trim() return 'own' end
+Layers:
+  - ChangeTaskFns: trim
+"#;
+    assert_eq!(Lab::new(yaml, Sim::echo()).results("x").await, ["own"]);
 }

@@ -107,11 +107,19 @@ fn no_worker_takes_a_brain_that_asks_one_that_publishes() {
     assert_has(refusal.to_string(), &["`Publish`"]);
 }
 
+fn asking_a_brain_with_a_mistake() -> Lab {
+    asking_a_publisher().file("inner.yaml", "Layers: [{Promt: p}]")
+}
+
 #[tokio::test(start_paused = true)]
-async fn an_asked_brain_with_a_mistake_is_warned_of_and_never_run() {
-    let lab = asking_a_publisher().file("inner.yaml", "Layers: [{Promt: p}]");
+async fn an_asked_brain_with_a_mistake_gets_a_warning() {
+    let lab = asking_a_brain_with_a_mistake();
     assert_has(&warnings(&lab)[0], &["lua/f.lua:1", "cannot be asked", "`Promt`"]);
-    assert_has(lab.error("x").await, &["`Promt`"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn asking_a_brain_with_a_mistake_fails_the_run() {
+    assert_has(asking_a_brain_with_a_mistake().error("x").await, &["`Promt`"]);
 }
 
 #[tokio::test(start_paused = true)]
