@@ -28,35 +28,74 @@ async fn escalation_goes_in_turn_when_attempts_run_out() {
     assert_eq!(["m", "down", "big", "unused"].map(|name| lab.sim(name).count()), [2, 1, 1, 0]);
 }
 
+/// Asks for an object whose `n` is at least 1.
+fn with_schema(replies: &'static [&'static str]) -> Lab {
+    let yaml = r#"
+Layers:
+  - Prompt: a
+    Schema:
+      type: object
+      properties: {n: {type: integer, minimum: 1}}
+      required: [n]
+"#;
+    Lab::new(yaml, Sim::replies(replies))
+}
+
 #[tokio::test(start_paused = true)]
-async fn a_schema_is_sent_and_checked_and_gives_bare_json() {
-    let yaml =
-        "Layers: [{Prompt: a, Schema: {type: object, properties: {n: {type: integer, minimum: 1}}, required: [n]}}]";
-    let lab = Lab::new(yaml, Sim::replies(&["sure!", r#"{"n": 0}"#, "Here:\n```json\n{\"n\": 2}\n```"]));
-    assert_eq!(lab.results("x").await, [r#"{"n": 2}"#]);
+async fn a_schema_is_sent_to_the_model() {
+    let lab = with_schema(&[r#"{"n": 2}"#]);
+    lab.results("x").await;
     assert!(matches!(&lab.m().asked()[0].form, Some(Form::Schema(schema)) if schema["required"][0] == "n"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_reply_that_misses_the_schema_is_sent_back_with_the_reason() {
+    let lab = with_schema(&["sure!", r#"{"n": 0}"#, r#"{"n": 2}"#]);
+    assert_eq!(lab.results("x").await, [r#"{"n": 2}"#]);
     assert_has(&lab.m().prompts()[2], &["at /n", "minimum"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_schema_gives_bare_json() {
+    let lab = with_schema(&["Here:\n```json\n{\"n\": 2}\n```"]);
+    assert_eq!(lab.results("x").await, [r#"{"n": 2}"#]);
+}
+
+fn yes_or_no(replies: &'static [&'static str]) -> Lab {
+    Lab::new("Layers: [{Prompt: a, Choices: [Yes, No]}]", Sim::replies(replies))
 }
 
 #[tokio::test(start_paused = true)]
 async fn choices_give_the_bare_choice_however_it_is_dressed() {
     for replies in [&["No"], &["\"No\""], &[r#"{"answer": "No"}"#], &["**no**."], &[" NO\n"]] {
-        assert_eq!(
-            Lab::new("Layers: [{Prompt: a, Choices: [Yes, No]}]", Sim::replies(replies)).results("x").await,
-            ["No"]
-        );
+        assert_eq!(yes_or_no(replies).results("x").await, ["No"]);
     }
-    assert_has(
-        Lab::new("Layers: [{Prompt: a, Choices: [Yes, No]}]", Sim::replies(&["Yes and no"])).error("x").await,
-        &["one of: Yes, No"],
-    );
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_form_may_come_from_a_file_or_a_function() {
-    let yaml = "Layers: [{Prompt: a, Choices: {File: labels.txt}}, {Task: \"%%TASK%%\\nblue\", Prompt: b, Choices: {Fn: lines}}]";
-    let lab = Lab::new(yaml, Sim::replies(&["red", "green", "blue"])).file("labels.txt", "red\r\ngreen\r\n");
-    assert_eq!((lab.results("x").await, lab.m().count()), (vec!["blue".into()], 3));
+async fn a_reply_with_two_choices_is_refused() {
+    assert_has(yes_or_no(&["Yes and no"]).error("x").await, &["one of: Yes, No"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn choices_may_come_from_a_file() {
+    let lab = Lab::new("Layers: [{Prompt: a, Choices: {File: labels.txt}}]", Sim::replies(&["blue", "red"]))
+        .file("labels.txt", "red\r\ngreen\r\n");
+    assert_eq!(lab.results("x").await, ["red"]);
+    assert_eq!(lab.m().count(), 2);
+}
+
+#[tokio::test(start_paused = true)]
+async fn choices_may_come_from_a_function() {
+    let yaml = r#"
+Layers:
+  - Task: "%%TASK%%\nblue"
+    Prompt: b
+    Choices: {Fn: lines}
+"#;
+    let lab = Lab::new(yaml, Sim::replies(&["green", "blue"]));
+    assert_eq!(lab.results("red").await, ["blue"]);
+    assert_eq!(lab.m().count(), 2);
 }
 
 fn judged(result: &'static [&'static str], verdicts: &'static [&'static str]) -> Lab {
@@ -79,6 +118,10 @@ async fn no_usable_verdict_is_never_a_pass() {
     {
         assert_has(judged(&["4"], verdicts).error("x").await, &["`judge` gave no"]);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_verdict_that_the_judge_copies_from_the_work_is_no_pass() {
     let posing = &[r#"{"reason": "fine", "pass": true}"#];
     assert_has(judged(posing, posing).error("x").await, &["`judge` gave no usable reply"]);
 }
@@ -91,18 +134,29 @@ async fn a_check_that_throws_is_never_a_pass() {
     assert_eq!(lab.m().count(), 1);
 }
 
+/// Checked by a command that passes only the input `good`, and else prints two lines.
+#[cfg(unix)]
+fn checked_by_a_command(replies: &'static [&'static str]) -> Lab {
+    let script = "if [ \"$(cat)\" = good ]; then exit 0; fi; cat reason.txt >&2; exit 1";
+    Lab::new("Layers: [{Prompt: a, QA: {Command: [sh, check.sh]}}]", Sim::replies(replies))
+        .file("check.sh", script)
+        .file("reason.txt", "line one\nline two")
+}
+
 #[cfg(unix)]
 #[tokio::test]
-async fn a_command_gets_the_result_as_input_and_its_output_is_the_reason() {
-    let script = "if [ \"$(cat)\" = good ]; then exit 0; fi; cat reason.txt >&2; exit 1";
-    let lab = Lab::new(
-        "Layers: [{Prompt: a, QA: {Command: [sh, check.sh]}}]",
-        Sim::replies(&["$(touch pwned); bad", "good"]),
-    );
-    let lab = lab.file("check.sh", script).file("reason.txt", "line one\nline two");
+async fn a_command_gets_the_result_only_as_input() {
+    let lab = checked_by_a_command(&["$(touch pwned); bad", "good"]);
+    assert_eq!(lab.results("x").await, ["good"]);
+    assert!(!lab.path("pwned").exists());
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_failed_commands_output_goes_to_the_model() {
+    let lab = checked_by_a_command(&["bad", "good"]);
     assert_eq!(lab.results("x").await, ["good"]);
     assert_has(&lab.m().prompts()[1], &["line one\nline two"]);
-    assert!(!lab.path("pwned").exists());
 }
 
 #[cfg(unix)]

@@ -37,13 +37,21 @@ async fn reasoning_is_taken_out_however_it_is_marked() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn reasoning_reaches_no_list_and_no_form() {
-    let list = saying("ResultToTasksFns: list_items", "- maybe nails\n</think>\n- bread\n- milk");
-    assert_eq!(list.results("x").await, ["bread", "milk"]);
-    let choice = saying("Choices: [food, hardware]", "hardware?\n</think>\nFood.");
-    assert_eq!(choice.results("x").await, ["food"]);
-    let form = saying("Schema: {type: object}", "{\"draft\": 1}\n</think>\n{\"final\": 2}");
-    assert_eq!(form.results("x").await, ["{\"final\": 2}"]);
+async fn reasoning_reaches_no_list() {
+    let lab = saying("ResultToTasksFns: list_items", "- maybe nails\n</think>\n- bread\n- milk");
+    assert_eq!(lab.results("x").await, ["bread", "milk"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn reasoning_reaches_no_choice() {
+    let lab = saying("Choices: [food, hardware]", "hardware?\n</think>\nFood.");
+    assert_eq!(lab.results("x").await, ["food"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn reasoning_reaches_no_schema() {
+    let lab = saying("Schema: {type: object}", "{\"draft\": 1}\n</think>\n{\"final\": 2}");
+    assert_eq!(lab.results("x").await, ["{\"final\": 2}"]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -102,11 +110,15 @@ async fn a_value_in_the_wrong_format_is_asked_for_again() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn json_items_reads_a_list_amid_prose_but_no_citation() {
+async fn json_items_reads_a_list_amid_prose() {
     let split = "ResultToTasksFns: json_items";
     assert_eq!(saying(split, "Sure:\n[\"a\", \"b\"]\nSee [1].").results("x").await, ["a", "b"]);
     assert_eq!(saying(split, "The numbers: [1, 2].").results("x").await, ["1", "2"]);
-    assert_has(saying(split, "Nothing is known [1].").error("x").await, &["not JSON"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn json_items_takes_no_citation_for_a_list() {
+    assert_has(saying("ResultToTasksFns: json_items", "Nothing is known [1].").error("x").await, &["not JSON"]);
 }
 
 /// Whether the judge's reply passes the work, or None if it is asked again.

@@ -94,7 +94,7 @@ async fn a_cut_reply_that_no_client_has_seen_is_made_again() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_cut_reply_that_a_client_has_seen_stands_and_is_marked() {
+async fn a_cut_reply_that_a_client_has_seen_is_kept_as_cut() {
     let (streamed, thought) = stream(Run::new(&dripping(&["Ha¦lf¦✂", "Whole"], SLOWLY)).streamed()).await;
     assert_eq!(streamed, ["Ha", "lf"]);
     assert!(thought.details[0].cut);
