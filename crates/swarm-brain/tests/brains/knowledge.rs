@@ -23,9 +23,17 @@ impl Model for Embedder {
     }
 }
 
-async fn learn(lab: &Lab) -> (usize, usize, usize, usize) {
+#[derive(Debug, PartialEq)]
+struct Counts {
+    files: usize,
+    read: usize,
+    removed: usize,
+    embedded: usize,
+}
+
+async fn learn(lab: &Lab) -> Counts {
     let learned = lab.run().learn().await.unwrap().remove(0);
-    (learned.files, learned.read, learned.removed, learned.embedded)
+    Counts { files: learned.files, read: learned.read, removed: learned.removed, embedded: learned.embedded }
 }
 
 #[tokio::test]
@@ -60,21 +68,50 @@ async fn a_resumed_run_sees_what_the_first_one_saw() {
     assert_eq!((done(lab.resumed().think("x").await), lab.m().count()), (first, 1));
 }
 
-#[tokio::test]
-async fn a_refresh_handles_only_what_changed_and_vectors_find_what_words_cannot() {
+/// Three documents, searched by words and by vectors.
+fn pets() -> (Lab, Arc<Embedder>) {
+    let yaml = r#"
+Knowledge:
+  pets: {Paths: docs, Embed: e}
+Layers:
+  - Research: {Knowledge: pets, Top: 1}
+"#;
     let embedder = Arc::new(Embedder::default());
-    let yaml = "Knowledge: {pets: {Paths: docs, Embed: e}}\nLayers: [{Research: {Knowledge: pets, Top: 1}}]";
     let mut lab = Lab::new(yaml, Sim::echo())
         .file("docs/a.md", "a cat sleeps")
         .file("docs/b.md", "a dog barks")
         .file("docs/c.md", "E4711 means fish");
     lab.loader = lab.loader.model("e", embedder.clone());
-    assert_eq!([learn(&lab).await, learn(&lab).await], [(3, 3, 0, 3), (3, 0, 0, 0)]);
-    assert_eq!([lab.results("feline").await, lab.results("e4711").await], [["a cat sleeps"], ["E4711 means fish"]]);
+    (lab, embedder)
+}
+
+#[tokio::test]
+async fn a_refresh_handles_only_what_changed() {
+    let (lab, _) = pets();
+    assert_eq!(learn(&lab).await, Counts { files: 3, read: 3, removed: 0, embedded: 3 });
+    assert_eq!(learn(&lab).await, Counts { files: 3, read: 0, removed: 0, embedded: 0 });
 
     std::fs::rename(lab.path("docs/b.md"), lab.path("docs/moved.md")).unwrap();
     let lab = lab.file("docs/a.md", "a cat purrs loudly");
-    assert_eq!(learn(&lab).await, (3, 2, 1, 1));
+    assert_eq!(learn(&lab).await, Counts { files: 3, read: 2, removed: 1, embedded: 1 });
+}
+
+#[tokio::test]
+async fn vectors_find_what_words_cannot() {
+    let (lab, _) = pets();
+    assert_eq!(lab.results("feline").await, ["a cat sleeps"]);
+}
+
+#[tokio::test]
+async fn words_find_what_vectors_cannot() {
+    let (lab, _) = pets();
+    assert_eq!(lab.results("e4711").await, ["E4711 means fish"]);
+}
+
+#[tokio::test]
+async fn a_run_embeds_only_the_new_document_before_its_query() {
+    let (lab, embedder) = pets();
+    learn(&lab).await;
     let lab = lab.file("docs/new.md", "parrots talk");
     embedder.0.lock().clear();
     assert_eq!(lab.results("parrot").await, ["parrots talk"]);
@@ -101,15 +138,47 @@ async fn any_text_is_only_words_in_a_query() {
     assert_has(lab.warnings.lock().concat(), &["found nothing"]);
 }
 
+/// Labels a ticket after the two nearest examples, of which one row has no label.
+fn labelling() -> Lab {
+    let yaml = r#"
+Knowledge:
+  k: {Examples: rows.csv, Task: text, Result: label}
+Layers:
+  - Research: {Knowledge: k, Top: 2}
+    Persona: Label
+    Prompt: 'T: %%TASK%%'
+"#;
+    let rows = r#"Our tickets
+
+Text;Label
+card lost today;lost
+slow app;bug
+new card;order
+unlabelled card;
+fee too high;fees
+wrong rate;fees
+"#;
+    Lab::new(yaml, Sim::echo()).file("rows.csv", rows)
+}
+
 #[tokio::test]
 async fn the_nearest_examples_become_earlier_turns() {
-    let yaml = "Knowledge: {k: {Examples: rows.csv, Task: text, Result: label}}
-Layers: [{Research: {Knowledge: k, Top: 2}, Persona: Label, Prompt: 'T: %%TASK%%'}]";
-    let rows = "Our tickets\n\nText;Label\ncard lost today;lost\nslow app;bug\nnew card;order\nunlabelled card;\nfee too high;fees\nwrong rate;fees\n";
-    let lab = Lab::new(yaml, Sim::echo()).file("rows.csv", rows);
+    let lab = labelling();
     lab.results("I lost my card").await;
     assert_eq!(lab.m().conversation(0), "Label|T: new card|order|T: card lost today|lost|T: I lost my card");
+}
+
+#[tokio::test]
+async fn an_example_without_a_result_gets_a_warning() {
+    let lab = labelling();
+    lab.results("I lost my card").await;
     assert_has(lab.warnings.lock().concat(), &["no result", "row 4"]);
+}
+
+#[tokio::test]
+async fn examples_that_lose_their_result_column_are_an_error() {
+    let lab = labelling();
+    lab.results("I lost my card").await;
     assert_has(lab.file("rows.csv", "text,kind\na,b\n").error("x").await, &["rows.csv", "no column `label`", "`kind`"]);
 }
 

@@ -62,17 +62,26 @@ async fn every_way_to_save_a_table_gives_the_same_tasks() {
 }
 
 #[tokio::test]
-async fn other_formats_and_the_only_column() {
+async fn text_and_json_files_give_the_same_tasks() {
     let files = [
         ("a.txt", "\u{feff}a, \"x\"\r\n\r\nb\r\n"),
         ("a.jsonl", "{\"Task\": \"a, \\\"x\\\"\"}\n\n{\"id\": 2, \"Task\": \"b\"}"),
         ("a.json", "\u{feff}[\"a, \\\"x\\\"\", null, \"b\"]"),
-        ("a.csv", "question\na, \"x\"\nb"),
-        ("a.csv", "question,\n\"a, \"\"x\"\"\",\nb,"),
     ];
     for (name, contents) in files {
         assert_eq!(read(name, contents, None).await.unwrap(), ["a, \"x\"", "b"], "{contents:?}");
     }
+}
+
+#[tokio::test]
+async fn the_only_column_holds_the_tasks_whatever_its_name() {
+    for contents in ["question\na, \"x\"\nb", "question,\n\"a, \"\"x\"\"\",\nb,"] {
+        assert_eq!(read("a.csv", contents, None).await.unwrap(), ["a, \"x\"", "b"], "{contents:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_named_column_is_found_below_a_title_of_the_same_name() {
     assert_eq!(read("a.tsv", "Ticket Text\n\nid\tTicket Text\n1\ta", Some("ticket_text")).await.unwrap(), ["a"]);
 }
 
