@@ -97,7 +97,7 @@ fn fault(kind: FaultKind) -> Option<Fault> {
 }
 
 #[tokio::test(start_paused = true)]
-async fn unequal_hosts_share_the_work_and_the_slowest_does_not_take_the_last_call() {
+async fn a_slow_host_helps_without_taking_the_last_call() {
     let log = Log::new();
     log.calls(&queue([log.host("fast", 1, SECOND), log.host("slow", 1, 10 * SECOND)]), 25).await;
     // A plain shared queue takes 30 s, and the fast host alone 25.
@@ -132,14 +132,25 @@ async fn only_passing_faults_spend_retries() {
     }
 }
 
-#[tokio::test(start_paused = true)]
-async fn a_failed_replicas_calls_move_for_free_and_it_is_tried_now_and_then() {
-    let log = Log::new();
+/// Makes 400 calls, none with a retry, while one of two hosts is away for 100 seconds. Gives the host of each answer.
+async fn calls_while_a_host_sleeps(log: &Log) -> Vec<String> {
     let asleep = log.faulty("asleep", 2, SECOND, |now| fault(FaultKind::Unreachable).filter(|_| now < 100.0));
-    let answers = log
-        .calls(&queue([Replica { retries: 0, ..asleep }, Replica { retries: 0, ..log.host("awake", 1, SECOND) }]), 400)
-        .await;
+    let awake = log.host("awake", 1, SECOND);
+    let queue = queue([Replica { retries: 0, ..asleep }, Replica { retries: 0, ..awake }]);
+    log.calls(&queue, 400).await
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_failed_replica_is_tried_only_now_and_then() {
+    let log = Log::new();
+    calls_while_a_host_sleeps(&log).await;
     assert!(log.times("asleep").iter().filter(|time| **time < 100.0).count() < 20);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_replica_that_comes_back_gets_calls_again() {
+    let log = Log::new();
+    let answers = calls_while_a_host_sleeps(&log).await;
     assert!(answers.iter().filter(|host| *host == "asleep").count() > 100);
 }
 

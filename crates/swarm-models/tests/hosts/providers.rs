@@ -50,9 +50,15 @@ async fn a_stream_gives_the_same_reply_wherever_its_packets_end() {
 }
 
 #[tokio::test]
-async fn a_reply_that_is_not_whole_never_passes_as_whole() {
-    for (api, protocol) in APIS {
+async fn a_reply_that_the_host_cut_is_marked_as_cut() {
+    for (api, _) in APIS {
         assert_eq!(call(api, Act::Cut("half".into())).await.unwrap().finish, Finish::Length);
+    }
+}
+
+#[tokio::test]
+async fn a_broken_reply_is_a_passing_fault() {
+    for (api, protocol) in APIS {
         let error =
             protocol.event(&json!({"type": "error", "error": {"type": "overloaded_error", "message": "overloaded"}}));
         let acts = [
@@ -66,13 +72,20 @@ async fn a_reply_that_is_not_whole_never_passes_as_whole() {
         for act in acts {
             assert_eq!(call(api, act.clone()).await.unwrap_err().kind, FaultKind::Passing, "{api:?} {act:?}");
         }
-        assert!(
-            call(api, Act::status(200, "<html>Sign in to the Wi-Fi</html>"))
-                .await
-                .unwrap_err()
-                .reason
-                .contains("not answer in the protocol")
-        );
+    }
+}
+
+#[tokio::test]
+async fn a_web_page_is_not_taken_for_a_reply() {
+    for (api, _) in APIS {
+        let fault = call(api, Act::status(200, "<html>Sign in to the Wi-Fi</html>")).await.unwrap_err();
+        assert!(fault.reason.contains("not answer in the protocol"), "{fault:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_reply_past_the_text_size_is_a_fault() {
+    for (api, _) in APIS {
         assert!(call(api, Act::say("x".repeat(1001))).await.unwrap_err().reason.contains("TextSize"));
     }
 }
@@ -123,11 +136,17 @@ async fn a_wait_is_heeded_only_if_it_makes_sense() {
 }
 
 #[tokio::test]
-async fn a_key_that_the_host_echoes_is_starred_out() {
+async fn a_key_in_a_refusal_is_starred_out() {
     for (api, _) in APIS {
         let fault =
             call(api, Act::status(401, json!({"error": {"message": format!("bad key {KEY}")}}))).await.unwrap_err();
         assert!(fault.reason.ends_with("bad key ***"), "{fault:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_key_in_a_reply_is_starred_out() {
+    for (api, _) in APIS {
         assert_eq!(call(api, Act::say(format!("your key is {KEY}"))).await.unwrap().text, "your key is ***");
     }
 }
@@ -194,16 +213,27 @@ async fn a_tools_schema_is_sent_as_one_object_with_properties() {
     }
 }
 
-#[tokio::test]
-async fn what_a_compatible_host_adds_to_a_tool_call_goes_back_to_it_and_not_to_mistral() {
+/// A tool turn to which a compatible host has added fields of its own, as it is then sent to this API.
+async fn turn_with_extras_sent_to(api: Api) -> Value {
     let asked =
         json!({"index": 0, "id": "c1", "function": {"name": "a", "arguments": "{}"}, "extra_content": {"s": 1}});
     let event =
         json!({"choices": [{"delta": {"reasoning_content": "hm", "tool_calls": [asked]}, "finish_reason": "stop"}]});
     let reply = call(Api::OpenAi, Act::Pieces(vec![Protocol::OpenAi.event(&event).into()])).await.unwrap();
-    for (api, expected) in [(Api::OpenAi, json!(["hm", {"s": 1}])), (Api::Mistral, json!([null, null]))] {
-        let (_, body) = exchange(api, &Request::new(vec![reply.turn()]), Act::say("ok")).await;
-        let turn = &body["messages"][0];
-        assert_eq!(json!([turn["reasoning_content"], turn["tool_calls"][0]["extra_content"]]), expected);
-    }
+    let (_, body) = exchange(api, &Request::new(vec![reply.turn()]), Act::say("ok")).await;
+    body["messages"][0].clone()
+}
+
+#[tokio::test]
+async fn what_a_compatible_host_adds_to_a_tool_call_goes_back_to_it() {
+    let turn = turn_with_extras_sent_to(Api::OpenAi).await;
+    assert_eq!(turn["reasoning_content"], "hm");
+    assert_eq!(turn["tool_calls"][0]["extra_content"], json!({"s": 1}));
+}
+
+#[tokio::test]
+async fn what_a_compatible_host_adds_to_a_tool_call_is_not_sent_to_mistral() {
+    let turn = turn_with_extras_sent_to(Api::Mistral).await;
+    assert_eq!(turn["reasoning_content"], Value::Null);
+    assert_eq!(turn["tool_calls"][0]["extra_content"], Value::Null);
 }

@@ -49,24 +49,35 @@ async fn accepted(api: Api, host: &Standin, request: &Request) -> Value {
     host.asked().pop().unwrap().body
 }
 
+const TEMPERATURE_REFUSALS: [(Api, &str); 3] = [
+    (
+        Api::OpenAi,
+        "Unsupported value: 'temperature' does not support 0.7 with this model. Only the default (1) value is supported.",
+    ),
+    (Api::OpenAi, "invalid temperature: only 1 is allowed for this model"),
+    (Api::Anthropic, "`temperature` is deprecated for this model."),
+];
+
 #[tokio::test]
-async fn a_refused_temperature_is_left_out_with_one_warning_and_remembered() {
-    let refusals = [
-        (
-            Api::OpenAi,
-            "Unsupported value: 'temperature' does not support 0.7 with this model. Only the default (1) value is supported.",
-        ),
-        (Api::OpenAi, "invalid temperature: only 1 is allowed for this model"),
-        (Api::Anthropic, "`temperature` is deprecated for this model."),
-    ];
-    for (api, words) in refusals {
+async fn a_refused_temperature_is_left_out_with_one_warning() {
+    for (api, words) in TEMPERATURE_REFUSALS {
         let host = refusing("/temperature", words);
         let model = model(api, &host);
         let (reply, warnings) = ask(&model, &request(|request| request.settings.temperature = Some(0.7))).await;
         assert_eq!(reply.unwrap().text, "one END two");
         assert_eq!(warnings, [format!("`m` at {} refuses `Temperature`, so that is left out", host.url())]);
+    }
+}
+
+#[tokio::test]
+async fn a_refused_temperature_is_not_sent_again() {
+    for (api, words) in TEMPERATURE_REFUSALS {
+        let host = refusing("/temperature", words);
+        let model = model(api, &host);
+        ask(&model, &request(|request| request.settings.temperature = Some(0.7))).await.0.unwrap();
         let (_, warnings) = ask(&model, &request(|request| request.settings.temperature = Some(0.0))).await;
-        assert_eq!((warnings.len(), host.count()), (0, 3), "{words}");
+        assert_eq!(warnings.len(), 0, "{words}");
+        assert_eq!(host.count(), 3, "{words}");
     }
 }
 
@@ -114,12 +125,17 @@ async fn the_cap_gets_the_name_that_the_host_wants() {
 }
 
 #[tokio::test]
-async fn anthropics_default_cap_leaves_room_to_think_and_yields_to_a_smaller_model() {
+async fn anthropics_default_cap_leaves_room_to_think() {
+    let host = strict_host(|_| None);
+    assert_eq!(accepted(Api::Anthropic, &host, &request(|_| ())).await["max_tokens"], 32_000);
+}
+
+#[tokio::test]
+async fn anthropics_default_cap_is_lowered_for_a_smaller_model() {
     let words =
         "max_tokens: 32000 > 8192, which is the maximum allowed number of output tokens for claude-3-5-haiku-20241022";
     let host = strict_host(move |body| (body["max_tokens"].as_u64() > Some(8192)).then(|| error(words)));
     assert_eq!(accepted(Api::Anthropic, &host, &request(|_| ())).await["max_tokens"], 8192);
-    assert_eq!(host.asked()[0].body["max_tokens"], 32_000);
 }
 
 #[tokio::test]
@@ -292,13 +308,38 @@ fn only_openai_itself_may_be_moved_to_the_responses_api() {
 }
 
 #[tokio::test]
-async fn tools_that_chat_completions_refuse_go_to_the_responses_api_and_nothing_is_stored_there() {
+async fn tools_that_chat_completions_refuse_go_to_the_responses_api() {
+    let host = refusing_tools_while_reasoning();
+    let reply = ask(&as_openai_itself(&host), &with_a_tool()).await.0.unwrap();
+    assert_eq!(&*reply.text, "responses END more");
+    assert_eq!(reply.prompt_tokens, 9);
+    assert_eq!(reply.cached_tokens, 4);
+}
+
+/// The body of a request that chat completions refused, as the Responses API gets it.
+async fn moved_body() -> Value {
+    let host = refusing_tools_while_reasoning();
+    ask(&as_openai_itself(&host), &with_a_tool()).await.0.unwrap();
+    host.asked().pop().unwrap().body
+}
+
+#[tokio::test]
+async fn the_responses_api_is_asked_to_store_nothing() {
+    assert_eq!(moved_body().await["store"], json!(false));
+}
+
+#[tokio::test]
+async fn options_for_chat_completions_are_adapted_to_the_responses_api() {
+    let body = moved_body().await;
+    assert_eq!(body["max_output_tokens"], 500);
+    assert_eq!(body["presence_penalty"], Value::Null);
+}
+
+#[tokio::test]
+async fn a_request_without_tools_still_goes_to_chat_completions() {
     let host = refusing_tools_while_reasoning();
     let model = as_openai_itself(&host);
-    let reply = ask(&model, &with_a_tool()).await.0.unwrap();
-    assert_eq!((&*reply.text, reply.prompt_tokens, reply.cached_tokens), ("responses END more", 9, 4));
-    let body = host.asked().pop().unwrap().body;
-    assert_eq!(json!([body["store"], body["max_output_tokens"], body["presence_penalty"]]), json!([false, 500, null]));
+    ask(&model, &with_a_tool()).await.0.unwrap();
     assert_eq!(ask(&model, &request(|_| ())).await.0.unwrap().text, "chat");
 }
 
@@ -338,7 +379,7 @@ async fn a_property_of_a_refused_schema_is_taken_for_no_setting() {
 }
 
 #[tokio::test]
-async fn a_long_prompt_gets_the_room_that_is_left_and_the_next_one_the_whole_cap() {
+async fn a_long_prompt_lowers_the_cap_only_for_its_own_request() {
     let words = "input length and `max_tokens` exceed context limit: 180000 + 32000 > 200000, decrease input length";
     let host = strict_host(move |body| {
         (body["messages"][0]["content"] == "hi" && body["max_tokens"] == 32_000).then(|| error(words))
