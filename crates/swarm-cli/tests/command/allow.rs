@@ -17,17 +17,28 @@ fn desk(yaml: &str) -> Desk {
     desk
 }
 
+/// A desk for each way to read the file that the task names. Each brain may read the folder `open`.
+fn readers() -> [Desk; 4] {
+    let head = r#"
+Allow: {Read: ../open}
+Lua: function own(path) return swarm.read(path) end
+Layers:
+"#;
+    let layers = [
+        "  - Research: {File: '%%TASK%%'}",
+        "  - ChangeTaskFns: read",
+        "  - ChangeTaskFns: own",
+        r#"
+  - ResultToTasksFns: files
+  - ChangeTaskFns: read
+"#,
+    ];
+    layers.map(|layers| desk(&format!("{head}{layers}")))
+}
+
 #[test]
 fn reading_stays_within_allow() {
-    for layers in [
-        "{Research: {File: '%%TASK%%'}}",
-        "{ChangeTaskFns: read}",
-        "{ChangeTaskFns: own}",
-        "{ResultToTasksFns: files}, {ChangeTaskFns: read}",
-    ] {
-        let desk = desk(&format!(
-            "Allow: {{Read: ../open}}\nLua: 'function own(path) return swarm.read(path) end'\nLayers: [{layers}]"
-        ));
+    for desk in readers() {
         assert_eq!(desk.pipe(&["run", "b"], "open/a.txt").ok(), "open\n");
         for path in [
             "open2/secret.txt",
@@ -40,8 +51,20 @@ fn reading_stays_within_allow() {
             let ran = desk.pipe(&["run", "b"], path).ends(1, &["outside `Allow.Read`", "--allow-read"]);
             assert_eq!(ran.out, "", "{path}");
         }
+    }
+}
+
+#[test]
+fn a_refused_read_can_be_allowed_on_resuming() {
+    for desk in readers() {
         desk.pipe(&["run", "b"], "open/link/secret.txt").ends(1, &[]);
         assert_eq!(desk.swarm(&["resume", "last", "--allow-read", "open2"]).ok(), "secret\n");
+    }
+}
+
+#[test]
+fn no_rule_lets_a_task_read_swarms_own_files() {
+    for desk in readers() {
         for own in ["b/models.yaml", "b/brain.yaml", "home/history.db"] {
             desk.swarm(&["run", "b", own, "--allow-read", "."]).ends(1, &["no task or script may read"]);
         }
@@ -49,34 +72,63 @@ fn reading_stays_within_allow() {
 }
 
 #[test]
-fn the_path_on_the_command_line_and_a_spelled_folder_need_no_rule() {
-    let desk = desk("Layers: [{ResultToTasksFns: files}, {ChangeTaskFns: read}]")
-        .file("spelled.yaml", "Layers: [{Research: {File: 'open/%%TASK%%'}}]")
-        .file("column.yaml", "Vars: {file: open/a.txt}\nLayers: [{Research: {File: '%%file%%'}}]")
-        .file("rows.csv", "task,file\nx,open2/secret.txt\ny,\n");
+fn a_path_needs_no_rule_on_the_command_line_but_does_from_a_pipe() {
+    let yaml = r#"
+Layers:
+  - ResultToTasksFns: files
+  - ChangeTaskFns: read
+"#;
+    let desk = desk(yaml);
     for task in ["open2", "open2/*.txt", "open2/secret.txt"] {
         assert_eq!(desk.swarm(&["run", "b", task]).ok(), "secret\n");
         desk.pipe(&["run", "b"], task).ends(1, &["Allow.Read"]);
     }
-    assert_eq!(desk.pipe(&["run", "spelled.yaml"], "a.txt").ok(), "open\n");
-    desk.pipe(&["run", "spelled.yaml"], "../open2/secret.txt").ends(1, &["Allow.Read"]);
-    assert_eq!(desk.swarm(&["run", "column.yaml", "x", "--var", "file=open2/secret.txt"]).ok(), "secret\n");
-    let rows = desk.swarm(&["batch", "column.yaml", "rows.csv"]).ends(1, &["Allow.Read"]).json_lines();
-    assert!(rows[0]["status"] == "failed" && rows[1]["results"][0] == "open", "{rows:?}");
 }
 
 #[test]
+fn a_folder_that_the_brain_spells_out_needs_no_rule() {
+    let desk = desk("").file("spelled.yaml", "Layers: [{Research: {File: 'open/%%TASK%%'}}]");
+    assert_eq!(desk.pipe(&["run", "spelled.yaml"], "a.txt").ok(), "open\n");
+    desk.pipe(&["run", "spelled.yaml"], "../open2/secret.txt").ends(1, &["Allow.Read"]);
+}
+
+#[test]
+fn a_path_in_a_var_needs_no_rule_from_a_flag_but_does_from_a_column() {
+    let yaml = r#"
+Vars: {file: open/a.txt}
+Layers:
+  - Research: {File: '%%file%%'}
+"#;
+    let desk = desk("").file("column.yaml", yaml).file("rows.csv", "task,file\nx,open2/secret.txt\ny,\n");
+    assert_eq!(desk.swarm(&["run", "column.yaml", "x", "--var", "file=open2/secret.txt"]).ok(), "secret\n");
+    let rows = desk.swarm(&["batch", "column.yaml", "rows.csv"]).ends(1, &["Allow.Read"]).json_lines();
+    assert_eq!(rows[0]["status"], "failed", "{rows:?}");
+    assert_eq!(rows[1]["results"][0], "open", "{rows:?}");
+}
+
+const WRITE_BELOW_OPEN: &str = "Layers: [{Publish: {File: 'open/%%TASK%%'}}]";
+
+#[test]
 fn writing_stays_below_the_spelled_folder() {
-    let desk = desk("Layers: [{Publish: {File: 'open/%%TASK%%'}}]")
-        .file("bare.yaml", "Layers: [{Publish: {File: './%%TASK%%'}}]");
+    let desk = desk(WRITE_BELOW_OPEN);
     desk.swarm(&["run", "b", "deep/er.md"]).ends(0, &["published open/deep/er.md"]);
     assert_eq!(desk.read("open/deep/er.md"), "deep/er.md");
     for task in ["../open2/new.txt", "link/new.txt", "dangling", "no/../link/new.txt"] {
         desk.swarm(&["run", "b", task]).ends(1, &["outside `Allow.Write`", "Allow: {Write: [", "--allow-write"]);
     }
     assert!(!desk.path("open2/new.txt").exists());
+}
+
+#[test]
+fn writing_to_the_current_folder_needs_a_rule() {
+    let desk = desk("").file("bare.yaml", "Layers: [{Publish: {File: './%%TASK%%'}}]");
     desk.swarm(&["run", "bare.yaml", "new.txt"]).ends(1, &["Allow.Write"]);
     desk.swarm(&["resume", "last", "--allow-write", "."]).ok();
+}
+
+#[test]
+fn no_rule_lets_a_task_write_swarms_own_files() {
+    let desk = desk(WRITE_BELOW_OPEN);
     for own in ["../b/lua/trim.lua", "../b/models.yml", "../home/models.yaml"] {
         desk.swarm(&["run", "b", own, "--allow-write", "."]).ends(1, &["no task or script may write"]);
     }
@@ -101,27 +153,45 @@ fn a_private_address_must_be_named_however_it_is_reached() {
     fetch("x", "a/b").ends(2, &["--allow-net", "no rule"]);
 }
 
+const MAIL_TO_THE_TASK: &str = r#"
+Allow: {Mail: '@Example.com'}
+Layers:
+  - Publish:
+      Email: {To: '%%TASK%%', Subject: "a\r\nBcc: x@y.org"}
+"#;
+
+/// The mails in the folder `out`, which need not exist.
+fn drafts(desk: &Desk) -> Vec<String> {
+    let Ok(files) = desk.path("out").read_dir() else { return Vec::new() };
+    files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect()
+}
+
 #[test]
-fn a_recipient_from_a_task_must_be_allowed_and_adds_no_header() {
-    let yaml = "Allow: {Mail: '@Example.com'}\nLayers: [{Publish: {Email: {To: '%%TASK%%', Subject: \"a\\r\\nBcc: x@y.org\"}}}]";
-    let desk = desk(yaml);
+fn a_recipient_from_a_task_must_be_allowed() {
+    let desk = desk(MAIL_TO_THE_TASK);
     for to in ["a@other.com", "a@notexample.com", "a@example.com.other.com", "a%other.com@example.com"] {
         desk.swarm(&["run", "b", to]).ends(1, &["outside `Allow.Mail`", "Allow: {Mail:"]);
     }
+    assert!(drafts(&desk).is_empty());
+}
+
+#[test]
+fn a_recipient_from_a_task_must_be_one_address() {
+    let desk = desk(MAIL_TO_THE_TASK);
     for to in ["a@example.com\nBcc: x@y.org", "a@example.com, x@y.org"] {
         desk.swarm(&["run", "b", to]).ends(1, &["not one mail address"]);
     }
+    assert!(drafts(&desk).is_empty());
+}
+
+#[test]
+fn an_allowed_recipient_gets_a_draft_to_which_the_subject_adds_no_header() {
+    let desk = desk(MAIL_TO_THE_TASK);
     desk.swarm(&["run", "b", "Team <a@example.COM>"]).ends(0, &[".eml"]);
-    let drafts: Vec<_> = desk
-        .path("out")
-        .read_dir()
-        .unwrap()
-        .map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap())
-        .collect();
-    assert!(
-        drafts.len() == 1 && drafts[0].contains("\r\nTo: Team <a@example.COM>") && !drafts[0].contains("\nBcc"),
-        "{drafts:?}"
-    );
+    let drafts = drafts(&desk);
+    assert_eq!(drafts.len(), 1, "{drafts:?}");
+    assert_has(&drafts[0], &["\r\nTo: Team <a@example.COM>"]);
+    assert!(!drafts[0].contains("\nBcc"), "{drafts:?}");
 }
 
 #[test]
@@ -165,14 +235,16 @@ fn a_linked_folder_does_not_lead_to_the_brains_own_files() {
 }
 
 #[test]
-fn a_scripts_own_path_is_in_the_brain_and_a_tasks_is_here() {
-    let desk = desk(
-        "Allow: {Read: ..}\nLua: \"function both(path) return swarm.read(path) .. swarm.read('open/b.txt') end\"\nLayers: [{ChangeTaskFns: both}]",
-    );
-    assert_eq!(
-        desk.file("b/open/a.txt", "wrong").file("b/open/b.txt", " own").pipe(&["run", "b"], "open/a.txt").ok(),
-        "open own\n"
-    );
+fn a_path_is_relative_to_the_brain_only_if_the_script_spells_it() {
+    let yaml = r#"
+Allow: {Read: ..}
+Lua: |
+  function both(path) return swarm.read(path) .. swarm.read('open/b.txt') end
+Layers:
+  - ChangeTaskFns: both
+"#;
+    let desk = desk(yaml).file("b/open/a.txt", "wrong").file("b/open/b.txt", " own");
+    assert_eq!(desk.pipe(&["run", "b"], "open/a.txt").ok(), "open own\n");
 }
 
 #[test]
