@@ -35,14 +35,32 @@ fn the_json_record_has_the_documented_fields() {
 }
 
 #[test]
-fn wrong_usage_and_mistakes_exit_with_2_before_any_call() {
+fn a_brains_mistakes_are_reported_together_with_exit_code_2() {
     let host = Standin::echo();
     let desk =
         Desk::with_brain(SPLIT_THEN_ASK, &host, "").file("bad.yaml", "Layers:\n- Promt: a\n- ChangeTaskFns: trimm");
     desk.swarm(&["run", "bad.yaml", "x"]).ends(2, &["bad.yaml:2", "`Prompt`", "bad.yaml:3", "`trim`"]);
+    assert_eq!(host.count(), 0);
+}
+
+#[test]
+fn an_empty_or_oversized_task_exits_with_2_before_any_call() {
+    let host = Standin::echo();
+    let desk = Desk::with_brain(SPLIT_THEN_ASK, &host, "");
     desk.pipe(&["run", "b"], " \n").ends(2, &["the task is empty"]);
     desk.pipe(&["run", "b", "--limit", "textsize=10"], "a task of more than ten bytes").ends(2, &["TextSize"]);
-    desk.swarm(&["run", "nowhere", "x"]).ends(2, &["no brain `nowhere`", "task-breaker"]);
+    assert_eq!(host.count(), 0);
+}
+
+#[test]
+fn an_unknown_brain_is_answered_with_the_built_in_ones() {
+    Desk::new().swarm(&["run", "nowhere", "x"]).ends(2, &["no brain `nowhere`", "task-breaker"]);
+}
+
+#[test]
+fn a_wrong_flag_exits_with_2_before_any_call() {
+    let host = Standin::echo();
+    let desk = Desk::with_brain(SPLIT_THEN_ASK, &host, "");
     for [flag, value, part] in [
         ["--var", "tone=dry", "tone"],
         ["--limit", "cals=1", "Calls"],
@@ -54,21 +72,39 @@ fn wrong_usage_and_mistakes_exit_with_2_before_any_call() {
     assert_eq!(host.count(), 0);
 }
 
-#[test]
-fn flags_replace_vars_and_models() {
+/// Runs a brain with a var and two models on the task `x`. Each reply has the form `model(prompt)`.
+fn run_two_models(flags: &[&str]) -> String {
     let host = Standin::start(|asked| Act::say(format!("{}({})", asked.model(), asked.prompt())));
-    let yaml =
-        "Vars: {tone: plain}\nLayers: [{Prompt: '%%tone%%', NeuronModels: ollama/one}, {NeuronModels: ollama/two}]";
+    let yaml = r#"
+Vars: {tone: plain}
+Layers:
+  - Prompt: '%%tone%%'
+    NeuronModels: ollama/one
+  - NeuronModels: ollama/two
+"#;
     let desk = Desk::new().file("b.yaml", yaml).env("OLLAMA_HOST", &host.url());
-    assert_eq!(
-        desk.swarm(&["run", "b.yaml", "x", "--var", "tone=a=b", "--model", "ollama/all"]).ok(),
-        "all(all(a=b x))\n"
-    );
-    assert_eq!(desk.swarm(&["run", "b.yaml", "x", "--model", "two=ollama/2"]).ok(), "2(one(plain x))\n");
+    let mut arguments = vec!["run", "b.yaml", "x"];
+    arguments.extend_from_slice(flags);
+    desk.swarm(&arguments).ok()
 }
 
 #[test]
-fn ctrl_c_exits_with_130_and_the_run_can_be_resumed() {
+fn the_var_flag_replaces_a_var() {
+    assert_eq!(run_two_models(&["--var", "tone=a=b"]), "two(one(a=b x))\n");
+}
+
+#[test]
+fn the_model_flag_replaces_every_model() {
+    assert_eq!(run_two_models(&["--model", "ollama/all"]), "all(all(plain x))\n");
+}
+
+#[test]
+fn the_model_flag_with_a_name_replaces_only_that_model() {
+    assert_eq!(run_two_models(&["--model", "two=ollama/2"]), "2(one(plain x))\n");
+}
+
+#[test]
+fn ctrl_c_exits_with_130_leaving_a_run_to_resume() {
     let host = Standin::start(|asked| if asked.number == 0 { Act::Stall("half".into()) } else { Act::say("whole") });
     let desk = Desk::with_brain(SPLIT_THEN_ASK, &host, "");
     let running = desk.start(&["run", "b", "x", "--json"], "");
@@ -89,33 +125,55 @@ fn a_chat_sends_its_earlier_turns() {
 }
 
 #[test]
-fn check_draws_the_layers_and_a_probe_says_what_is_wrong() {
-    let (well, locked) =
-        (Standin::echo(), Standin::start(|_| Act::status(401, json!({"error": {"message": "wrong key"}}))));
-    let desk = Desk::with_brain(SPLIT_THEN_ASK, &well, "");
-    assert_has(&desk.swarm(&["check", "b"]).ok(), &["splits with lines", "calls m", &well.url()]);
-    assert_eq!(well.count(), 0);
-    let desk = desk.file("b/models.yaml", entry("Ollama", &well, "") + &entry("OpenAI", &locked, "Host: cloud"));
+fn check_draws_the_layers_without_a_call() {
+    let host = Standin::echo();
+    let desk = Desk::with_brain(SPLIT_THEN_ASK, &host, "");
+    assert_has(&desk.swarm(&["check", "b"]).ok(), &["splits with lines", "calls m", &host.url()]);
+    assert_eq!(host.count(), 0);
+}
+
+#[test]
+fn a_probe_says_what_is_wrong_with_a_host() {
+    let well = Standin::echo();
+    let locked = Standin::start(|_| Act::status(401, json!({"error": {"message": "wrong key"}})));
+    let models = entry("Ollama", &well, "") + &entry("OpenAI", &locked, "Host: cloud");
+    let desk = Desk::new().file("b/brain.yaml", SPLIT_THEN_ASK).file("b/models.yaml", models);
     assert_has(
         &desk.swarm(&["check", "b", "--probe"]).ends(1, &[]).out,
         &["answered in", "(cloud): ", "wrong key", "APIKey"],
     );
 }
 
-#[test]
-fn a_new_brain_points_editors_to_its_schemas_and_overwrites_nothing() {
-    let (desk, host) = (Desk::new(), Standin::start(|_| Act::say("1. a")));
+/// With the brain that `swarm new mine` makes.
+fn desk_with_new_brain() -> Desk {
+    let desk = Desk::new();
     desk.swarm(&["new", "mine"]).ends(0, &["swarm run mine"]);
+    desk
+}
+
+#[test]
+fn a_new_brain_points_editors_to_its_schemas() {
+    let desk = desk_with_new_brain();
     for (folder, file) in [("mine", "brain.yaml"), ("mine", "models.yaml"), ("mine/layers", "steps.yaml")] {
         let text = desk.read(&format!("{folder}/{file}"));
         let schema = text.lines().next().unwrap().strip_prefix("# yaml-language-server: $schema=").unwrap();
         assert_has(&desk.read(&format!("{folder}/{schema}")), &["json-schema.org"]);
     }
+}
+
+#[test]
+fn a_new_brain_overwrites_nothing() {
+    let desk = desk_with_new_brain();
+    let before = desk.read("mine/brain.yaml");
     desk.swarm(&["new", "mine", "--from", "vote"]).ends(2, &["not an empty folder"]);
-    assert_eq!(
-        desk.file("home/models.yaml", entry("Ollama", &host, "")).swarm(&["run", "mine", "x"]).ok(),
-        "a\n1. a\n"
-    );
+    assert_eq!(desk.read("mine/brain.yaml"), before);
+}
+
+#[test]
+fn a_new_brain_runs_on_the_users_model() {
+    let host = Standin::start(|_| Act::say("1. a"));
+    let desk = desk_with_new_brain().file("home/models.yaml", entry("Ollama", &host, ""));
+    assert_eq!(desk.swarm(&["run", "mine", "x"]).ok(), "a\n1. a\n");
 }
 
 #[test]

@@ -11,15 +11,28 @@ fn parrot() -> Standin {
     })
 }
 
+/// With three rows in `in.csv`, of which `parrot` refuses the second. Their tasks are in the column `Text`.
+fn desk_with_a_bad_row(host: &Standin) -> Desk {
+    Desk::with_brain(SPLIT_THEN_ASK, host, "").file("in.csv", "id;Text\n7;a\n8;bad\n9;c\n")
+}
+
 #[test]
-fn json_lines_come_in_row_order_and_a_failed_row_makes_the_exit_code_1() {
+fn the_columns_are_listed_if_none_is_clearly_the_task() {
     let host = parrot();
-    let desk = Desk::with_brain(SPLIT_THEN_ASK, &host, "").file("in.csv", "id;Text\n7;a\n8;bad\n9;c\n");
-    desk.swarm(&["batch", "b", "in.csv"]).ends(2, &["`id`, `Text`", "--task"]);
-    let rows = desk
-        .swarm(&["batch", "b", "in.csv", "--task", "text"])
-        .ends(1, &["1 of 3 rows failed", "--retry-failed"])
-        .json_lines();
+    desk_with_a_bad_row(&host).swarm(&["batch", "b", "in.csv"]).ends(2, &["`id`, `Text`", "--task"]);
+}
+
+#[test]
+fn a_failed_row_makes_the_exit_code_1() {
+    let host = parrot();
+    let desk = desk_with_a_bad_row(&host);
+    desk.swarm(&["batch", "b", "in.csv", "--task", "text"]).ends(1, &["1 of 3 rows failed", "--retry-failed"]);
+}
+
+#[test]
+fn json_lines_come_in_row_order() {
+    let host = parrot();
+    let rows = desk_with_a_bad_row(&host).swarm(&["batch", "b", "in.csv", "--task", "text"]).json_lines();
     let facts: Vec<_> =
         rows.iter().map(|row| json!([row["row"], row["status"], row["results"], row["details"][0]["path"]])).collect();
     assert_eq!(json!(facts), json!([[1, "done", ["a"], "1.1"], [2, "failed", [], null], [3, "done", ["c"], "3.1"]]));
@@ -54,17 +67,28 @@ fn an_output_that_is_the_input_is_refused() {
     for output in ["in.csv", "b/../in.csv", "link.jsonl"] {
         desk.swarm(&["batch", "b", "in.csv", "--output", output]).ends(2, &["is the input"]);
     }
-    assert_eq!((desk.read("in.csv").as_str(), host.count()), ("task\na\n", 0));
+    assert_eq!(desk.read("in.csv"), "task\na\n");
+    assert_eq!(host.count(), 0);
+}
+
+/// After a batch from `in.csv` to `out.tsv`, both of whose rows wait at a checkpoint.
+fn desk_with_waiting_rows(host: &Standin) -> Desk {
+    let desk = Desk::with_brain("Layers: [{NeuronModels: m, Checkpoint: true}]", host, "")
+        .file("in.csv", "id,task\n1,a\n2,b\n");
+    desk.swarm(&["batch", "b", "in.csv", "-o", "out.tsv"]).ends(3, &[]);
+    desk
 }
 
 #[test]
-fn waiting_rows_are_written_and_a_changed_input_is_refused() {
+fn waiting_rows_are_written() {
     let host = parrot();
-    let desk = Desk::with_brain("Layers: [{NeuronModels: m, Checkpoint: true}]", &host, "")
-        .file("in.csv", "id,task\n1,a\n2,b\n");
-    desk.swarm(&["batch", "b", "in.csv", "-o", "out.tsv"]).ends(3, &[]);
-    assert_eq!(desk.read("out.tsv").matches("\twaiting\t").count(), 2);
-    let desk = desk.file("in.csv", "id,task\n1,a\n2,c\n");
+    assert_eq!(desk_with_waiting_rows(&host).read("out.tsv").matches("\twaiting\t").count(), 2);
+}
+
+#[test]
+fn resume_refuses_a_changed_input_until_it_has_the_same_rows_in_any_format() {
+    let host = parrot();
+    let desk = desk_with_waiting_rows(&host).file("in.csv", "id,task\n1,a\n2,c\n");
     desk.swarm(&["resume", "last", "--approve", "--at", "2"]).ends(2, &["in.csv has changed"]);
     let desk = desk.file("in.csv", "\u{feff}id;task\r\n1;a\r\n2;b\r\n");
     desk.swarm(&["resume", "last", "--approve", "--at", "2"]).ends(3, &[]);
@@ -83,10 +107,8 @@ fn an_interrupted_batch_resumes_into_a_whole_file() {
     assert_eq!(desk.read("out.csv").matches(",done,").count(), 50);
     desk.swarm(&["resume", "last"]).ok();
     let lines: String = (1..=600).map(|row| format!("{row},{row},done,,m,\n")).collect();
-    assert_eq!(
-        (desk.read("out.csv"), host.count()),
-        (format!("task,result,status,error,model,agreement\n{lines}"), 602)
-    );
+    assert_eq!(desk.read("out.csv"), format!("task,result,status,error,model,agreement\n{lines}"));
+    assert_eq!(host.count(), 602);
 }
 
 #[test]
@@ -111,18 +133,24 @@ fn an_interrupted_resume_leaves_every_row_in_the_output() {
     }
 }
 
-#[test]
-fn a_signed_amount_passes_through_unchanged_and_a_formula_does_not() {
-    let amounts = ["-1,200.00", "-5%", "-1.200,50 €", "-$5", "+49 30 1234", "-1e-3", "-"];
-    let formulas = ["-1+2", "-A1", "+SUM(1)", "-2+cmd|' /C calc'!A0", "=1", "-E1", "@a"];
-    let rows: String = amounts.iter().chain(&formulas).map(|cell| format!("{cell}\n")).collect();
-    let desk = Desk::new().file("b/brain.yaml", "Layers: [{}]").file("in.txt", rows);
+/// The first column of the table that a batch writes for these tasks.
+fn written_cells(tasks: &[&str]) -> Vec<String> {
+    let desk = Desk::new().file("b/brain.yaml", "Layers: [{}]").file("in.txt", tasks.join("\n") + "\n");
     desk.swarm(&["batch", "b", "in.txt", "-o", "out.tsv"]).ok();
     let written = desk.read("out.tsv");
-    let cells: Vec<_> = written.lines().skip(1).map(|line| line.split('\t').next().unwrap()).collect();
-    let expected: Vec<_> =
-        amounts.map(String::from).into_iter().chain(formulas.map(|cell| format!("'{cell}"))).collect();
-    assert_eq!(cells, expected);
+    written.lines().skip(1).map(|line| line.split('\t').next().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn a_signed_amount_is_written_unchanged() {
+    let amounts = ["-1,200.00", "-5%", "-1.200,50 €", "-$5", "+49 30 1234", "-1e-3", "-"];
+    assert_eq!(written_cells(&amounts), amounts);
+}
+
+#[test]
+fn a_formula_is_written_as_text() {
+    let formulas = ["-1+2", "-A1", "+SUM(1)", "-2+cmd|' /C calc'!A0", "=1", "-E1", "@a"];
+    assert_eq!(written_cells(&formulas), formulas.map(|cell| format!("'{cell}")));
 }
 
 #[test]
@@ -135,9 +163,14 @@ fn a_limit_on_calls_says_that_it_caps_each_row() {
 }
 
 #[test]
-fn progress_reaches_a_file_and_counts_no_row_that_waits() {
+fn progress_without_a_terminal_counts_no_row_that_waits() {
     let host = Standin::start(|asked| if asked.prompt() == "p 3" { Act::Stall(String::new()) } else { Act::say("ok") });
-    let yaml = "Layers: [{Prompt: p, Checkpoint: {WhenFn: second}}]\nLua: function second(_, signal) return signal.task == '2' end";
+    let yaml = r#"
+Lua: function second(_, signal) return signal.task == '2' end
+Layers:
+  - Prompt: p
+    Checkpoint: {WhenFn: second}
+"#;
     let desk = Desk::with_brain(yaml, &host, "").file("in.txt", numbers(3));
     let line = desk.start(&["batch", "b", "in.txt"], "").error_line();
     assert!(line.starts_with("1 of 3 rows, 2 calls answered, after "), "{line}");

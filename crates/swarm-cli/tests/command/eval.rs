@@ -28,7 +28,7 @@ fn desk(host: &Standin, rows: usize) -> Desk {
 }
 
 #[test]
-fn the_table_the_rows_and_the_report_tell_one_story() {
+fn every_output_of_an_evaluation_has_the_same_scores() {
     let host = host();
     let desk = desk(&host, 100);
     let out = desk.swarm(&[&EVAL[..], &["-o", "out.csv", "--report", "r.html"]].concat()).ok();
@@ -46,10 +46,15 @@ fn the_table_the_rows_and_the_report_tell_one_story() {
     assert!(!page.contains("<script") && !page.contains("src=") && !page.contains("href="));
 
     let record = desk.swarm(&["resume", "last", "--json"]).json();
-    assert_eq!(
-        (&record["contenders"][0]["score"], &record["comparisons"][0]["only"], host.count()),
-        (&json!(0.79), &json!([39, 10]), 200)
-    );
+    assert_eq!(record["contenders"][0]["score"], json!(0.79));
+    assert_eq!(record["comparisons"][0]["only"], json!([39, 10]));
+    assert_eq!(host.count(), 200);
+}
+
+#[test]
+fn min_score_sets_the_exit_code() {
+    let host = host();
+    let desk = desk(&host, 100);
     for (least, code) in [("79%", 0), ("0.8", 1), ("80", 2)] {
         desk.swarm(&[&EVAL[..5], &["--cache", "--min-score", least]].concat()).ends(code, &[]);
     }
@@ -79,15 +84,35 @@ fn a_killed_or_limited_evaluation_resumes_to_the_same_scores() {
 }
 
 #[test]
-fn a_template_makes_the_task_and_a_rival_brain_takes_the_vars_that_it_has() {
+fn a_template_makes_the_task_from_columns() {
+    let desk = Desk::new()
+        .file("b.yaml", "Layers: [{Task: '%%TASK%%!'}]")
+        .file("rows.json", r#"[{"One": "a", "Two": "%%One%%", "Sum": "a-%%One%%!"}]"#);
+    let arguments = ["eval", "b.yaml", "rows.json", "--task", "%%one%%-%%Two%%", "--expect", "sum", "--json"];
+    assert_eq!(desk.swarm(&arguments).json()["contenders"][0]["right"], 1);
+}
+
+/// The record of two brains on one row. Each appends a var to the task, and only the rival's makes it right.
+fn record_of_two_brains_on_one_row() -> Value {
     let desk = Desk::new()
         .file("a.yaml", "Vars: {mine: x, ours: x}\nLayers: [{Task: '%%TASK%%%%mine%%'}]")
         .file("b.yaml", "Vars: {ours: x}\nLayers: [{Task: '%%TASK%%%%ours%%'}]")
-        .file("rows.json", r#"[{"One": "a", "Two": "%%One%%", "Sum": "a-%%One%%!"}]"#);
+        .file("rows.json", r#"[{"One": "a", "Sum": "a!"}]"#);
     let arguments =
-        "eval a.yaml rows.json --task %%one%%-%%Two%% --expect sum --against b.yaml --var mine=? --var ours=! --json";
-    let record = desk.swarm(&Vec::from_iter(arguments.split(' '))).json();
-    assert_eq!([&record["contenders"][0]["right"], &record["contenders"][1]["right"]], [0, 1]);
+        "eval a.yaml rows.json --task %%one%% --expect sum --against b.yaml --var mine=? --var ours=! --json";
+    desk.swarm(&Vec::from_iter(arguments.split(' '))).json()
+}
+
+#[test]
+fn a_rival_brain_takes_the_vars_that_it_has() {
+    let record = record_of_two_brains_on_one_row();
+    assert_eq!(record["contenders"][0]["right"], 0);
+    assert_eq!(record["contenders"][1]["right"], 1);
+}
+
+#[test]
+fn one_row_is_too_few_for_a_verdict() {
+    let record = record_of_two_brains_on_one_row();
     assert_has(record["verdict"].as_str().unwrap(), &["too few rows to tell"]);
 }
 
@@ -114,6 +139,10 @@ fn wrong_usage_is_refused_before_any_call() {
     desk.swarm(&["eval", "b", "rows.csv", "--expect", "answer"]).ends(2, &["no column `answer`", "--expect"]);
     desk.swarm(&["eval", "b", "empty.csv", "--expect", "label"]).ends(2, &["no rows"]);
     assert_eq!(host.count(), 0);
+}
+
+#[test]
+fn an_evaluation_fails_if_every_row_does() {
     let refusing = Standin::start(|_| Act::status(401, ""));
-    self::desk(&refusing, 3).swarm(&EVAL).ends(1, &["every row failed"]);
+    desk(&refusing, 3).swarm(&EVAL).ends(1, &["every row failed"]);
 }
