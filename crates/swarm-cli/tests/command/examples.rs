@@ -27,11 +27,8 @@ fn every_built_in_brain_runs_on_the_users_model() {
     for (name, reply, printed, calls) in cases {
         let host = Standin::start(move |_| Act::say(reply));
         let desk = Desk::new().env("OLLAMA_HOST", &host.url());
-        assert_eq!(
-            (desk.swarm(&["run", name, "a task", "--model", "ollama/mine"]).ok().as_str(), host.count()),
-            (printed, calls),
-            "{name}"
-        );
+        assert_eq!(desk.swarm(&["run", name, "a task", "--model", "ollama/mine"]).ok(), printed, "{name}");
+        assert_eq!(host.count(), calls, "{name}");
         assert!(host.asked().iter().all(|asked| asked.model() == "mine"));
         #[cfg(feature = "local")]
         assert_has(&desk.swarm(&["check", name]).ok(), &["SmolLM2", "in this process"]);
@@ -58,26 +55,51 @@ fn the_summary_brain_reads_all_of_a_text_ten_times_the_window() {
     desk.pipe(&["run", "revise"], &text).ends(1, &["ContextSize", "chunks"]);
 }
 
-#[test]
-fn the_brains_with_samples_run_on_those_and_on_the_users_files() {
-    let host = Standin::start(|asked| match asked.body["format"]["enum"][0].as_str() {
+/// It takes the first choice if it is offered any, and otherwise repeats the prompt.
+fn first_choice_host() -> Standin {
+    Standin::start(|asked| match asked.body["format"]["enum"][0].as_str() {
         Some(nearest) => Act::say(nearest),
         None => Act::say(asked.prompt()),
-    });
-    let desk = Desk::new()
-        .file("home/models.yaml", entry("Ollama", &host, ""))
-        .file("mine/h.pdf", pdf("harbour"))
-        .file("rows.csv", "text,label\nlost key,keys\n");
+    })
+}
+
+fn desk_with_users_model(host: &Standin) -> Desk {
+    Desk::new().file("home/models.yaml", entry("Ollama", host, ""))
+}
+
+#[test]
+fn ask_docs_answers_from_its_samples() {
+    let host = first_choice_host();
+    let desk = desk_with_users_model(&host);
     assert_has(&desk.swarm(&["run", "ask-docs", "When is the workshop open?"]).ok(), &["Sources:\n- docs/"]);
+}
+
+#[test]
+fn ask_docs_answers_from_the_users_files_in_place_of_its_samples() {
+    let host = first_choice_host();
+    let desk = desk_with_users_model(&host).file("mine/h.pdf", pdf("harbour"));
+    // This run indexes the samples.
+    desk.swarm(&["run", "ask-docs", "When is the workshop open?"]).ok();
     assert_has(
         &desk.swarm(&["run", "ask-docs", "gate code", "--var", "docs=mine"]).ok(),
         &["7391", "Sources:\n- mine/h.pdf\n"],
     );
+}
 
+#[test]
+fn label_tickets_takes_its_labels_from_its_samples_or_the_users_examples() {
+    let host = first_choice_host();
+    let desk = desk_with_users_model(&host).file("rows.csv", "text,label\nlost key,keys\n");
     assert_ne!(desk.swarm(&["run", "label-tickets", "I was charged twice"]).ok(), "unknown\n");
     let label = |task| desk.swarm(&["run", "label-tickets", task, "--var", "examples=rows.csv"]).ok();
-    assert_eq!([label("my keys"), label("zebra")], ["keys\n", "unknown\n"]);
+    assert_eq!(label("my keys"), "keys\n");
+    assert_eq!(label("zebra"), "unknown\n");
+}
 
+#[test]
+fn mail_report_publishes_only_after_approval() {
+    let host = first_choice_host();
+    let desk = desk_with_users_model(&host);
     desk.swarm(&["run", "mail-report", "news", "--var", "to=me@example.com"])
         .ends(3, &["Send this to me@example.com?", "Source: notes/"]);
     assert!(!desk.path("out").exists());

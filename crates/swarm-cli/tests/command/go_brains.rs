@@ -4,34 +4,102 @@ use swarm_standin::{Act, Protocol, Standin};
 
 use crate::support::*;
 
+/// With a brain `old` that has an unfilled entry, an empty key, layer files and Lua files.
+fn desk_with_go_brain(host: &Standin) -> Desk {
+    let url = host.url();
+    let models = format!(
+        r#"---
+- Host: Cloud
+  Model: gpt-4
+  API: OpenAI
+  BaseURL: https://api.openai.com/v1
+  APIKey: <Your key>
+  Aliases:
+  - gpt
+
+- Host: one
+  API: Ollama
+  BaseURL: {url}
+  Model: first
+
+- Host: two
+  API: OpenAI
+  BaseURL: {url}/openai/v1
+  APIKey: k
+  Model: second
+  Aliases:
+  - other
+"#
+    );
+    let brain = r#"---
+Brain: Trees
+Layers:
+    - list
+    - each
+"#;
+    let list = r#"---
+Persona: You list.
+Prompt: |
+    Name "%%TASK%%".
+
+NeuronModels:
+    - first
+ChangeTaskFns:
+ResultToTasksFns:
+    - words
+"#;
+    let each = r#"---
+Prompt: Describe
+IgnoreContext: true
+NeuronModels:
+  - first
+  - other
+ChangeResultsFns:
+  - loud
+"#;
+    let words = r#"
+function words(s)
+  local t = {}
+  for w in s:gmatch("%a+") do
+    table.insert(t, w)
+  end
+  return t
+end
+"#;
+    let loud = r#"
+function loud(s)
+  return string.gsub(s, "Describe", "DESCRIBE")
+end
+"#;
+    Desk::new()
+        .file("old/models.yaml", models)
+        .file("old/brain.yaml", brain)
+        .file("old/layers/list.yaml", list)
+        .file("old/layers/each.yaml", each)
+        .file("old/lua/words.lua", words)
+        .file("old/lua/loud.lua", loud)
+}
+
 #[test]
-fn a_folder_with_unfilled_entries_empty_keys_and_lua_files_runs_under_the_old_flag() {
+fn a_go_brain_runs_under_the_old_flag() {
     let host = Standin::start(|asked| {
         Act::say(if asked.number == 0 { "Oak, ash".into() } else { format!("{}: {}", asked.model(), asked.prompt()) })
     });
-    let models = format!(
-        "---\n- Host: Cloud\n  Model: gpt-4\n  API: OpenAI\n  BaseURL: https://api.openai.com/v1\n  APIKey: <Your key>\n  Aliases:\n  - gpt\n\n\
-         - Host: one\n  API: Ollama\n  BaseURL: {0}\n  Model: first\n\n- Host: two\n  API: OpenAI\n  BaseURL: {0}/openai/v1\n  APIKey: k\n  Model: second\n  Aliases:\n  - other\n",
-        host.url()
-    );
-    let desk = Desk::new()
-        .file("old/models.yaml", models)
-        .file("old/brain.yaml", "---\nBrain: Trees\nLayers:\n    - list\n    - each\n")
-        .file("old/layers/list.yaml", "---\nPersona: You list.\nPrompt: |\n    Name \"%%TASK%%\".\n\nNeuronModels:\n    - first\nChangeTaskFns:\nResultToTasksFns:\n    - words\n")
-        .file("old/layers/each.yaml", "---\nPrompt: Describe\nIgnoreContext: true\nNeuronModels:\n  - first\n  - other\nChangeResultsFns:\n  - loud\n")
-        .file("old/lua/words.lua", "function words(s)\n\tlocal t = {}\n\tfor w in s:gmatch(\"%a+\") do\n\t\ttable.insert(t, w)\n\tend\n\treturn t\nend\n")
-        .file("old/lua/loud.lua", "function loud(s)\n  return string.gsub(s, \"Describe\", \"DESCRIBE\")\nend\n");
     assert_eq!(
-        desk.pipe(&["-swarm", "old"], "trees\n/bye\n").ok(),
+        desk_with_go_brain(&host).pipe(&["-swarm", "old"], "trees\n/bye\n").ok(),
         "[list]\nOak, ash\n\n[each]\nfirst: DESCRIBE Oak\n\nsecond: DESCRIBE ash\n"
     );
     let first = &host.asked()[0];
-    assert_eq!(
-        (first.protocol(), first.prompt(), first.body["messages"][0]["content"].as_str()),
-        (Protocol::Ollama, "Name \"trees\".\n", Some("You list."))
-    );
+    assert_eq!(first.protocol(), Protocol::Ollama);
+    assert_eq!(first.prompt(), "Name \"trees\".\n");
+    assert_eq!(first.body["messages"][0]["content"], "You list.");
     assert!(host.asked().iter().any(|asked| asked.path == "/openai/v1/chat/completions"));
-    desk.pipe(&["--swarm=old"], "/bye\n").ok();
+}
+
+#[test]
+fn the_old_flag_may_be_written_with_an_equals_sign() {
+    let host = Standin::echo();
+    desk_with_go_brain(&host).pipe(&["--swarm=old"], "/bye\n").ok();
 }
 
 #[test]
