@@ -27,10 +27,20 @@ fn a_model_that_the_hub_lacks_is_named() {
     let hub = Standin::start(|_| Act::status(404, ""));
     let desk = Desk::new().env("HF_ENDPOINT", &hub.url());
     desk.swarm(&["run", "hooks", "x", "--model", "local/no/such"]).ends(1, &["no model `no/such`", "HF_TOKEN"]);
+}
+
+#[test]
+fn a_hub_that_is_down_brings_advice_to_set_another() {
+    let hub = Standin::start(|_| Act::status(404, ""));
+    let desk = Desk::new().env("HF_ENDPOINT", &hub.url());
     hub.kill();
     desk.swarm(&["run", "hooks", "x"]).ends(1, &["download", "HF_ENDPOINT"]);
-    let busy = Standin::start(|_| Act::status(429, ""));
-    desk.env("HF_ENDPOINT", &busy.url()).swarm(&["run", "hooks", "x"]).ends(1, &["429", "HF_TOKEN"]);
+}
+
+#[test]
+fn a_busy_hub_brings_advice_to_set_a_token() {
+    let hub = Standin::start(|_| Act::status(429, ""));
+    Desk::new().env("HF_ENDPOINT", &hub.url()).swarm(&["run", "hooks", "x"]).ends(1, &["429", "HF_TOKEN"]);
 }
 
 #[test]
@@ -46,10 +56,8 @@ fn a_download_that_broke_off_is_never_used_and_goes_on_where_it_stopped() {
     desk.swarm(&["run", "hooks", "x"]).ends(1, &["download of config.json", "goes on from where it stopped"]);
     assert!(!desk.path("home/models/some--model/config.json").exists());
     desk.swarm(&["run", "hooks", "x"]).ends(1, &["mamba"]);
-    assert_eq!(
-        (desk.read("home/models/some--model/config.json").as_str(), hub.asked()[1].header("range")),
-        (CONFIG, "bytes=19-")
-    );
+    assert_eq!(desk.read("home/models/some--model/config.json"), CONFIG);
+    assert_eq!(hub.asked()[1].header("range"), "bytes=19-");
 }
 
 #[test]

@@ -8,6 +8,13 @@ use swarm_standin::{Act, Standin};
 
 use crate::support::*;
 
+const SPLIT_THEN_ASK_TWICE: &str = r#"
+Layers:
+  - ResultToTasksFns: lines
+  - Prompt: a
+  - Prompt: b
+"#;
+
 #[test]
 fn fifty_kills_lose_nothing_and_each_repeats_at_most_twice_the_slots() {
     const SLOTS: usize = 4;
@@ -18,11 +25,7 @@ fn fifty_kills_lose_nothing_and_each_repeats_at_most_twice_the_slots() {
         true => Act::say(format!("<{}>", asked.prompt())),
         false => Act::Stall(String::new()),
     });
-    let desk = Desk::with_brain(
-        "Layers: [{ResultToTasksFns: lines}, {Prompt: a}, {Prompt: b}]",
-        &host,
-        &format!("Concurrency: {SLOTS}"),
-    );
+    let desk = Desk::with_brain(SPLIT_THEN_ASK_TWICE, &host, &format!("Concurrency: {SLOTS}"));
     let (mut rng, mut passes) = (fastrand::Rng::with_seed(1), Vec::new());
     for kill in 0..50 {
         let moment = host.count() + rng.usize(1..40);
@@ -47,22 +50,41 @@ fn fifty_kills_lose_nothing_and_each_repeats_at_most_twice_the_slots() {
 }
 
 #[test]
-fn an_edit_repeats_only_its_layer_and_a_new_address_repeats_nothing() {
-    let (old, new) = (Standin::echo(), Standin::echo());
-    let desk = Desk::with_brain("Layers: [{ResultToTasksFns: lines}, {Prompt: a}, {Prompt: b}]", &old, "");
+fn an_edit_repeats_only_its_layer() {
+    let host = Standin::echo();
+    let desk = Desk::with_brain(SPLIT_THEN_ASK_TWICE, &host, "");
     desk.pipe(&["run", "b"], &numbers(5)).ok();
-    let desk = desk.file("b/brain.yaml", "Layers: [{ResultToTasksFns: lines}, {Prompt: a}, {Prompt: c}]");
+    let desk = desk.file("b/brain.yaml", SPLIT_THEN_ASK_TWICE.replace("Prompt: b", "Prompt: c"));
+    desk.swarm(&["resume", "last"]).ok();
+    assert_eq!(host.count(), 15);
+    assert!(host.asked()[10..].iter().all(|asked| asked.prompt().starts_with("c <a")));
+}
+
+#[test]
+fn a_new_address_repeats_nothing() {
+    let old = Standin::echo();
+    let new = Standin::echo();
+    let desk = Desk::with_brain(SPLIT_THEN_ASK_TWICE, &old, "");
+    desk.pipe(&["run", "b"], &numbers(5)).ok();
+    // After an edit, the history has calls of two versions of the brain.
+    let desk = desk.file("b/brain.yaml", SPLIT_THEN_ASK_TWICE.replace("Prompt: b", "Prompt: c"));
     let edited = desk.swarm(&["resume", "last"]).ok();
-    assert!(old.count() == 15 && old.asked()[10..].iter().all(|asked| asked.prompt().starts_with("c <a")));
     old.kill();
     let desk = desk.file("b/models.yaml", entry("OpenAI", &new, "Host: another"));
-    assert_eq!((desk.swarm(&["resume", "last"]).ok(), new.count()), (edited, 0));
+    assert_eq!(desk.swarm(&["resume", "last"]).ok(), edited);
+    assert_eq!(new.count(), 0);
 }
 
 #[test]
 fn resume_uses_the_runs_own_folder_and_flags() {
     let host = Standin::echo();
-    let desk = Desk::with_brain("Vars: {v: plain}\nLayers: [{Prompt: '%%v%%'}, {Prompt: '%%v%%'}]", &host, "");
+    let yaml = r#"
+Vars: {v: plain}
+Layers:
+  - Prompt: '%%v%%'
+  - Prompt: '%%v%%'
+"#;
+    let desk = Desk::with_brain(yaml, &host, "");
     let id =
         desk.swarm(&["run", "b", "x", "--var", "v=set", "--limit", "calls=1", "--json"]).ends(4, &[]).json()["run"]
             .take();
@@ -71,45 +93,78 @@ fn resume_uses_the_runs_own_folder_and_flags() {
     assert_eq!(Running::start(&mut elsewhere, "").wait().json()["results"], json!(["<set <set x>>"]));
 }
 
+const SPLIT_THEN_CHECKPOINT: &str = r#"
+Layers:
+  - ResultToTasksFns: lines
+  - NeuronModels: m
+    Checkpoint: Send it?
+"#;
+
 #[test]
-fn checkpoints_wait_with_exit_code_3_and_take_rulings_from_resume() {
+fn a_checkpoint_is_refused_without_a_history() {
+    let host = Standin::echo();
+    let desk = Desk::with_brain(SPLIT_THEN_CHECKPOINT, &host, "");
+    desk.swarm(&["run", "b", "x", "--no-history"]).ends(2, &["checkpoint"]);
+    assert_eq!(host.count(), 0);
+}
+
+#[test]
+fn checkpoints_wait_with_exit_code_3_until_resume_rules_on_each() {
     let host =
         Standin::start(|asked| Act::say(if asked.prompt().contains("shorter") { "short" } else { asked.prompt() }));
-    let desk =
-        Desk::with_brain("Layers: [{ResultToTasksFns: lines}, {NeuronModels: m, Checkpoint: Send it?}]", &host, "");
-    desk.swarm(&["run", "b", "x", "--no-history"]).ends(2, &["checkpoint"]);
+    let desk = Desk::with_brain(SPLIT_THEN_CHECKPOINT, &host, "");
     desk.swarm(&["run", "b", "a\nb\nc\nd"]).ends(3, &["Send it?", "1.4", "--approve"]);
     desk.swarm(&["resume", "last", "--approve"]).ends(2, &["4 checkpoints", "--all-waiting"]);
     desk.swarm(&["resume", "last", "--reject", "--at", "9"]).ends(2, &["1.1, 1.2"]);
     desk.swarm(&["resume", "last", "--reject", "--at", "1.1"]).ends(3, &[]);
     desk.swarm(&["resume", "last", "--edit", "- B", "--at", "1.2"]).ends(3, &[]);
     desk.swarm(&["resume", "last", "--retry", "shorter", "--at", "1.3"]).ends(3, &["│ short"]);
-    assert_eq!(
-        (desk.swarm(&["resume", "last", "--approve", "--all-waiting"]).ok().as_str(), host.count()),
-        ("- B\n\nshort\n\nd\n", 5)
-    );
+    assert_eq!(desk.swarm(&["resume", "last", "--approve", "--all-waiting"]).ok(), "- B\n\nshort\n\nd\n");
+    assert_eq!(host.count(), 5);
     desk.swarm(&["resume", "last", "--approve"]).ends(2, &["nothing in this run is waiting"]);
 }
 
-#[test]
-fn show_has_the_tree_with_prompts_replies_hosts_and_tokens() {
+/// After a run of two tasks, whose replies have a terminal's escape code.
+fn desk_with_a_run_to_show() -> Desk {
     let host = Standin::start(|_| Act::say("an \u{1b}[2Janswer"));
     let desk = Desk::with_brain(SPLIT_THEN_ASK, &host, "Host: attic");
     desk.swarm(&["run", "b", "first\nsecond"]).ok();
-    let shown = desk.swarm(&["show", "last"]).ok();
+    desk
+}
+
+#[test]
+fn show_has_the_tree_with_the_details_of_each_call() {
+    let shown = desk_with_a_run_to_show().swarm(&["show", "last"]).ok();
     assert_has(&shown, &["\n  1.2 ask", "on attic", "10 tokens in, 5 out", "second", "answer"]);
+}
+
+#[test]
+fn show_prints_no_escape_code_from_a_reply() {
+    let shown = desk_with_a_run_to_show().swarm(&["show", "last"]).ok();
+    assert_has(&shown, &["answer"]);
     assert!(!shown.contains('\u{1b}'));
-    let record = desk.swarm(&["show", "last", "--json", "--at", "1.2"]).json();
-    assert_eq!((&record["status"], record["signals"].as_array().unwrap().len()), (&json!("done"), 1));
+}
+
+#[test]
+fn show_at_a_path_has_only_that_signal() {
+    let record = desk_with_a_run_to_show().swarm(&["show", "last", "--json", "--at", "1.2"]).json();
+    assert_eq!(record["status"], "done");
+    assert_eq!(record["signals"].as_array().unwrap().len(), 1);
     assert_eq!(record["signals"][0]["effects"][0]["request"]["messages"][0]["content"], "second");
 }
 
 #[test]
-fn the_cache_and_the_list_forget_a_deleted_run() {
+fn a_run_without_history_makes_no_home_folder() {
     let host = Standin::echo();
     let desk = Desk::with_brain(SPLIT_THEN_ASK, &host, "");
     desk.swarm(&["run", "b", "x", "--no-history"]).ok();
     assert!(!desk.path("home").exists());
+}
+
+#[test]
+fn a_deleted_run_leaves_no_trace() {
+    let host = Standin::echo();
+    let desk = Desk::with_brain(SPLIT_THEN_ASK, &host, "");
     desk.swarm(&["run", "b", "private words"]).ok();
     desk.swarm(&["run", "b", "private words", "--cache"]).ends(0, &["0 calls"]);
     assert_eq!(desk.swarm(&["runs"]).ok().matches("private words").count(), 2);

@@ -51,15 +51,24 @@ fn two_models_on_one_ollama_swap_rarely() {
 }
 
 #[test]
-fn errors_name_the_host_the_cause_and_the_next_step() {
-    let missing = Standin::start(|_| Act::status(404, json!({"error": "model 'm' not found"})));
-    let desk = Desk::new()
-        .file("b/brain.yaml", SPLIT_THEN_ASK)
-        .file("b/models.yaml", entry("Ollama", &missing, "Host: attic, Retries: 1"));
-    desk.swarm(&["run", "b", "x"]).ends(1, &["attic", "not found", "ollama pull m"]);
-    assert_eq!(missing.count(), 1);
-    missing.kill();
+fn a_model_that_ollama_lacks_fails_at_once_with_advice_to_pull_it() {
+    let host = Standin::start(|_| Act::status(404, json!({"error": "model 'm' not found"})));
+    desk_with_ollama(&host).swarm(&["run", "b", "x"]).ends(1, &["attic", "not found", "ollama pull m"]);
+    assert_eq!(host.count(), 1);
+}
+
+#[test]
+fn an_ollama_that_is_down_is_named_with_advice_to_start_it() {
+    let host = Standin::echo();
+    let desk = desk_with_ollama(&host);
+    host.kill();
     desk.swarm(&["run", "b", "x"]).ends(1, &["attic", "cannot connect", "ollama serve"]);
+}
+
+fn desk_with_ollama(host: &Standin) -> Desk {
+    Desk::new()
+        .file("b/brain.yaml", SPLIT_THEN_ASK)
+        .file("b/models.yaml", entry("Ollama", host, "Host: attic, Retries: 1"))
 }
 
 #[test]
@@ -93,11 +102,12 @@ fn the_usual_key_goes_only_to_the_providers_own_address() {
 }
 
 #[test]
-fn a_cost_limit_exits_with_4_and_resume_goes_on() {
+fn a_run_that_a_cost_limit_stopped_resumes_under_a_higher_one() {
     let host = Standin::echo();
     let desk = Desk::with_brain(SPLIT_THEN_ASK, &host, "Concurrency: 1, PromptCost: 100000, CompCost: 0");
     desk.pipe(&["run", "b", "--limit", "cost=2.5"], &numbers(5)).ends(4, &["`Cost: 2.5`", "--limit cost=", "3 calls"]);
-    assert_eq!((desk.swarm(&["resume", "last", "--limit", "cost=10"]).ok(), host.count()), (echoed(5), 5));
+    assert_eq!(desk.swarm(&["resume", "last", "--limit", "cost=10"]).ok(), echoed(5));
+    assert_eq!(host.count(), 5);
 }
 
 fn slow_echo() -> Standin {

@@ -6,7 +6,7 @@ use swarm_standin::{Act, Protocol, Standin};
 use crate::support::*;
 
 #[test]
-fn a_refused_setting_costs_one_warning_and_no_retry_or_hash() {
+fn a_refused_setting_is_dropped_at_the_cost_of_one_warning() {
     let host = Standin::start(|asked| match asked.body.get("temperature") {
         Some(_) => Act::status(400, json!({"error": {"message": "`temperature` is deprecated for this model."}})),
         None => Act::say(format!("<{}>", asked.prompt())),
@@ -19,6 +19,7 @@ fn a_refused_setting_costs_one_warning_and_no_retry_or_hash() {
     assert_eq!(ran.err.matches("warning").count(), 1, "{}", ran.err);
     let requests = host.count();
     assert!(requests <= 22);
+    // The calls that were made without the setting still count as done.
     desk.swarm(&["resume", "last"]).ok();
     assert_eq!(host.count(), requests);
 }

@@ -35,7 +35,7 @@ fn a_run_has_one_owner() {
 
 /// A limit on the size of files stands in for the disk.
 #[test]
-fn a_full_disk_stops_the_run_and_loses_nothing() {
+fn a_run_that_a_full_disk_stopped_resumes_with_nothing_lost() {
     let host = Standin::echo();
     let desk = Desk::with_brain(SPLIT_THEN_ASK, &host, "Concurrency: 2");
     let mut cramped = desk.program("sh");
@@ -47,7 +47,7 @@ fn a_full_disk_stops_the_run_and_loses_nothing() {
 }
 
 #[test]
-fn a_store_that_cannot_be_used_is_named_and_left_as_it_is() {
+fn a_newer_or_damaged_store_is_refused_untouched() {
     let host = Standin::echo();
     let mut newer = std::fs::read(fixture("history-v1.db")).unwrap();
     // SQLite keeps `user_version` in bytes 60 to 63.
@@ -57,6 +57,12 @@ fn a_store_that_cannot_be_used_is_named_and_left_as_it_is() {
         desk.swarm(&["run", "b", "x"]).ends(1, &["history.db", why]);
         assert_eq!(std::fs::read(desk.path("home/history.db")).unwrap(), contents);
     }
+    assert_eq!(host.count(), 0);
+}
+
+#[test]
+fn a_home_that_is_a_file_brings_advice_to_run_without_history() {
+    let host = Standin::echo();
     Desk::with_brain(SPLIT_THEN_ASK, &host, "")
         .file("home", "a file")
         .swarm(&["run", "b", "x"])
@@ -77,7 +83,8 @@ fn a_run_in_a_store_of_each_format_resumes_without_a_call() {
         let files = [(store, "home/history.db"), ("brain.yaml", "b/brain.yaml")];
         let desk = files.into_iter().fold(Desk::with_brain("", &host, ""), copy);
         let stored = desk.swarm(&["show", "last", "--json"]).json();
-        assert_eq!((&stored["status"], &stored["usage"]["calls"]), (&json!("waiting"), &json!(11)));
+        assert_eq!(stored["status"], "waiting");
+        assert_eq!(stored["usage"]["calls"], 11);
         let waiting = &stored["signals"].as_array().unwrap().last().unwrap()["result"];
         assert_eq!(
             desk.swarm(&["resume", "last", "--approve", "--json"]).ends(0, &[]).json()["results"],
