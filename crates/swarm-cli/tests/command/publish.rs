@@ -18,7 +18,13 @@ fn appends_land_in_the_order_of_tasks_and_of_rows_while_calls_overlap() {
         3 => Act::status(400, "no"),
         number => Act::say(number.to_string()).after(40 * (6 - number)),
     });
-    let yaml = "Layers: [{ResultToTasksFns: lines}, {Prompt: '%%TASK%%', OnError: skip, Publish: {File: log.txt, Append: yes}}]";
+    let yaml = r#"
+Layers:
+  - ResultToTasksFns: lines
+  - Prompt: '%%TASK%%'
+    OnError: skip
+    Publish: {File: log.txt, Append: yes}
+"#;
     let desk = Desk::with_brain(yaml, &host, "").file("rows.txt", numbers(5));
     desk.pipe(&["run", "b"], &numbers(5)).ok();
     desk.swarm(&["batch", "b", "rows.txt"]).ok();
@@ -27,18 +33,38 @@ fn appends_land_in_the_order_of_tasks_and_of_rows_while_calls_overlap() {
 }
 
 #[test]
-fn a_webhook_follows_a_move_and_is_sent_again_only_if_it_surely_failed() {
+fn a_webhook_follows_a_move_with_its_body() {
+    let hook = Standin::start(|asked| match asked.path.as_str() {
+        "/old" => Act::redirect(308, "/new"),
+        _ => Act::status(204, ""),
+    });
+    hooked(&hook, "/old").swarm(&["run", "b.yaml", "a \"b\"\n"]).ends(0, &["published the webhook"]);
+    assert_eq!(hook.count(), 2);
+    assert_eq!(hook.asked()[1].body["result"], "a \"b\"\n");
+}
+
+#[test]
+fn a_webhook_is_sent_again_only_if_it_surely_failed() {
+    let hook = Standin::start(|asked| Act::status(if asked.number == 0 { 404 } else { 204 }, ""));
+    let desk = hooked(&hook, "/");
+    desk.swarm(&["run", "b.yaml", "x"]).ends(1, &["webhook", "404"]);
+    desk.swarm(&["resume", "last"]).ends(0, &["published the webhook"]);
+    desk.swarm(&["resume", "last"]).ok();
+    assert_eq!(hook.count(), 2);
+}
+
+#[test]
+fn a_webhooks_path_stays_secret() {
     let hook = Standin::start(|asked| match (asked.number, asked.path.as_str()) {
         (0, _) => Act::status(404, ""),
         (_, "/secret-path") => Act::redirect(308, "/new"),
         _ => Act::status(204, ""),
     });
     let desk = hooked(&hook, "/secret-path");
-    let failed = desk.swarm(&["run", "b.yaml", "a \"b\"\n"]).ends(1, &["webhook", "404"]);
-    desk.swarm(&["resume", "last"]).ends(0, &["published the webhook"]);
+    let failed = desk.swarm(&["run", "b.yaml", "x"]).ends(1, &["webhook", "404"]);
+    assert!(!failed.err.contains("secret-path"), "{}", failed.err);
     desk.swarm(&["resume", "last"]).ok();
-    assert_eq!((hook.count(), &hook.asked()[2].body["result"]), (3, &json!("a \"b\"\n")));
-    assert!(!(failed.err + &desk.swarm(&["show", "last", "--json"]).ok()).contains("secret-path"));
+    assert!(!desk.swarm(&["show", "last", "--json"]).ok().contains("secret-path"));
 }
 
 #[test]
@@ -86,10 +112,9 @@ Layers:
     }
     let waiting = running.wait();
     desk.swarm(&["resume", "last", "--reject", "--all-waiting"]).ends(0, &[]);
-    assert_eq!(
-        (waiting.code, files().count(), desk.read("log")),
-        (Some(3), TASKS, echoed(TASKS).replace("\n\n", "\n"))
-    );
+    assert_eq!(waiting.code, Some(3));
+    assert_eq!(files().count(), TASKS);
+    assert_eq!(desk.read("log"), echoed(TASKS).replace("\n\n", "\n"));
     let posted: HashSet<_> = hook.asked().iter().map(|asked| asked.body["result"].to_string()).collect();
     assert!(
         kills > 3 && posted.len() == hook.count() && posted.len() + 8 * kills >= TASKS,
@@ -130,27 +155,44 @@ Layers: [{{Publish: {{Email: {{To: [a@example.com, b@example.com], Subject: 'Gr√
 }
 
 #[test]
-fn an_edit_neither_loses_a_twins_publication_nor_leaves_a_stale_file() {
+fn two_equal_results_are_both_published_across_an_edit() {
     let hook = Standin::start(|_| Act::status(200, ""));
-    let yaml =
-        format!("Layers: [{{ResultToTasksFns: lines}}, {{Checkpoint: ok?, Publish: {{Webhook: '{}'}}}}]", hook.url());
+    let url = hook.url();
+    let yaml = format!(
+        r#"
+Layers:
+  - ResultToTasksFns: lines
+  - Checkpoint: ok?
+    Publish: {{Webhook: '{url}'}}
+"#
+    );
     let desk = Desk::new().file("b.yaml", &yaml);
     desk.swarm(&["run", "b.yaml", "same\nsame"]).ends(3, &[]);
     desk.swarm(&["resume", "last", "--approve", "--at", "1.2"]).ends(3, &[]);
-    let mut desk = desk.file("b.yaml", yaml + " # edited");
+    let desk = desk.file("b.yaml", yaml + "# edited");
     desk.swarm(&["resume", "last", "--approve"]).ok();
     assert_eq!(hook.count(), 2);
+}
 
+#[test]
+fn an_edit_that_is_undone_leaves_no_stale_file() {
+    let mut desk = Desk::new();
     for (text, command) in [("A", &["run", "b.yaml", "x"][..]), ("B", &["resume", "last"]), ("A", &["resume", "last"])]
     {
         desk = desk.file("b.yaml", format!("Layers: [{{Task: {text}, Publish: {{File: f}}}}]"));
-        assert_eq!((desk.swarm(command).ok().trim(), &*desk.read("f")), (text, text));
+        assert_eq!(desk.swarm(command).ok().trim(), text);
+        assert_eq!(desk.read("f"), text);
     }
 }
 
 #[test]
 fn a_row_that_waits_keeps_its_place_in_an_appended_file() {
-    let yaml = "Lua: \"function first(text) return text == '1' end\"\nLayers: [{Checkpoint: {WhenFn: first}, Publish: {File: log, Append: true}}]";
+    let yaml = r#"
+Lua: function first(text) return text == '1' end
+Layers:
+  - Checkpoint: {WhenFn: first}
+    Publish: {File: log, Append: true}
+"#;
     let desk = Desk::new().file("b.yaml", yaml).file("rows.txt", numbers(3));
     assert!(
         desk.swarm(&["batch", "b.yaml", "rows.txt"])

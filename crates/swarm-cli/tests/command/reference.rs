@@ -31,13 +31,24 @@ fn last_conversation(host: &Standin) -> String {
 }
 
 #[test]
-fn variables_with_fallbacks_are_expanded_in_entries_and_not_in_prompts() {
+fn variables_with_fallbacks_are_expanded_in_entries() {
     let host = Standin::echo();
-    let yaml = "Vars: {v: '${TEAM}'}\nLayers: [{Prompt: '${TEAM} %%v%%'}]";
-    let desk = Desk::with_brain(yaml, &host, "Headers: {X-Set: '${TEAM:-none}', X-Unset: '${ABSENT:-none}'}");
-    assert_eq!(desk.env("TEAM", "red").swarm(RUN).ok(), "<${TEAM} ${TEAM} x>\n");
+    let desk = Desk::with_brain(ASK, &host, "Headers: {X-Set: '${TEAM:-none}', X-Unset: '${ABSENT:-none}'}");
+    desk.env("TEAM", "red").swarm(RUN).ok();
     let asked = host.asked().remove(0);
-    assert_eq!([asked.header("x-set"), asked.header("x-unset")], ["red", "none"]);
+    assert_eq!(asked.header("x-set"), "red");
+    assert_eq!(asked.header("x-unset"), "none");
+}
+
+#[test]
+fn variables_are_not_expanded_in_prompts_or_vars() {
+    let host = Standin::echo();
+    let yaml = r#"
+Vars: {v: '${TEAM}'}
+Layers:
+  - Prompt: '${TEAM} %%v%%'
+"#;
+    assert_eq!(Desk::with_brain(yaml, &host, "").env("TEAM", "red").swarm(RUN).ok(), "<${TEAM} ${TEAM} x>\n");
 }
 
 #[test]
@@ -49,7 +60,7 @@ fn google_is_another_name_for_gemini() {
 
 /// Without `--probe`, `check` sends nothing.
 #[test]
-fn a_provider_has_its_own_address_key_variable_and_slots() {
+fn each_provider_has_its_own_defaults() {
     for (api, variable, line) in [
         ("openai", "OPENAI_API_KEY", "https://api.openai.com/v1, 8 slots"),
         ("anthropic", "ANTHROPIC_API_KEY", "https://api.anthropic.com, 8 slots"),
@@ -135,10 +146,15 @@ fn brains_nest_eight_deep_and_no_deeper() {
 }
 
 #[test]
-fn functions_change_the_filled_prompt_and_leave_the_persona() {
+fn prompt_functions_change_the_filled_prompt_but_not_the_persona() {
     let host = Standin::echo();
-    let yaml = "Lua: function loud(text) return text:upper() end
-Layers: [{Persona: calm, Prompt: ' say', ChangePromptFns: [trim, loud]}]";
+    let yaml = r#"
+Lua: function loud(text) return text:upper() end
+Layers:
+  - Persona: calm
+    Prompt: ' say'
+    ChangePromptFns: [trim, loud]
+"#;
     Desk::with_brain(yaml, &host, "").swarm(RUN).ok();
     assert_eq!(last_conversation(&host), "calm|SAY X");
 }
@@ -223,24 +239,56 @@ fn a_group_may_list_layer_files_whose_results_a_reducer_cannot_name() {
 }
 
 #[test]
-fn an_empty_list_ends_its_branch_and_an_empty_string_is_no_task() {
-    let yaml = "Lua: function split(text) if text == 'a' then return {} end return {'', text} end
-Layers: [{ResultToTasksFns: lines}, {ResultToTasksFns: split}, {Task: '%%TASK%%!'}]";
+fn an_empty_list_ends_its_branch() {
+    let yaml = r#"
+Lua: |
+  function split(text)
+    if text == 'a' then return {} end
+    return {text}
+  end
+Layers:
+  - ResultToTasksFns: lines
+  - ResultToTasksFns: split
+  - Task: '%%TASK%%!'
+"#;
     assert_eq!(brain(yaml).swarm(&["run", "b", "a\nb"]).ok(), "b!\n");
 }
 
 #[test]
-fn a_query_takes_the_tasks_place_and_finds_four_pieces_at_most() {
-    let search = |query: &str| {
-        let layers = format!("Layers: [{{Research: {{Knowledge: k, Query: '{query}'}}}}]");
-        let mut desk = brain(&format!("Knowledge: {{k: {{Paths: docs}}}}\n{layers}")).file("b/docs/dog.md", "a dog");
-        for number in 0..6 {
-            desk = desk.file(&format!("b/docs/{number}.md"), format!("cat {number}"));
-        }
-        desk.swarm(&["run", "b", "cat"]).ok()
-    };
-    assert_eq!(search("dog"), "a dog\n");
-    assert_eq!(search("%%TASK%%").matches("Source: ").count(), 4);
+fn an_empty_string_in_a_list_is_no_task() {
+    let yaml = r#"
+Lua: function split(text) return {'', text} end
+Layers:
+  - ResultToTasksFns: split
+  - Task: '%%TASK%%!'
+"#;
+    assert_eq!(brain(yaml).swarm(RUN).ok(), "x!\n");
+}
+
+/// What this `Query` finds for the task `cat`, in one document about a dog and six about cats.
+fn found_by(query: &str) -> String {
+    let yaml = format!(
+        r#"
+Knowledge: {{k: {{Paths: docs}}}}
+Layers:
+  - Research: {{Knowledge: k, Query: '{query}'}}
+"#
+    );
+    let mut desk = brain(&yaml).file("b/docs/dog.md", "a dog");
+    for number in 0..6 {
+        desk = desk.file(&format!("b/docs/{number}.md"), format!("cat {number}"));
+    }
+    desk.swarm(&["run", "b", "cat"]).ok()
+}
+
+#[test]
+fn a_query_takes_the_tasks_place() {
+    assert_eq!(found_by("dog"), "a dog\n");
+}
+
+#[test]
+fn a_query_finds_at_most_four_passages_by_default() {
+    assert_eq!(found_by("%%TASK%%").matches("Source: ").count(), 4);
 }
 
 #[test]
@@ -303,13 +351,31 @@ Layers: [{Task: done, Publish: {Email: {To: a@example.com, Subject: 'On %%INPUT%
     assert!(!server.join().unwrap().contains("example.com"));
 }
 
+/// A vote of four samples, and then a script that logs its agreement.
+const VOTE_THEN_LOG: &str = r#"
+Lua: |
+  function note(text, signal)
+    swarm.log('agreed', signal.agreement)
+    return text
+  end
+Layers:
+  - Prompt: a
+    Decide: {Samples: 4}
+  - ChangeTaskFns: note
+"#;
+
 #[test]
-fn a_votes_agreement_reaches_a_scripts_log_and_a_batchs_column() {
+fn a_script_can_log_a_votes_agreement() {
     let host = first_then("b", "a");
-    let yaml = "Lua: function note(text, signal) swarm.log('agreed', signal.agreement) return text end
-Layers: [{Prompt: a, Decide: {Samples: 4}}, {ChangeTaskFns: note}]";
-    let desk = Desk::with_brain(yaml, &host, "").file("rows.txt", "x");
+    let desk = Desk::with_brain(VOTE_THEN_LOG, &host, "").file("rows.txt", "x");
     desk.swarm(&["batch", "b", "rows.txt", "-o", "out.csv"]).ends(0, &["agreed\t0.75"]);
+}
+
+#[test]
+fn a_batch_has_a_column_for_a_votes_agreement() {
+    let host = first_then("b", "a");
+    let desk = Desk::with_brain(VOTE_THEN_LOG, &host, "").file("rows.txt", "x");
+    desk.swarm(&["batch", "b", "rows.txt", "-o", "out.csv"]).ok();
     assert_eq!(desk.read("out.csv"), "task,result,status,error,model,agreement\nx,a,done,,m,0.75\n");
 }
 
@@ -322,12 +388,29 @@ Layers: [{Research: {Knowledge: k}, ChangeResultFns: near}]";
     assert_eq!(desk.swarm(&["run", "b", "card"]).ok(), "lost card=cards\n");
 }
 
+/// With a brain of two calls whose model is on `own`, and a file `other.yaml` that puts it on `other`.
+fn desk_with_other_models(own: &Standin, other: &Standin) -> Desk {
+    let yaml = r#"
+Layers:
+  - Prompt: a
+  - Prompt: b
+"#;
+    Desk::with_brain(yaml, own, "").file("other.yaml", entry("OpenAI", other, ""))
+}
+
 #[test]
-fn a_file_of_models_replaces_the_brains_own_in_a_run_and_on_resuming() {
-    let (own, other) = (Standin::start(|_| Act::say("own")), Standin::start(|_| Act::say("other")));
-    let desk = Desk::with_brain("Layers: [{Prompt: a}, {Prompt: b}]", &own, "")
-        .file("other.yaml", entry("OpenAI", &other, ""));
+fn a_file_of_models_replaces_the_brains_own_in_a_run() {
+    let own = Standin::start(|_| Act::say("own"));
+    let other = Standin::start(|_| Act::say("other"));
+    let desk = desk_with_other_models(&own, &other);
     assert_eq!(desk.swarm(&["run", "b", "x", "--models", "other.yaml"]).ok(), "other\n");
+}
+
+#[test]
+fn a_file_of_models_replaces_the_brains_own_on_resuming() {
+    let own = Standin::start(|_| Act::say("own"));
+    let other = Standin::start(|_| Act::say("other"));
+    let desk = desk_with_other_models(&own, &other);
     desk.swarm(&["run", "b", "x", "--limit", "calls=1"]).ends(4, &[]);
     let resumed = desk.swarm(&["resume", "last", "--models", "other.yaml", "--limit", "calls=2", "--all"]);
     assert_eq!(resumed.ok(), "[layer1]\nown\n\n[layer2]\nother\n");
@@ -342,27 +425,42 @@ fn resume_tries_a_skipped_task_again_only_when_told_to() {
 }
 
 #[test]
-fn a_failed_row_outranks_a_limited_one_and_that_a_waiting_one() {
+fn a_batch_exits_with_the_code_of_its_worst_row() {
     let host = Standin::start(|asked| match asked.prompt() {
         "bad" => Act::status(400, "no"),
         prompt => Act::say(prompt),
     });
-    let yaml = "Limits: {Calls: 1}
+    let yaml = r#"
+Limits: {Calls: 1}
 Lua: function waits(text) return text == 'wait' end
-Layers: [{NeuronModels: m, Checkpoint: {WhenFn: waits}}, {NeuronModels: m}]";
+Layers:
+  - NeuronModels: m
+    Checkpoint: {WhenFn: waits}
+  - NeuronModels: m
+"#;
+    // A failed row is worse than one that met a limit, which is worse than one that waits.
     for (rows, code) in [("wait\nlong\nbad\n", 1), ("wait\nlong\n", 4), ("wait\n", 3)] {
         Desk::with_brain(yaml, &host, "").file("rows.txt", rows).swarm(&["batch", "b", "rows.txt"]).ends(code, &[]);
     }
 }
 
 #[test]
-fn a_task_comes_from_html_or_plain_text_and_one_run_can_be_deleted() {
+fn a_task_comes_from_html_or_plain_text() {
     let desk = brain("Layers: [{Name: same}]").file("a.html", "<p>one &amp; two</p>").file("a.txt", "<p>plain");
     assert_eq!(desk.swarm(&["run", "b", "--file", "a.html"]).ok(), "one & two\n");
     assert_eq!(desk.swarm(&["run", "b", "--file", "a.txt"]).ok(), "<p>plain\n");
+    assert_eq!(desk.swarm(&["runs", "--json"]).json()[1]["task"], "one & two");
+}
+
+#[test]
+fn one_run_can_be_deleted() {
+    let desk = brain("Layers: [{Name: same}]");
+    desk.swarm(&["run", "b", "first"]).ok();
+    desk.swarm(&["run", "b", "second"]).ok();
     desk.swarm(&["runs", "--delete", "last"]).ok();
     let left = desk.swarm(&["runs", "--json"]).json();
-    assert!(left[0]["task"] == "one & two" && left[1].is_null(), "{left}");
+    assert_eq!(left[0]["task"], "first", "{left}");
+    assert!(left[1].is_null(), "{left}");
 }
 
 #[test]

@@ -8,9 +8,14 @@ use crate::support::*;
 const PASS_ON: &str = "Layers: [{Name: same}]";
 
 #[test]
-fn a_task_comes_from_a_pdf_and_each_bad_file_gets_its_own_error() {
+fn a_task_comes_from_a_pdf() {
     let desk = Desk::new().file("b.yaml", PASS_ON).file("h.PDF", pdf("harbour"));
     assert_has(&desk.swarm(&["run", "b.yaml", "--file", "h.PDF"]).ok(), &["gate is 7391", "café"]);
+}
+
+#[test]
+fn each_bad_task_file_gets_its_own_error() {
+    let desk = Desk::new().file("b.yaml", PASS_ON).file("h.PDF", pdf("harbour"));
     desk.swarm(&["run", "b.yaml", "--file", "h.PDF", "--limit", "filesize=100"]).ends(2, &["h.PDF", "FileSize"]);
     desk.swarm(&["run", "b.yaml", "--file", "absent.txt"]).ends(2, &["absent.txt"]);
     let cases = [
@@ -40,14 +45,25 @@ fn a_pdf_counts_as_decompressed_but_without_its_pictures() {
     assert_eq!(read("s.pdf", "filesize=1010KB").ok().matches("High water").count(), 10);
 }
 
-#[test]
-fn learn_reports_a_bad_file_and_goes_on() {
-    let yaml = "Vars: {docs: none}\nKnowledge: {manual: {Paths: '%%docs%%'}}\nLayers: [{Research: {Knowledge: manual, Top: 1}}]";
-    let desk = Desk::new()
-        .file("b/brain.yaml", yaml)
+const ASK_THE_MANUAL: &str = r#"
+Vars: {docs: none}
+Knowledge: {manual: {Paths: '%%docs%%'}}
+Layers:
+  - Research: {Knowledge: manual, Top: 1}
+"#;
+
+/// With a folder `mine` of one damaged document and two good ones.
+fn desk_with_documents() -> Desk {
+    Desk::new()
+        .file("b/brain.yaml", ASK_THE_MANUAL)
         .file("mine/a.pdf", pdf("panics"))
         .file("mine/deep/h.pdf", pdf("harbour"))
-        .file("mine/z.md", "other");
+        .file("mine/z.md", "other")
+}
+
+#[test]
+fn learn_skips_a_bad_file_with_a_warning_that_a_later_run_does_not_repeat() {
+    let desk = desk_with_documents();
     for work in ["2 passages in 2 files; 2 files read", "up to date"] {
         assert_has(
             &desk.swarm(&["learn", "b", "--var", "docs=mine"]).ends(0, &["mine/a.pdf", "damaged"]).out,
@@ -55,7 +71,13 @@ fn learn_reports_a_bad_file_and_goes_on() {
         );
     }
     let later = desk.swarm(&["run", "b", "gate code?", "--var", "docs=mine"]).ends(0, &[]);
-    assert!(later.out.contains("7391") && !later.err.contains("warning"), "{later:?}");
+    assert_has(&later.out, &["7391"]);
+    assert!(!later.err.contains("warning"), "{later:?}");
+}
+
+#[test]
+fn learn_fails_if_a_path_leads_to_no_file() {
+    let desk = desk_with_documents();
     desk.swarm(&["learn", "b"]).ends(1, &["manual", "no file `none`"]);
     desk.swarm(&["learn", "b", "--var", "docs=mine/*.txt"]).ends(1, &["no file matches `mine/*.txt`"]);
 }
@@ -103,13 +125,31 @@ fn site() -> Standin {
     })
 }
 
+const READ_THE_PAGE: &str = r#"
+Limits: {FileSize: 4KiB}
+Layers:
+  - Research: {URL: '%%TASK%%'}
+"#;
+
+fn read_page(site: &Standin, path: &str) -> Ran {
+    Desk::new().file("b.yaml", READ_THE_PAGE).swarm(&["run", "b.yaml", &(site.url() + path)])
+}
+
 #[test]
-fn pages_are_read_through_redirects_and_bad_ones_are_named() {
-    let (site, desk) =
-        (site(), Desk::new().file("b.yaml", "Limits: {FileSize: 4KiB}\nLayers: [{Research: {URL: '%%TASK%%'}}]"));
-    let read = |path: &str| desk.swarm(&["run", "b.yaml", &(site.url() + path)]);
-    assert_has(&read("/moved").ok(), &["Café au lait"]);
-    assert_has(&read("/paper").ok(), &["7391"]);
+fn a_page_is_read_through_a_redirect() {
+    let site = site();
+    assert_has(&read_page(&site, "/moved").ok(), &["Café au lait"]);
+}
+
+#[test]
+fn a_page_may_be_a_pdf() {
+    let site = site();
+    assert_has(&read_page(&site, "/paper").ok(), &["7391"]);
+}
+
+#[test]
+fn a_bad_page_is_named_with_the_cause() {
+    let site = site();
     for (path, cause) in [
         ("/gone", "404"),
         ("/loop", "more than 10"),
@@ -117,10 +157,17 @@ fn pages_are_read_through_redirects_and_bad_ones_are_named() {
         ("/image", "binary"),
         ("/endless", "FileSize"),
     ] {
-        read(path).ends(1, &[path, cause]);
+        read_page(&site, path).ends(1, &[path, cause]);
     }
+}
+
+#[test]
+fn a_page_whose_site_was_down_is_read_on_resuming() {
+    let site = site();
+    let url = site.url() + "/page";
+    let desk = Desk::new().file("b.yaml", READ_THE_PAGE);
     site.kill();
-    read("/page").ends(1, &["/page", "refused"]);
+    desk.swarm(&["run", "b.yaml", &url]).ends(1, &["/page", "refused"]);
     site.revive();
     assert_has(&desk.swarm(&["resume", "last"]).ok(), &["Café"]);
 }
@@ -136,7 +183,7 @@ fn a_task_stays_text_within_an_address() {
 }
 
 #[test]
-fn a_search_reads_its_pages_and_skips_dead_and_forbidden_links() {
+fn a_search_reads_the_top_pages_that_it_can_reach() {
     let (site, other) = (site(), site());
     let links = [
         site.url() + "/gone",
@@ -156,18 +203,17 @@ fn a_search_reads_its_pages_and_skips_dead_and_forbidden_links() {
     let desk = Desk::new().file("b.yaml", yaml);
     let out = desk.swarm(&["run", "b.yaml", "!!g \"a\" & b=c"]).ends(0, &["404", "not a public address"]).out;
     assert_has(&out, &["/moved\n", "Café", "/wiki/b"]);
-    assert_eq!(
-        (&*engine.asked()[0].path, other.count(), out.contains("/wiki/c")),
-        ("/search?q=g+%22a%22+%26+b%3Dc&format=json", 0, false)
-    );
+    assert!(!out.contains("/wiki/c"), "{out}");
+    assert_eq!(engine.asked()[0].path, "/search?q=g+%22a%22+%26+b%3Dc&format=json");
+    assert_eq!(other.count(), 0);
 }
 
-#[test]
-fn embeddings_come_from_each_provider_that_has_them() {
+/// It embeds in each provider's protocol, and puts `feline` next to `cat`.
+fn embedding_host() -> Standin {
     let vector = |text: &serde_json::Value| {
         if text.to_string().contains("cat") || text == "feline" { json!([0, 3]) } else { json!([1, 0]) }
     };
-    let host = Standin::start(move |asked| {
+    Standin::start(move |asked| {
         let inputs = asked.body.get("input").unwrap_or(&asked.body["requests"]).as_array().unwrap().iter();
         Act::status(
             200,
@@ -186,32 +232,54 @@ fn embeddings_come_from_each_provider_that_has_them() {
                 path => panic!("{path}"),
             },
         )
-    });
-    let yaml = "Knowledge: {k: {Paths: docs, Embed: m}}\nLayers: [{Research: {Knowledge: k, Top: 1}}]";
-    let desk = |api| {
-        Desk::new()
-            .file("b/brain.yaml", yaml)
-            .file("b/models.yaml", entry(api, &host, ""))
-            .file("b/docs/a", "dog")
-            .file("b/docs/b", "cat")
-    };
-    for (api, tokens) in [("OpenAI", 14), ("Mistral", 14), ("Ollama", 14), ("Gemini", 0)] {
-        let record = desk(api).swarm(&["run", "b", "feline", "--json"]).json();
-        assert_eq!(
-            (&record["results"], &record["usage"]["prompt_tokens"]),
-            (&json!(["cat"]), &json!(tokens)),
-            "{api}: {record}"
-        );
-    }
-    let limited = desk("OpenAI").file("b/brain.yaml", yaml.replace("Research", "OnError: skip, Research"));
-    limited.swarm(&["run", "b", "feline", "--limit", "tokens=5"]).ends(4, &["Tokens"]);
-    assert_eq!(limited.swarm(&["resume", "last", "--limit", "tokens=50"]).ends(0, &["14 tokens in"]).out, "cat\n");
-    desk("OpenAI").swarm(&["check", "b", "--probe"]).ok();
-    desk("Anthropic").swarm(&["check", "b"]).ends(2, &["brain.yaml:1", "no embeddings"]);
+    })
+}
+
+const SEARCH_BY_MEANING: &str = r#"Knowledge: {k: {Paths: docs, Embed: m}}
+Layers: [{Research: {Knowledge: k, Top: 1}}]
+"#;
+
+fn desk_with_embeddings(api: &str, host: &Standin) -> Desk {
+    Desk::new()
+        .file("b/brain.yaml", SEARCH_BY_MEANING)
+        .file("b/models.yaml", entry(api, host, ""))
+        .file("b/docs/a", "dog")
+        .file("b/docs/b", "cat")
 }
 
 #[test]
-fn a_search_whose_engines_all_failed_is_an_error_and_no_empty_result() {
+fn embeddings_come_from_each_provider_that_has_them() {
+    let host = embedding_host();
+    for (api, tokens) in [("OpenAI", 14), ("Mistral", 14), ("Ollama", 14), ("Gemini", 0)] {
+        let record = desk_with_embeddings(api, &host).swarm(&["run", "b", "feline", "--json"]).json();
+        assert_eq!(record["results"], json!(["cat"]), "{api}: {record}");
+        assert_eq!(record["usage"]["prompt_tokens"], json!(tokens), "{api}: {record}");
+    }
+}
+
+#[test]
+fn embeddings_stop_at_the_token_limit_even_in_a_layer_that_skips_errors() {
+    let host = embedding_host();
+    let yaml = SEARCH_BY_MEANING.replace("Research", "OnError: skip, Research");
+    let desk = desk_with_embeddings("OpenAI", &host).file("b/brain.yaml", yaml);
+    desk.swarm(&["run", "b", "feline", "--limit", "tokens=5"]).ends(4, &["Tokens"]);
+    assert_eq!(desk.swarm(&["resume", "last", "--limit", "tokens=50"]).ends(0, &["14 tokens in"]).out, "cat\n");
+}
+
+#[test]
+fn a_model_that_only_embeds_passes_a_probe() {
+    let host = embedding_host();
+    desk_with_embeddings("OpenAI", &host).swarm(&["check", "b", "--probe"]).ok();
+}
+
+#[test]
+fn check_refuses_embeddings_from_a_provider_that_has_none() {
+    let host = embedding_host();
+    desk_with_embeddings("Anthropic", &host).swarm(&["check", "b"]).ends(2, &["brain.yaml:1", "no embeddings"]);
+}
+
+#[test]
+fn a_search_whose_engines_all_failed_is_an_error() {
     let blocked = json!({"results": [], "unresponsive_engines": [["bing", "CAPTCHA"]]}).to_string();
     for (act, why) in [(Act::page("application/json", blocked), "CAPTCHA"), (Act::status(429, ""), "server.limiter")] {
         let engine = Standin::start(move |_| act.clone());
