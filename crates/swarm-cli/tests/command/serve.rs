@@ -46,29 +46,42 @@ fn bad_requests_get_their_status_in_the_shape_of_their_protocol() {
     assert_eq!(host.count(), 0);
 }
 
+/// A server that also answers the origin `https://chat.test` and the host `brains.test`.
+fn served_with_allowances(desk: &Desk) -> Served {
+    Served::start(desk, &["--allow-origin", "https://chat.test", "--allow-host", "brains.test"])
+}
+
 #[test]
-fn only_own_and_allowed_hosts_and_origins_are_answered() {
+fn an_origin_must_be_the_servers_own_or_allowed() {
     let desk = Desk::with_brain(ASK, &Standin::echo(), "");
-    let served = Served::start(&desk, &["--allow-origin", "https://chat.test", "--allow-host", "brains.test"]);
-    for (header, value, status) in [
-        ("origin", served.url.as_str(), 200),
-        ("origin", "https://chat.test", 200),
-        ("origin", "https://chat.test.other.test", 403),
-        ("origin", "null", 403),
-        ("host", "localhost:1", 200),
-        ("host", "Brains.test:8642", 200),
-        ("host", "other.test", 403),
-    ] {
-        let response = served.request(Method::GET, "/v1/models").header(header, value).send().unwrap();
-        assert_eq!(response.status(), status, "{header}: {value}");
+    let served = served_with_allowances(&desk);
+    for (origin, status) in
+        [(served.url.as_str(), 200), ("https://chat.test", 200), ("https://chat.test.other.test", 403), ("null", 403)]
+    {
+        let response = served.request(Method::GET, "/v1/models").header("origin", origin).send().unwrap();
+        assert_eq!(response.status(), status, "{origin}");
     }
 }
 
 #[test]
-fn a_token_guards_all_but_the_health_check_and_the_page() {
+fn a_host_header_must_be_the_servers_own_or_allowed() {
+    let desk = Desk::with_brain(ASK, &Standin::echo(), "");
+    let served = served_with_allowances(&desk);
+    for (host, status) in [("localhost:1", 200), ("Brains.test:8642", 200), ("other.test", 403)] {
+        let response = served.request(Method::GET, "/v1/models").header("host", host).send().unwrap();
+        assert_eq!(response.status(), status, "{host}");
+    }
+}
+
+#[test]
+fn listening_beyond_this_machine_needs_a_token() {
     let desk = Desk::with_brain(ASK, &Standin::echo(), "");
     desk.swarm(&["serve", "b", "--listen", "0.0.0.0:0"]).ends(2, &["SWARM_TOKEN"]);
-    let desk = desk.env("SWARM_TOKEN", "open-sesame");
+}
+
+#[test]
+fn a_token_guards_all_but_the_health_check_and_the_page() {
+    let desk = Desk::with_brain(ASK, &Standin::echo(), "").env("SWARM_TOKEN", "open-sesame");
     let served = Served::start(&desk, &[]);
     let status = |path, token| served.request(Method::GET, path).bearer_auth(token).send().unwrap().status();
     for path in ["/v1/models", "/api/tags", "/swarm/runs", "/swarm/openapi.json", "/metrics"] {
@@ -80,7 +93,7 @@ fn a_token_guards_all_but_the_health_check_and_the_page() {
 }
 
 #[test]
-fn a_full_queue_refuses_and_a_client_that_leaves_frees_its_place() {
+fn a_full_queue_refuses_until_a_client_leaves() {
     let (host, _) = stalling();
     let desk = Desk::with_brain(ASK, &host, "");
     let served = Served::start(&desk, &["--queue", "1"]);
@@ -88,7 +101,8 @@ fn a_full_queue_refuses_and_a_client_that_leaves_frees_its_place() {
     first.read_exact(&mut [0]).unwrap();
     host.wait_for(1);
     let refused = served.chat("x", false);
-    assert_eq!((refused.status().as_u16(), refused.headers().contains_key("retry-after")), (429, true));
+    assert_eq!(refused.status().as_u16(), 429);
+    assert!(refused.headers().contains_key("retry-after"));
     drop(first);
     eventually("the cancellation", || served.get("/swarm/runs")["runs"][0]["status"] == "interrupted");
     eventually("a free place", || served.chat("x", false).status() == 200);
@@ -117,7 +131,7 @@ fn the_last_layers_reply_is_streamed_while_it_is_written() {
 }
 
 #[test]
-fn a_request_for_a_title_is_one_plain_call_and_no_run() {
+fn a_request_for_a_title_bypasses_the_brain() {
     let host = Standin::echo();
     let desk = Desk::with_brain("Layers: [{Prompt: 'Draft %%TASK%%', Publish: {File: out.txt}}]", &host, "");
     let served = Served::start(&desk, &[]);
@@ -156,7 +170,7 @@ fn a_ruling_that_comes_while_the_run_is_busy_is_kept_for_its_question() {
 }
 
 #[test]
-fn an_edit_is_served_and_a_broken_one_is_reported() {
+fn the_last_good_edit_of_a_brain_is_served() {
     let host = Standin::echo();
     let desk = Desk::with_brain(ASK, &host, "");
     let served = Served::start(&desk, &[]);
@@ -197,13 +211,23 @@ fn sigterm_leaves_a_run_that_the_command_resumes() {
 }
 
 #[test]
-fn a_shared_page_holds_the_run_as_data_and_links_to_no_file() {
+fn a_shared_page_holds_the_run_as_escaped_data() {
     let host = Standin::echo();
     let desk = Desk::with_brain(ASK, &host, "");
     desk.swarm(&["run", "b", "</script><b>bold"]).ok();
     let page = desk.swarm(&["show", "last", "--html"]).ok();
     assert_has(&page, &[r"\u003c/script>\u003cb>bold"]);
-    assert!(["<b>bold", "href=\"ui/", "src=\"ui/"].iter().all(|part| !page.contains(part)));
+    assert!(!page.contains("<b>bold"));
+}
+
+#[test]
+fn a_shared_page_links_to_no_file() {
+    let host = Standin::echo();
+    let desk = Desk::with_brain(ASK, &host, "");
+    desk.swarm(&["run", "b", "x"]).ok();
+    let page = desk.swarm(&["show", "last", "--html"]).ok();
+    assert!(!page.contains("href=\"ui/"));
+    assert!(!page.contains("src=\"ui/"));
 }
 
 #[test]
@@ -279,20 +303,39 @@ fn a_clients_side_request_publishes_nothing_streamed_or_not() {
     assert!(!desk.path("out.txt").exists());
 }
 
+fn embedding_host() -> Standin {
+    Standin::start(|_| Act::status(200, json!({"data": [{"embedding": [1]}], "usage": {"prompt_tokens": 7}})))
+}
+
+/// Its brain's first answer takes two embeddings: of the document, and of the task.
+fn desk_with_embeddings(host: &Standin) -> Desk {
+    let yaml = r#"
+Knowledge: {k: {Paths: a.md, Embed: m}}
+Layers:
+  - Research: {Knowledge: k}
+"#;
+    Desk::with_brain(yaml, host, "").file("b/a.md", "text")
+}
+
 #[test]
-fn embeddings_are_counted_and_traced() {
-    let host =
-        Standin::start(|_| Act::status(200, json!({"data": [{"embedding": [1]}], "usage": {"prompt_tokens": 7}})));
-    let receiver = Standin::start(|_| Act::status(200, "{}"));
-    let desk =
-        Desk::with_brain("Knowledge: {k: {Paths: a.md, Embed: m}}\nLayers: [{Research: {Knowledge: k}}]", &host, "")
-            .file("b/a.md", "text")
-            .env("OTEL_EXPORTER_OTLP_ENDPOINT", &receiver.url())
-            .env("OTEL_EXPORTER_OTLP_PROTOCOL", "http/json");
+fn embeddings_are_counted_in_the_metrics() {
+    let host = embedding_host();
+    let desk = desk_with_embeddings(&host);
     let served = Served::start(&desk, &[]);
     served.answer("text");
     let metrics = served.request(Method::GET, "/metrics").send().unwrap().text().unwrap();
     assert_has(&metrics, &["swarm_embeddings_total", r#"outcome="ok"} 2"#, r#"direction="in"} 14"#]);
+}
+
+#[test]
+fn embeddings_are_traced() {
+    let host = embedding_host();
+    let receiver = Standin::start(|_| Act::status(200, "{}"));
+    let desk = desk_with_embeddings(&host)
+        .env("OTEL_EXPORTER_OTLP_ENDPOINT", &receiver.url())
+        .env("OTEL_EXPORTER_OTLP_PROTOCOL", "http/json");
+    let served = Served::start(&desk, &[]);
+    served.answer("text");
     served.process.signal("TERM");
     let spans: String = receiver.asked().iter().map(|asked| asked.body.to_string()).collect();
     assert_eq!(spans.matches(r#""name":"embeddings m""#).count(), 2);

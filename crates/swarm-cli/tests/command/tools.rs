@@ -66,25 +66,48 @@ fn the_tool_loop_runs_on_all_five_providers() {
             .file("b/brain.yaml", brain(&format!("URL: '{}'", server.url()), "Tools: s"))
             .file("b/models.yaml", entry(api, &host, ""));
         assert_eq!([desk.swarm(&["run", "b", "x"]).ok(), desk.swarm(&["resume", "last"]).ok()], ["3|7\n"; 2], "{api}");
-        assert_eq!((host.count(), tool_calls(&server)), (2, 2));
+        assert_eq!(host.count(), 2);
+        assert_eq!(tool_calls(&server), 2);
         assert_has(&host.asked()[1].body.to_string(), &[part, r#""description":"A tool.""#]);
     }
 }
 
 #[test]
-fn a_model_reaches_only_the_tools_it_is_offered_and_hears_of_its_mistakes() {
-    let (server, host) = (tool_server(), caller(json!([["hang", {}], ["add", "{\"a\": "], ["add", {"a": 1, "b": 1}]])));
-    let yaml = brain(&format!("URL: '{}', Headers: {{X-Token: hush-hush-hush}}", server.url()), "Tools: s.add");
-    let desk = Desk::with_brain(&yaml, &host, "");
+fn each_wrong_call_gets_its_error_while_the_right_one_runs() {
+    let server = tool_server();
+    // The server has `hang`, but the layer does not offer it.
+    let host = caller(json!([["hang", {}], ["add", "{\"a\": "], ["add", {"a": 1, "b": 1}]]));
+    let desk = Desk::with_brain(&brain(&format!("URL: '{}'", server.url()), "Tools: s.add"), &host, "");
     assert_eq!(
         desk.swarm(&["run", "b", "x"]).ok(),
-        "Error: there is no such tool. There are `add`.|Error: the arguments must be one JSON object.|2***\n"
+        "Error: there is no such tool. There are `add`.|Error: the arguments must be one JSON object.|2\n"
     );
-    desk.swarm(&["run", "b", "x", "--limit", "toolrounds=0"]).ends(1, &["ToolRounds"]);
     assert_eq!(tool_calls(&server), 1);
-    desk.file("b/brain.yaml", yaml.replace("s.add", "s.ad"))
-        .swarm(&["run", "b", "x"])
-        .ends(1, &["no tool `ad`", "`add`"]);
+}
+
+#[test]
+fn a_header_that_a_tool_repeats_is_masked() {
+    let server = tool_server();
+    let host = caller(json!([["add", {"a": 1, "b": 1}]]));
+    let yaml = brain(&format!("URL: '{}', Headers: {{X-Token: hush-hush-hush}}", server.url()), "Tools: s.add");
+    assert_eq!(Desk::with_brain(&yaml, &host, "").swarm(&["run", "b", "x"]).ok(), "2***\n");
+}
+
+#[test]
+fn no_tool_is_called_beyond_the_limit_on_rounds() {
+    let server = tool_server();
+    let host = caller(json!([["add", {"a": 1, "b": 1}]]));
+    let desk = desk_with_tools(&server, &host, "");
+    desk.swarm(&["run", "b", "x", "--limit", "toolrounds=0"]).ends(1, &["ToolRounds"]);
+    assert_eq!(tool_calls(&server), 0);
+}
+
+#[test]
+fn a_tool_that_the_server_lacks_is_named_with_those_that_it_has() {
+    let server = tool_server();
+    let host = Standin::echo();
+    let desk = Desk::with_brain(&brain(&format!("URL: '{}'", server.url()), "Tools: s.ad"), &host, "");
+    desk.swarm(&["run", "b", "x"]).ends(1, &["no tool `ad`", "`add`"]);
 }
 
 #[test]
@@ -95,22 +118,25 @@ fn a_refused_answer_does_not_repeat_its_tool_calls() {
         (answers, corrected) => Act::say(if corrected { answers[0] } else { "about three" }),
     });
     let desk = Desk::with_brain(&brain(&format!("URL: '{}'", server.url()), "Tools: s, Choices: [2, 3]"), &host, "");
-    assert_eq!((desk.swarm(&["run", "b", "x"]).ok(), tool_calls(&server)), ("3\n".into(), 1));
-    assert_eq!(
-        (host.asked()[0].prompt(), host.asked()[0].body.get("response_format")),
-        ("Go x\n\nReply with exactly one of: 2, 3", None)
-    );
+    assert_eq!(desk.swarm(&["run", "b", "x"]).ok(), "3\n");
+    assert_eq!(tool_calls(&server), 1);
+    assert_eq!(host.asked()[0].prompt(), "Go x\n\nReply with exactly one of: 2, 3");
+    assert_eq!(host.asked()[0].body.get("response_format"), None);
 }
 
 #[test]
-fn a_server_that_hangs_or_dies_is_named_and_a_call_in_doubt_is_not_repeated() {
+fn a_call_that_timed_out_is_not_repeated_on_resuming() {
     let (server, host) = (tool_server(), caller(json!([["hang", {}]])));
     let desk = Desk::with_brain(&brain(&format!("URL: '{}', Timeout: 2s", server.url()), "Tools: s"), &host, "");
     desk.swarm(&["run", "b", "x"]).ends(1, &["tool server `s`", "no answer within 2s to `hang`"]);
     desk.swarm(&["resume", "last"]).ends(3, &["not known whether the call of the tool `hang`"]);
     assert_has(&desk.swarm(&["resume", "last", "--reject"]).ok(), &["Do not repeat it"]);
     assert_eq!(tool_calls(&server), 1);
+}
 
+#[test]
+fn a_server_that_fails_to_start_is_named_with_the_cause() {
+    let host = Standin::echo();
     let cases = [
         ("[no-such-program]", "No such file"),
         ("[sh, -c, 'echo \"key: $MY_KEY.\" >&2']", "last said: key: ."),
@@ -166,7 +192,8 @@ fn a_call_that_is_written_as_text_is_run() {
         let host = Standin::start(move |asked| Act::say(asked.tool_answers().pop().unwrap_or(text)));
         let desk = desk_with_tools(&server, &host, "");
         assert_eq!([desk.swarm(&["run", "b", "x"]).ok(), desk.swarm(&["resume", "last"]).ok()], ["3\n"; 2], "{text}");
-        assert_eq!((host.count(), tool_calls(&server)), (2, 1));
+        assert_eq!(host.count(), 2);
+        assert_eq!(tool_calls(&server), 1);
     }
 }
 
