@@ -13,7 +13,7 @@ use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use crate::activities::Roll;
-use crate::server::{Server, fault, garbled, rest};
+use crate::server::{Server, fault, garbled, rest, with_kind};
 
 const WARNING: Duration = Duration::from_secs(5);
 const ERROR: Duration = Duration::from_secs(60);
