@@ -11,7 +11,9 @@
 //! ```
 //!
 //! A [`Loader`] takes the choices that the `swarm` command offers as flags, and [`Model`]s of your own. A [`Run`]
-//! adds events, checkpoints, batches and a [`Journal`], from which a run can be resumed.
+//! adds events, checkpoints, batches and a [`Journal`], from which a run can be resumed. A [`RunSpec`] sets all
+//! of that up from plain data that is stored with the run, so that the command and your program can each go on with
+//! the other's runs.
 
 mod batch;
 mod brain;
@@ -22,10 +24,12 @@ mod journal;
 mod load;
 mod models;
 mod paths;
+// It serves `swarm-temporal`, and may change in any version.
 #[doc(hidden)]
 pub mod remote;
 mod reply;
 mod report;
+mod runs;
 mod script;
 mod signal_path;
 mod stable;
@@ -39,26 +43,23 @@ pub use swarm_models::{
     Think, Tool, ToolCall, Vectors,
 };
 
-pub use self::brain::{Brain, Touch};
+pub use self::brain::{Brain, BrainSource, Touch};
 pub use self::engine::{Interrupt, Run};
 pub use self::home::Home;
 pub use self::journal::{History, HistoryError, Journal, PastRun, StoredEffect, StoredSignal};
-pub use self::load::Loader;
-#[doc(hidden)]
-pub use self::load::json_schemas;
+pub use self::load::{Loader, json_schemas};
 pub use self::models::Host;
 #[cfg(feature = "local")]
 pub use self::models::KeptModel;
 pub use self::report::{
-    Ballot, CallReport, Detail, EmbeddingReport, Event, Fate, LoadError, Mistake, Problem, Question, Ruling, Seconds,
-    Signal, Skipped, Status, Thought, Usage,
+    Ballot, CallReport, Detail, EmbeddingReport, Event, Fate, LoadError, Mistake, Outline, Plan, Problem, ProblemKind,
+    Question, Ruling, Seconds, Signal, Skipped, Status, Thought, Usage,
 };
-#[doc(hidden)]
-pub use self::report::{Outline, Plan};
+pub use self::runs::{
+    Allowed, BatchSpec, Choices, EvaluationSpec, PreparedRun, Resumption, RunSpec, SetupError, Work, WorkersSpec,
+};
 pub use self::table::{Table, TableRow};
 pub use self::world::Learned;
-
-// What is hidden serves the command and the server, and may change in any version.
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/library.md")]

@@ -6,8 +6,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 use clap_complete::Shell;
-use serde::{Deserialize, Serialize};
-use swarm_brain::Ruling;
+use swarm_brain::{EvaluationSpec, Ruling, RunSpec};
 
 const AFTER_HELP: &str = "\
 Try:   swarm run task-breaker \"Plan a village fair\"
@@ -200,20 +199,25 @@ pub enum Models {
     },
 }
 
-/// A run stores these, to set itself up again.
-#[derive(Args, Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Args)]
 pub struct BrainArgs {
     /// A folder, a YAML file, or the name of a built-in brain (`swarm new --help` lists them)
     pub brain: PathBuf,
     #[command(flatten)]
-    #[serde(flatten)]
     pub choices: Choices,
 }
 
+impl BrainArgs {
+    pub fn into_spec(self, store: Store) -> RunSpec {
+        let mut spec = RunSpec::new(self.brain);
+        spec.choices = self.choices.into();
+        spec.cache = store.cache;
+        spec
+    }
+}
+
 /// What the command line may change in a brain.
-#[derive(Args, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Args, Clone, Default, PartialEq)]
 pub struct Choices {
     /// Use this model for all of the brain's, or with OLD=NEW for one, as in ollama/llama3.2
     #[arg(long, value_name = "[OLD=]NEW")]
@@ -229,6 +233,20 @@ pub struct Choices {
     pub limit: Vec<(String, String)>,
     #[command(flatten)]
     pub allow: Allowed,
+}
+
+impl From<Choices> for swarm_brain::Choices {
+    fn from(flags: Choices) -> Self {
+        let mut choices = Self::default();
+        choices.replaced_models = flags.model;
+        choices.models_file = flags.models;
+        choices.vars = flags.var;
+        choices.limits = flags.limit;
+        choices.allow.read = flags.allow.read;
+        choices.allow.write = flags.allow.write;
+        choices.allow.net = flags.allow.net;
+        choices
+    }
 }
 
 #[derive(Args)]
@@ -272,8 +290,7 @@ fn host(text: &str) -> Result<String, &'static str> {
     plain.then(|| text.into()).ok_or("write one name without a scheme, as in host.docker.internal")
 }
 
-#[derive(Args, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Args, Clone, Default, PartialEq)]
 pub struct Allowed {
     /// Let tasks, replies and scripts choose what to read in this file or folder
     #[arg(long = "allow-read", value_name = "PATH")]
@@ -286,8 +303,7 @@ pub struct Allowed {
     pub net: Vec<String>,
 }
 
-#[derive(Args, Clone, Copy, Default, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Args, Clone, Copy, Default)]
 pub struct View {
     /// Print every layer's results
     #[arg(long)]
@@ -297,8 +313,19 @@ pub struct View {
     pub json: bool,
 }
 
-#[derive(Args, Clone, Copy, Default, Serialize, Deserialize)]
-#[serde(default)]
+impl View {
+    pub fn of(spec: &RunSpec) -> Self {
+        Self { all: spec.shows_all_layers, json: spec.shows_json }
+    }
+
+    pub fn add_to(self, mut spec: RunSpec) -> RunSpec {
+        spec.shows_all_layers |= self.all;
+        spec.shows_json |= self.json;
+        spec
+    }
+}
+
+#[derive(Args, Clone, Copy, Default)]
 pub struct Store {
     /// Reuse the replies to identical calls in earlier runs
     #[arg(long)]
@@ -308,9 +335,7 @@ pub struct Store {
     pub no_history: bool,
 }
 
-/// An evaluation stores these, to set itself up again.
-#[derive(Args, Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Args)]
 pub struct EvalArgs {
     /// CSV, TSV, JSON Lines or JSON
     pub file: PathBuf,
@@ -321,7 +346,7 @@ pub struct EvalArgs {
     #[arg(long, value_name = "COLUMN")]
     pub expect: String,
     /// exact (trimmed, without case), number (the last one in the result), contains, FILE.lua or judge:MODEL
-    #[arg(long, default_value = "exact")]
+    #[arg(long, default_value = "exact", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     pub scorer: String,
     /// Give the same rows to this model or brain; may be repeated
     #[arg(long, value_name = "MODEL_OR_BRAIN")]
@@ -347,8 +372,25 @@ pub struct EvalArgs {
     /// Exit with 1 if the brain scores less, as in 0.9 or 90%
     #[arg(long, value_name = "SCORE", value_parser = share)]
     pub min_score: Option<f64>,
-    #[arg(skip)]
-    pub fingerprint: String,
+}
+
+impl From<EvalArgs> for EvaluationSpec {
+    fn from(flags: EvalArgs) -> Self {
+        let mut spec = Self::default();
+        spec.file = flags.file;
+        spec.task = flags.task;
+        spec.expect = flags.expect;
+        spec.scorer = flags.scorer;
+        spec.against = flags.against;
+        spec.against_prompt = flags.against_prompt;
+        spec.rows = flags.rows;
+        spec.skip = flags.skip;
+        spec.seed = flags.seed;
+        spec.output = flags.output;
+        spec.report = flags.report;
+        spec.min_score = flags.min_score;
+        spec
+    }
 }
 
 fn share(text: &str) -> Result<f64, &'static str> {

@@ -7,17 +7,17 @@ use std::sync::Arc;
 use console::style;
 use serde_json::{Map, json};
 use swarm_brain::eval::{Evaluation, Scores};
-use swarm_brain::{Brain, Journal, Question, Run, Status, Table, TableRow, Thought};
+use swarm_brain::{PreparedRun, Problem, ProblemKind, Question, Run, Status, Table, TableRow, Thought};
 use tokio::runtime::Runtime;
 
+use crate::args::View;
 use crate::live::Live;
 use crate::output::Output;
 use crate::print::{self, aside, counted};
-use crate::recipe::Recipe;
 use crate::refusal::{Exit, Refusal, exit_code};
 use crate::runtime::runtime;
 use crate::traces::{Trace, Traces};
-use crate::{interrupt, review, temporal};
+use crate::{advice, interrupt, review, temporal};
 
 /// A summary names this many of the skipped or waiting tasks.
 const LISTED: usize = 5;
@@ -50,19 +50,9 @@ impl Driver {
     }
 
     /// One run, with its results and its summary printed.
-    pub fn think(
-        &self,
-        brain: &Brain,
-        recipe: &Recipe,
-        task: &str,
-        journal: Option<Journal>,
-    ) -> Result<Thought, Refusal> {
-        let (mut run, watchers) = self.set_up(brain, recipe, journal, None);
-        run = recipe.chat.iter().fold(run, |run, (input, result)| run.after(input, result));
-        if recipe.task_is_argument {
-            run = run.may_read(task);
-        }
-        if recipe.view.all {
+    pub fn think(&self, prepared: &PreparedRun, run: Run, task: &str, view: View) -> Result<Thought, Refusal> {
+        let (mut run, watchers) = self.watch(prepared, run, None);
+        if view.all {
             run = run.keep_signals();
         }
         if io::stdin().is_terminal() && io::stderr().is_terminal() {
@@ -71,7 +61,7 @@ impl Driver {
         }
         let thought = self.runtime.block_on(run.think(task));
         watchers.end(&thought);
-        print::results(&thought, recipe.view)?;
+        print::results(&thought, view)?;
         let mut leftovers = Leftovers::default();
         leftovers.add(&thought);
         watchers.summarise(&thought, &leftovers, None);
@@ -79,18 +69,8 @@ impl Driver {
         Ok(thought)
     }
 
-    pub fn batch(
-        &self,
-        brain: &Brain,
-        recipe: &Recipe,
-        table: &Table,
-        mut output: Output,
-        journal: Option<Journal>,
-    ) -> Exit {
-        let (mut run, watchers) = self.set_up(brain, recipe, journal, Some(table.len()));
-        if recipe.batch.as_ref().is_some_and(|batch| batch.output.is_some()) {
-            run = run.report_every_row();
-        }
+    pub fn batch(&self, prepared: &PreparedRun, run: Run, table: &Table, mut output: Output) -> Exit {
+        let (run, watchers) = self.watch(prepared, run, Some(table.len()));
         let mut leftovers = Leftovers::default();
         let mut is_whole = true;
         let sink = |row: &TableRow, thought: &Thought| {
@@ -100,8 +80,10 @@ impl Driver {
             let write = || output.write(row, thought, &Map::new());
             watchers.live.row_ended(thought.status, on_terminal, write).inspect_err(|_| is_whole = false)
         };
-        let thought = match &recipe.temporal {
-            Some(workers) => self.runtime.block_on(temporal::batch(&workers.address, brain, run, table, sink))?,
+        let thought = match &prepared.spec().workers {
+            Some(workers) => {
+                self.runtime.block_on(temporal::batch(&workers.address, prepared.brain(), run, table, sink))?
+            }
             None => self.runtime.block_on(run.batch(table, sink)),
         };
         watchers.end(&thought);
@@ -109,7 +91,7 @@ impl Driver {
         if is_whole {
             output.finish()?;
         }
-        if recipe.temporal.is_some() && thought.status == Status::Interrupted {
+        if !watchers.local && thought.status == Status::Interrupted {
             aside("The workers go on with the rows that they were sent. Resume within the server's retention time.");
         }
         watchers.summarise(&thought, &leftovers, Some(table.len()));
@@ -118,16 +100,12 @@ impl Driver {
 
     pub fn evaluate(
         &self,
-        brain: &Brain,
-        recipe: &Recipe,
+        prepared: &PreparedRun,
+        run: Run,
         evaluation: &Evaluation,
         mut output: Option<Output>,
-        journal: Option<Journal>,
     ) -> io::Result<(Thought, Option<Scores>)> {
-        let (mut run, watchers) = self.set_up(brain, recipe, journal, Some(evaluation.runs()));
-        if output.is_some() {
-            run = run.report_every_row();
-        }
+        let (run, watchers) = self.watch(prepared, run, Some(evaluation.runs()));
         let mut leftovers = Leftovers::default();
         let mut is_whole = true;
         let (thought, scores) = self.runtime.block_on(run.evaluate(evaluation, |row, mark, thought| {
@@ -148,25 +126,20 @@ impl Driver {
         Ok((thought, scores))
     }
 
-    fn set_up(&self, brain: &Brain, recipe: &Recipe, journal: Option<Journal>, rows: Option<usize>) -> (Run, Watchers) {
+    fn watch(&self, prepared: &PreparedRun, run: Run, rows: Option<usize>) -> (Run, Watchers) {
+        let brain = prepared.brain();
         let trace = self.traces.as_ref().map(|traces| Arc::new(traces.tracer().begin(brain.name())));
         let watchers = Watchers {
             live: Live::start(brain, rows),
             trace,
-            stored: journal.is_some(),
-            local: recipe.temporal.is_none(),
+            stored: run.id().is_some(),
+            local: prepared.spec().workers.is_none(),
         };
         let (live, trace) = (watchers.live.clone(), watchers.trace.clone());
-        let mut run = Run::new(brain).on_event(move |event| {
+        let run = run.on_event(move |event| {
             live.hear(event);
             trace.iter().for_each(|trace| trace.hear(event));
         });
-        if let Some(mut journal) = journal {
-            if recipe.store.cache {
-                journal.use_cache();
-            }
-            run = run.journal(journal);
-        }
         interrupt::set_current(Some(run.interrupter()));
         (run, watchers)
     }
@@ -211,7 +184,7 @@ impl Watchers {
             aside(format_args!("and {} more are waiting", waiting - questions.len()));
         }
         if let Some(problem) = &thought.error {
-            print::error(&problem.to_string(), problem.hint().unwrap_or_default());
+            print::error(&problem.to_string(), &advice::after(problem));
         }
 
         let resume = format!("swarm resume {}", thought.run);
@@ -229,13 +202,7 @@ impl Watchers {
             Status::Failed if batch.is_some() => {
                 format!("`{resume} --retry-failed` goes on, and tries failed rows again")
             }
-            Status::Limited
-                if thought
-                    .error
-                    .as_ref()
-                    .and_then(|problem| problem.hint())
-                    .is_some_and(|hint| hint.contains("--limit")) =>
-            {
+            Status::Limited if matches!(thought.error.as_ref().map(Problem::kind), Some(ProblemKind::Limit { .. })) => {
                 format!("`{resume}` with that `--limit` goes on from here")
             }
             _ => format!("`{resume}` goes on from here"),

@@ -2,10 +2,10 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use include_dir::{Dir, include_dir};
-use tempfile::TempDir;
+use swarm_brain::{BrainSource, Home, Loader};
 
 static BRAINS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/brains");
 
@@ -14,6 +14,12 @@ pub struct Example(&'static Dir<'static>);
 
 pub fn find(name: &str) -> Option<Example> {
     all().find(|example| example.name().eq_ignore_ascii_case(&name.replace('_', "-")))
+}
+
+/// A loader that knows them by their names.
+pub fn loader() -> Loader {
+    Loader::new(Home::from_env())
+        .built_in(|name| find(name).map(|example| example.source(Home::from_env().state())).transpose())
 }
 
 fn all() -> impl Iterator<Item = Example> {
@@ -46,14 +52,12 @@ impl Example {
         files.filter_map(|file| Some((file.path().strip_prefix(self.0.path()).ok()?, file.contents_utf8()?))).collect()
     }
 
-    /// Gives a folder to load it from. One with samples, which it reads while it runs, is kept in `state`.
-    pub fn unpack(self, state: &Path) -> io::Result<(PathBuf, TempDir)> {
+    /// One with samples, which it reads while it runs, is unpacked into `state`. The others stay in memory.
+    fn source(self, state: &Path) -> io::Result<BrainSource> {
         let files = self.files();
-        let fill = |folder: TempDir| {
-            files.iter().try_for_each(|(path, text)| write(&folder.path().join(path), text)).map(|()| folder)
-        };
         if files.iter().all(|(path, _)| path.extension().is_some_and(|ending| ending == "yaml" || ending == "lua")) {
-            return fill(tempfile::tempdir()?).map(|scratch| (scratch.path().into(), scratch));
+            let unwritten = BrainSource::at(state.join("examples").join(self.name()));
+            return Ok(files.iter().fold(unwritten, |source, (path, text)| source.file(path, *text)));
         }
         let mut version = DefaultHasher::new();
         files.hash(&mut version);
@@ -62,10 +66,11 @@ impl Example {
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
         folders.recursive(true).create(state.join("examples"))?;
-        let scratch = fill(tempfile::tempdir_in(state)?)?;
+        let scratch = tempfile::tempdir_in(state)?;
+        files.iter().try_for_each(|(path, text)| write(&scratch.path().join(path), text))?;
         // It fails if the folder is there already, whole.
         std::fs::rename(scratch.path(), &kept).or_else(|error| if kept.is_dir() { Ok(()) } else { Err(error) })?;
-        Ok((kept, scratch))
+        Ok(BrainSource::at(kept))
     }
 }
 

@@ -1,19 +1,21 @@
 //! The `swarm` command: a thin face on `swarm-brain`.
 
+mod advice;
 mod args;
 mod commands;
 mod driver;
 mod examples;
 mod interrupt;
 mod live;
+mod log;
 mod output;
-mod owner;
 mod print;
-mod recipe;
 mod refusal;
 mod review;
 mod runtime;
 mod scores;
+mod server_log;
+mod setup;
 #[cfg_attr(not(feature = "temporal"), path = "no_temporal.rs")]
 mod temporal;
 mod traces;
@@ -22,5 +24,6 @@ use std::process::ExitCode;
 
 fn main() -> ExitCode {
     let command = args::parse();
+    log::start_if_asked();
     ExitCode::from(commands::execute(command).unwrap_or_else(|refusal| refusal.report()))
 }

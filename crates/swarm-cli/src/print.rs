@@ -8,7 +8,7 @@ use std::time::Duration;
 use console::style;
 use indicatif::HumanCount;
 use serde::Serialize;
-use swarm_brain::{Signal, Thought, Usage};
+use swarm_brain::{Mistake, Signal, Thought, Usage};
 
 use crate::args::View;
 
@@ -34,6 +34,19 @@ pub fn aside(line: impl Display) {
 pub fn error(message: &str, hint: &str) {
     aside(format_args!("{} {}", style("error:").for_stderr().red().bold(), tame(message)));
     next_step(hint);
+}
+
+pub fn mistake(mistake: &Mistake) {
+    error(&mistake.to_string(), "");
+    line_and_next_step(mistake);
+}
+
+/// What follows the message of a mistake or a warning.
+pub fn line_and_next_step(mistake: &Mistake) {
+    for line in mistake.excerpt().unwrap_or_default().lines() {
+        aside(format_args!("  {}", tame(line)));
+    }
+    next_step(mistake.hint());
 }
 
 pub fn next_step(hint: &str) {

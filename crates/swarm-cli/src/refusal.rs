@@ -2,9 +2,9 @@
 
 use std::io;
 
-use swarm_brain::{HistoryError, LoadError, Problem, Status};
+use swarm_brain::{HistoryError, LoadError, Mistake, Problem, ProblemKind, SetupError, Status};
 
-use crate::print;
+use crate::{advice, print};
 
 pub const FAILED: u8 = 1;
 pub const USAGE: u8 = 2;
@@ -25,13 +25,18 @@ pub fn exit_code(status: Status) -> u8 {
 
 pub struct Refusal {
     code: u8,
-    /// Each with its next step.
-    errors: Vec<(String, String)>,
+    reason: Reason,
+}
+
+enum Reason {
+    Unsaid,
+    Problem { message: String, next_step: String },
+    Mistakes(Vec<Mistake>),
 }
 
 impl Refusal {
     pub fn usage(message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { code: USAGE, errors: vec![(message.into(), hint.into())] }
+        Self { code: USAGE, reason: Reason::Problem { message: message.into(), next_step: hint.into() } }
     }
 
     pub fn failure(message: impl Into<String>, hint: impl Into<String>) -> Self {
@@ -44,8 +49,10 @@ impl Refusal {
     }
 
     pub fn report(&self) -> u8 {
-        for (message, hint) in &self.errors {
-            print::error(message, hint);
+        match &self.reason {
+            Reason::Unsaid => {}
+            Reason::Problem { message, next_step } => print::error(message, next_step),
+            Reason::Mistakes(mistakes) => mistakes.iter().for_each(print::mistake),
         }
         self.code
     }
@@ -53,23 +60,34 @@ impl Refusal {
 
 impl From<LoadError> for Refusal {
     fn from(error: LoadError) -> Self {
-        Self {
-            code: USAGE,
-            errors: error.mistakes().iter().map(|mistake| (mistake.to_string(), mistake.hint().into())).collect(),
-        }
+        Self { code: USAGE, reason: Reason::Mistakes(error.mistakes().to_vec()) }
     }
 }
 
 impl From<HistoryError> for Refusal {
     fn from(error: HistoryError) -> Self {
-        Self { code: if error.is_misuse() { USAGE } else { FAILED }, ..Self::usage(error.to_string(), error.hint()) }
+        match error.kind() {
+            ProblemKind::NoSuchRun | ProblemKind::RunDeleted | ProblemKind::WrongRuling => Problem::from(error).into(),
+            _ => Self::failed(error.into()),
+        }
     }
 }
 
-/// A table that cannot be opened.
+impl From<SetupError> for Refusal {
+    fn from(error: SetupError) -> Self {
+        match error {
+            SetupError::Brain(mistakes) => mistakes.into(),
+            SetupError::Refused(problem) => problem.into(),
+            SetupError::History(error) => error.into(),
+            other => Self::failure(other.to_string(), ""),
+        }
+    }
+}
+
+/// Something wrong with what the user gave, such as a table that cannot be opened.
 impl From<Problem> for Refusal {
     fn from(problem: Problem) -> Self {
-        Self::usage(problem.to_string(), problem.hint().unwrap_or_default())
+        Self::usage(problem.to_string(), advice::after(&problem))
     }
 }
 
@@ -77,7 +95,7 @@ impl From<Problem> for Refusal {
 impl From<io::Error> for Refusal {
     fn from(error: io::Error) -> Self {
         match error.kind() {
-            io::ErrorKind::BrokenPipe => Self { code: 0, errors: Vec::new() },
+            io::ErrorKind::BrokenPipe => Self { code: 0, reason: Reason::Unsaid },
             _ => Self::failure(
                 format!("the output cannot be written: {error}"),
                 "make room for it; `swarm resume last` writes a run's output again",

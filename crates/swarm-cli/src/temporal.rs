@@ -5,14 +5,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use swarm_brain::remote::{self, RowWorker};
-use swarm_brain::{Brain, Loader, Run, Table, TableRow, Thought};
+use swarm_brain::{Brain, Loader, Run, RunSpec, Table, TableRow, Thought};
 pub use swarm_temporal::settle;
 use swarm_temporal::{Models, Workers};
 
 use crate::args::Choices;
-use crate::interrupt;
 use crate::print::{aside, tame, warning};
-use crate::recipe::{find, loader};
+use crate::{examples, interrupt};
+
 use crate::refusal::{Exit, Refusal};
 use crate::runtime::runtime;
 
@@ -40,17 +40,15 @@ pub fn worker(address: &str, brains: &[PathBuf], choices: &Choices) -> Exit {
         let message = "`--model`, `--var`, `--limit` and `--allow-*` are for brains, and none is named";
         return Err(Refusal::usage(message, "list the models to serve in a file, and give it as `--models`"));
     }
-    let loader = loader(choices);
+    let loader = swarm_brain::Choices::from(choices.clone()).apply_to(&equip(examples::loader()));
     let services = remote::services(&loader)?;
     let mut offers: Vec<_> =
         services.iter().map(|model| format!("the model {} ({} at once)", model.name, model.slots)).collect();
-    let (mut row_workers, mut scratch) = (Vec::new(), Vec::new());
+    let mut row_workers = Vec::new();
     for name in brains {
-        let (path, unpacked) = find(name)?;
-        let brain = loader.load(path)?;
+        let brain = RunSpec::new(name).load(&loader)?;
         offers.push(format!("the brain {} (version {})", brain.name(), remote::version(&brain)));
         row_workers.push(RowWorker::new(brain, |text| aside(warning(text)))?);
-        scratch.push(unpacked);
     }
     if offers.is_empty() {
         return Err(Refusal::usage("there is nothing to serve", "name a brain, or give `--models` a file of models"));

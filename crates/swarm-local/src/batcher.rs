@@ -72,6 +72,7 @@ impl Sequence {
 
     fn end(&mut self, ending: Result<Finish, Fault>) {
         self.ended = true;
+        tracing::debug!(target: LOG, tokens = self.job.tokens.len(), finish = ?ending.as_ref().map_err(|fault| fault.kind), "a call ends");
         drop(self.job.output.send(Output::End(ending)));
     }
 }
@@ -81,6 +82,8 @@ impl Generation {
         self.limit.min(self.tokens.len() + EXPECTED_REPLY)
     }
 }
+
+const LOG: &str = "swarm::batcher";
 
 fn broken(reason: impl std::fmt::Display) -> Fault {
     Fault::new(FaultKind::Rejected, format!("the embedded model failed: {reason}"))
@@ -132,6 +135,7 @@ impl Batcher {
         while let Some(job) = self.waiting.pop_front_if(|job| taken == 0 || taken + job.expected_tokens() <= self.room)
         {
             taken += job.expected_tokens();
+            tracing::debug!(target: LOG, prompt_tokens = job.tokens.len(), beside = self.running.len(), waiting = self.waiting.len(), "a call is admitted");
             self.running.push(Sequence { job, kv: Kv::new(&self.network.config), ended: false });
         }
     }
@@ -141,6 +145,7 @@ impl Batcher {
             return;
         }
         let shares = self.plan();
+        tracing::trace!(target: LOG, tokens_of_each_call = ?shares, "a step");
         let mut pieces = Vec::new();
         for (sequence, &share) in self.running.iter_mut().zip(&shares).filter(|(_, share)| **share > 0) {
             let outputs = usize::from(share == sequence.unread());
@@ -189,6 +194,7 @@ impl Batcher {
         let donors = self.running.iter().map(|other| &other.kv).chain(&self.remembered);
         let best = donors.map(|donor| (common_length(donor.tokens(), prompt), donor)).max_by_key(|best| best.0);
         if let Some((length, donor)) = best.filter(|best| best.0 > kv.tokens().len()) {
+            tracing::debug!(target: LOG, tokens = length, of = prompt.len() + 1, "a call takes over the start of its prompt");
             self.running[index].kv = donor.prefix(length);
         }
     }

@@ -1,16 +1,16 @@
 //! The brains that are served, each in its last good version.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
 use parking_lot::RwLock;
-use swarm_brain::{Brain, LoadError, Loader};
+use swarm_brain::{Brain, LoadError, Loader, PreparedRun, RunSpec, SetupError};
 use tokio_util::sync::CancellationToken;
 use walkdir::{DirEntry, WalkDir};
 
-use crate::Owner;
 use crate::fault::{Fault, excerpt};
+use crate::observer::Observer;
 
 /// Polling a few files also works on the network drives and container mounts that send no notice of a change.
 const POLL: Duration = Duration::from_millis(250);
@@ -23,7 +23,8 @@ pub(crate) struct Catalog {
 }
 
 struct Entry {
-    path: PathBuf,
+    /// The same for each way to name its brain.
+    real_path: PathBuf,
     current: RwLock<Served>,
 }
 
@@ -31,6 +32,8 @@ struct Entry {
 pub(crate) struct Served {
     pub name: Arc<str>,
     pub brain: Brain,
+    /// How its runs are set up.
+    pub spec: Arc<RunSpec>,
     pub loaded: SystemTime,
     /// What is wrong with its files as they are now.
     pub mistakes: Option<Arc<str>>,
@@ -38,8 +41,8 @@ pub(crate) struct Served {
 }
 
 impl Served {
-    fn new(name: Arc<str>, brain: Brain) -> Self {
-        Self { name, brain, loaded: SystemTime::now(), mistakes: None, bare: Arc::default() }
+    fn new(name: Arc<str>, brain: Brain, spec: Arc<RunSpec>) -> Self {
+        Self { name, brain, spec, loaded: SystemTime::now(), mistakes: None, bare: Arc::default() }
     }
 
     /// Its first model alone, if it calls any. This may read files.
@@ -49,6 +52,28 @@ impl Served {
         }
         self.brain.bare_model().map(|made| self.bare.get_or_init(|| made).clone())
     }
+}
+
+/// A built-in brain has only its name.
+fn real_path(given: &Path) -> PathBuf {
+    let path = std::fs::canonicalize(given).unwrap_or_else(|_| given.into());
+    match (path.parent(), path.file_name().and_then(|name| name.to_str())) {
+        (Some(folder), Some("brain.yaml" | "brain.yml")) => folder.into(),
+        _ => path,
+    }
+}
+
+/// The name under which a brain is served: that of its folder or its file.
+pub fn served_name(given: &Path) -> String {
+    let path = real_path(given);
+    let name = if path.is_file() { path.file_stem() } else { path.file_name() };
+    name.unwrap_or("brain".as_ref()).display().to_string()
+}
+
+fn describe(error: &SetupError) -> String {
+    let SetupError::Brain(error) = error else { return error.to_string() };
+    let lines: Vec<_> = error.mistakes().iter().map(|mistake| format!("{mistake}; {}", mistake.hint())).collect();
+    lines.join("\n")
 }
 
 /// Each file with its length and the time of its last change.
@@ -64,11 +89,25 @@ fn stamps(brain: &Brain) -> Stamps {
 }
 
 impl Catalog {
-    pub fn load(loader: Loader, brains: Vec<(String, PathBuf)>) -> Result<Self, LoadError> {
-        let entry = |(name, path): (String, PathBuf)| {
-            Ok(Entry { current: RwLock::new(Served::new(name.into(), loader.load(&path)?)), path })
+    pub fn load(loader: Loader, specs: Vec<RunSpec>) -> Result<Self, SetupError> {
+        let entry = |spec: RunSpec| {
+            let real_path = real_path(&spec.brain);
+            let served = Served::new(served_name(&spec.brain).into(), spec.load(&loader)?, spec.into());
+            Ok(Entry { real_path, current: RwLock::new(served) })
         };
-        Ok(Self { entries: brains.into_iter().map(entry).collect::<Result<_, LoadError>>()?, loader })
+        Ok(Self { entries: specs.into_iter().map(entry).collect::<Result<_, SetupError>>()?, loader })
+    }
+
+    /// The served brain that would go on with a stored run just as that began.
+    pub fn serving(&self, spec: &RunSpec) -> Option<Served> {
+        let path = real_path(&spec.brain);
+        let served = self.entries.iter().find(|entry| entry.real_path == path)?.current.read().clone();
+        let is_one_task = spec.batch.is_none() && spec.evaluation.is_none();
+        (is_one_task && spec.folder == served.spec.folder && spec.choices == served.spec.choices).then_some(served)
+    }
+
+    pub fn prepare(&self, served: &Served, spec: RunSpec) -> Result<PreparedRun, SetupError> {
+        spec.prepare_with(served.brain.clone(), &self.loader)
     }
 
     pub fn all(&self) -> impl Iterator<Item = Served> {
@@ -86,7 +125,7 @@ impl Catalog {
     }
 
     /// Loads each brain again when its files have changed and then rested.
-    pub fn watch(&self, owner: &dyn Owner, closing: &CancellationToken) {
+    pub fn watch(&self, observer: &dyn Observer, closing: &CancellationToken) {
         let mut loaded: Vec<_> = self.all().map(|served| stamps(&served.brain)).collect();
         let mut before = loaded.clone();
         for poll in (0..POLLS_BETWEEN_RETRIES).cycle().take_while(|_| !closing.is_cancelled()) {
@@ -94,7 +133,7 @@ impl Catalog {
             for (at, served) in self.all().enumerate() {
                 let now = stamps(&served.brain);
                 if now == before[at] && (now != loaded[at] || (poll == 0 && served.mistakes.is_some())) {
-                    self.reload(&self.entries[at], served, owner);
+                    self.reload(&self.entries[at], served, observer);
                     loaded[at].clone_from(&now);
                 }
                 before[at] = now;
@@ -102,18 +141,17 @@ impl Catalog {
         }
     }
 
-    fn reload(&self, entry: &Entry, old: Served, owner: &dyn Owner) {
-        match self.loader.load(&entry.path) {
+    fn reload(&self, entry: &Entry, old: Served, observer: &dyn Observer) {
+        match old.spec.load(&self.loader) {
             Ok(brain) => {
-                *entry.current.write() = Served::new(old.name.clone(), brain);
-                owner.reloaded(&old.name, None);
+                *entry.current.write() = Served::new(old.name.clone(), brain, old.spec.clone());
+                observer.reloaded(&old.name, None);
             }
             Err(error) => {
-                let lines = error.mistakes().iter().map(|mistake| format!("{mistake}; {}", mistake.hint()));
-                let mistakes = Some(lines.collect::<Vec<_>>().join("\n").into());
+                let mistakes = Some(describe(&error).into());
                 if mistakes != old.mistakes {
                     entry.current.write().mistakes = mistakes;
-                    owner.reloaded(&old.name, Some(&error));
+                    observer.reloaded(&old.name, Some(&error));
                 }
             }
         }

@@ -3,7 +3,9 @@
 use std::fmt;
 
 use axum::http::StatusCode;
-use swarm_brain::{HistoryError, Status, Thought};
+use swarm_brain::{HistoryError, Problem, ProblemKind, SetupError, Status, Thought};
+
+pub(crate) const WHAT_IS_WAITING: &str = "GET /swarm/checkpoints lists what is waiting now";
 
 #[derive(Debug, Clone)]
 pub(crate) struct Fault {
@@ -46,11 +48,26 @@ impl Fault {
         let Some(problem) = thought.error.as_ref().filter(|_| thought.status != Status::Interrupted) else {
             return Self::new(StatusCode::SERVICE_UNAVAILABLE, "the run was interrupted", onward);
         };
-        Self::internal(problem.to_string(), problem.hint().map_or(onward.into(), |hint| format!("{hint}; {onward}")))
+        Self::internal(
+            problem.to_string(),
+            next_step(problem).map_or(onward.into(), |step| format!("{step}; {onward}")),
+        )
     }
 
     pub fn code(self, code: &'static str) -> Self {
         Self { code: Some(code), ..self }
+    }
+}
+
+/// Worded for a client or a person at the page, who has no command line.
+fn next_step(problem: &Problem) -> Option<String> {
+    match (problem.kind(), problem.hint()) {
+        (ProblemKind::Limit { .. }, Some(hint)) => {
+            Some(format!("{hint}, unless the server was started with this limit"))
+        }
+        (ProblemKind::NoReply, None) => Some("check that the brain's hosts are up".into()),
+        (ProblemKind::WrongRuling, Some(hint)) => Some(format!("{hint}; {WHAT_IS_WAITING}")),
+        (_, hint) => hint.map(String::from),
     }
 }
 
@@ -62,7 +79,28 @@ impl fmt::Display for Fault {
 
 impl From<HistoryError> for Fault {
     fn from(error: HistoryError) -> Self {
-        Self::internal(error.to_string(), error.hint())
+        Problem::from(error).into()
+    }
+}
+
+impl From<Problem> for Fault {
+    fn from(problem: Problem) -> Self {
+        let status = match problem.kind() {
+            ProblemKind::NoSuchRun => StatusCode::NOT_FOUND,
+            ProblemKind::RunDeleted | ProblemKind::RunInProgress | ProblemKind::WrongRuling => StatusCode::CONFLICT,
+            _ => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        Self::new(status, problem.to_string(), next_step(&problem).unwrap_or_default())
+    }
+}
+
+impl From<SetupError> for Fault {
+    fn from(error: SetupError) -> Self {
+        match error {
+            SetupError::History(error) => error.into(),
+            SetupError::Refused(problem) => problem.into(),
+            other => Self::internal(other.to_string(), "mend the brain's files"),
+        }
     }
 }
 

@@ -9,81 +9,40 @@ mod http;
 mod manager;
 mod mcp;
 mod metrics;
-
-use std::path::PathBuf;
+mod observer;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::Value;
-use swarm_brain::{Brain, Event, History, HistoryError, Home, LoadError, Loader, Thought};
+use swarm_brain::{History, Home, Loader, RunSpec, SetupError};
 use tokio::net::TcpListener;
 
 use self::catalog::Catalog;
+pub use self::catalog::served_name;
 pub use self::http::{Access, share};
 use self::manager::RunManager;
+pub use self::observer::{Observer, Watcher};
 
 /// How long runs and replies get to end once the server is told to stop. A journal is safe however it ends.
 const GRACE: Duration = Duration::from_secs(4);
-
-/// The earlier inputs and results of a conversation.
-pub type Chat = Vec<(String, String)>;
-
-/// The program that runs the server. It knows how a run is set up again, and how to talk to its user.
-pub trait Owner: Send + Sync + 'static {
-    /// The setup of a new run, and the recipe to store with it.
-    fn prepare(&self, brain: &str, chat: Chat) -> (Setup, Value);
-    /// The setup of a stored run, if a served brain would go on with it just as it began.
-    fn recognise(&self, recipe: &Value) -> Option<Setup>;
-    /// Something to hear one pass over a run.
-    fn watch(&self, brain: &Brain) -> Arc<dyn Watcher>;
-    /// A brain's files have changed. If they have mistakes, the version before goes on serving.
-    fn reloaded(&self, name: &str, mistakes: Option<&LoadError>);
-}
-
-/// Hears one pass over a run.
-pub trait Watcher: Send + Sync {
-    /// As [`Run::on_event`](swarm_brain::Run::on_event).
-    fn hear(&self, event: Event<'_>);
-    /// The pass is over.
-    fn end(&self, thought: &Thought);
-}
-
-/// What a run needs beside its task.
-pub struct Setup {
-    /// The name under which its brain is served.
-    pub brain: String,
-    /// The turns before it.
-    pub chat: Chat,
-    /// Whether it may read what its task names. Only a run that began on a command line may.
-    pub may_read: bool,
-    /// Whether it reuses the replies of earlier runs.
-    pub cache: bool,
-}
-
-/// The brains to serve, loaded.
-pub struct Brains(Catalog);
-
-impl Brains {
-    /// Loads each brain from its path, to be served under its name.
-    ///
-    /// # Errors
-    /// With the mistakes of the first that has any.
-    pub fn load(loader: Loader, brains: Vec<(String, PathBuf)>) -> Result<Self, LoadError> {
-        Catalog::load(loader, brains).map(Self)
-    }
-}
 
 /// Runs brains for clients.
 pub struct Server(Arc<RunManager>);
 
 impl Server {
-    /// It takes up to `queue` runs at once.
+    /// Serves the brain of each spec under its [name](served_name), and takes up to `queue` runs at once.
     ///
     /// # Errors
-    /// If the history cannot be opened.
-    pub fn new(brains: Brains, home: &Home, owner: impl Owner, queue: usize) -> Result<Self, HistoryError> {
+    /// With the mistakes of the first brain that has any, or if the history cannot be opened.
+    pub fn new(
+        specs: Vec<RunSpec>,
+        loader: Loader,
+        home: &Home,
+        observer: impl Observer,
+        queue: usize,
+    ) -> Result<Self, SetupError> {
+        let catalog = Catalog::load(loader, specs)?;
         let histories = (History::open(home)?, History::open(home)?);
-        Ok(Self(Arc::new(RunManager::new(brains.0, histories, Box::new(owner), queue))))
+        Ok(Self(Arc::new(RunManager::new(catalog, histories, Box::new(observer), queue))))
     }
 
     /// Serves HTTP until `stop`, and then interrupts every run.
@@ -111,7 +70,7 @@ impl Server {
 
     async fn work_until<T>(&self, end: impl Future<Output = T>) -> T {
         let manager = self.0.clone();
-        std::thread::spawn(move || manager.catalog.watch(&*manager.owner, &manager.closing));
+        std::thread::spawn(move || manager.catalog.watch(&*manager.observer, &manager.closing));
         end.await
     }
 }

@@ -10,7 +10,7 @@ use crate::engine::state::Session;
 use crate::paths::real;
 use crate::text::{Text, same_name};
 use crate::threads::off_thread;
-use crate::{Brain, Problem, Run, Table, TableRow, Thought};
+use crate::{Brain, Problem, ProblemKind, Run, Table, TableRow, Thought};
 
 impl Run {
     /// Passes each row's task through the brain, and gives `sink` the rows in their order. A column that is named
@@ -64,7 +64,11 @@ pub(crate) fn vars_in<'a>(
 
 pub(crate) fn task_of(row: &TableRow, text: &str) -> Result<Text, Problem> {
     match text.trim() {
-        "" => Err(Problem::new(format!("row {} has no task", row.number), "fill it in, and start anew with `--cache`")),
+        "" => Err(Problem::of_kind(
+            ProblemKind::MustStartAnew,
+            format!("row {} has no task", row.number),
+            "fill it in, and start anew",
+        )),
         task => Ok(task.into()),
     }
 }
@@ -83,8 +87,8 @@ async fn read(session: &Session, table: &Table, row: &TableRow) -> Result<String
         }
         let text = brain.read_file(path)?;
         if table.has_changed(&row) {
-            let hint = "start a new batch; `--cache` reuses the replies so far";
-            return Err(Problem::new(format!("{path} has changed since the batch began"), hint));
+            let message = format!("{path} has changed since the batch began");
+            return Err(Problem::of_kind(ProblemKind::MustStartAnew, message, "start a new batch"));
         }
         Ok(text)
     })

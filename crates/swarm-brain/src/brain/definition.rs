@@ -4,17 +4,18 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use swarm_models::Settings;
 
 use super::form::FormRule;
 use super::limits::Limits;
+use super::source::BrainSource;
 use super::steps::{Checkpoint, Command, Context, OnError, Publication, Reduce, Repeat, Research, Toolbox};
 use super::template::Template;
 use crate::models::PooledModel;
-use crate::report::Place;
+use crate::report::{Place, SourceTexts};
 use crate::script::{Function, Scripts};
 use crate::text::Text;
 use crate::world::World;
@@ -27,7 +28,6 @@ pub struct Brain(pub(crate) Arc<Definition>);
 pub(crate) struct Definition {
     pub name: String,
     pub description: String,
-    pub folder: PathBuf,
     /// A hash of its files.
     pub files_hash: i64,
     /// A hash of what it does, which is the same on any machine whatever its models.
@@ -45,6 +45,13 @@ pub(crate) struct Definition {
     pub secrets: Vec<swarm_models::Secret>,
     /// What reading its files has found that is valid and surely not meant.
     pub warnings: Vec<Mistake>,
+    /// The texts of its files, from which warnings show their lines.
+    pub texts: SourceTexts,
+    /// The `models.yaml` that it was given as text, which the brains beside it need too.
+    pub models_text: Option<String>,
+    /// Where its paths start. That is the current folder if it is only text.
+    pub folder: PathBuf,
+    pub is_only_text: bool,
     /// What each run of it warns of at its start.
     pub notices: Vec<String>,
     pub world: World,
@@ -67,16 +74,9 @@ pub(crate) trait ModelDirectory: Send + Sync {
     /// How many calls all hosts of the pool can hold at once.
     fn slots(&self) -> usize;
 
-    /// Loads a brain that is to run in the same session as `first`, whose directory this is.
-    fn load_beside(&self, first: &Brain, beside: Beside<'_>, place: &Place) -> Result<Brain, LoadError>;
-}
-
-/// A brain that runs beside another. It takes those of the other's overridden `Vars` that it has, and no replaced model.
-#[derive(Clone, Copy)]
-pub(crate) enum Beside<'a> {
-    At(&'a Path),
-    /// From this YAML, with the other's models.
-    Written(&'a str),
+    /// Loads a brain that is to run in the same session as `first`, whose directory this is. It takes those of the
+    /// first one's overridden `Vars` that it has, and no replaced model.
+    fn load_beside(&self, first: &Brain, source: &BrainSource, place: &Place) -> Result<Brain, LoadError>;
 }
 
 /// What a task meets next.

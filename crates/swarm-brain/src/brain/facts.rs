@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Backend;
-use super::definition::{Beside, Brain};
+use super::definition::Brain;
+use super::source::BrainSource;
 use crate::report::Place;
 use crate::world::document;
 use crate::{Host, LoadError, Problem};
@@ -22,7 +23,6 @@ impl Brain {
     }
 
     /// The bytes that a task may have: its `Limits.TextSize`.
-    #[doc(hidden)]
     pub fn largest_task(&self) -> usize {
         self.0.limits.text_size
     }
@@ -36,13 +36,11 @@ impl Brain {
     }
 
     /// Whether it, or a brain inside it, may wait for a person.
-    #[doc(hidden)]
-    pub fn has_checkpoints(&self) -> bool {
+    pub(crate) fn has_checkpoints(&self) -> bool {
         self.family().iter().flat_map(|brain| &brain.0.layers).any(|layer| layer.checkpoint.is_some())
     }
 
     /// Whether it, or a brain inside it, publishes or calls tools.
-    #[doc(hidden)]
     pub fn acts(&self) -> bool {
         self.family()
             .iter()
@@ -51,7 +49,6 @@ impl Brain {
     }
 
     /// The files and folders in which a change may change it, whether they exist yet or not.
-    #[doc(hidden)]
     pub fn sources(&self) -> Vec<PathBuf> {
         let mut sources: Vec<_> = self.family().iter().flat_map(|brain| brain.0.sources.clone()).collect();
         sources.sort();
@@ -63,7 +60,6 @@ impl Brain {
     ///
     /// # Errors
     /// If the files that name the model have been spoiled since this brain was loaded.
-    #[doc(hidden)]
     pub fn bare_model(&self) -> Result<Option<Self>, LoadError> {
         let first = |brain: &Self| {
             let model = &brain
@@ -100,7 +96,11 @@ impl Brain {
     /// A brain of one layer, which knows this one's models. `purpose` is where its mistakes are said to stand.
     pub(crate) fn one_layer(&self, name: &str, layer: serde_json::Value, purpose: &str) -> Result<Self, LoadError> {
         let yaml = serde_json::json!({"Brain": name, "Layers": [layer]}).to_string();
-        self.0.models.load_beside(self, Beside::Written(&yaml), &Place::whole(purpose))
+        let folder = if self.0.is_only_text { Path::new("") } else { &self.0.folder };
+        let mut source = BrainSource::at(folder).file("brain.yaml", yaml);
+        source.purpose = Some(purpose.into());
+        source.files.extend(self.0.models_text.clone().map(|text| ("models.yaml".into(), text)));
+        self.0.models.load_beside(self, &source, &Place::whole(purpose))
     }
 
     /// This brain and all those inside it, each once.

@@ -5,16 +5,19 @@ mod facts;
 mod form;
 mod limits;
 mod outline;
+mod source;
 mod steps;
 mod template;
 mod touches;
 
 pub use self::definition::Brain;
 pub(crate) use self::definition::{
-    Backend, Beside, By, Decide, Definition, Layer, ModelDirectory, Neuron, Panel, Qa, ResolvedModel, Stage,
+    Backend, By, Decide, Definition, Layer, ModelDirectory, Neuron, Panel, Qa, ResolvedModel, Stage,
 };
 pub(crate) use self::form::{Check, FormKind, FormRule};
 pub(crate) use self::limits::Limits;
+pub use self::source::BrainSource;
+pub(crate) use self::source::Change;
 pub(crate) use self::steps::{
     Checkpoint, Command, Context, OnError, Publication, Reduce, Repeat, Research, TargetTemplate, Toolbox,
 };

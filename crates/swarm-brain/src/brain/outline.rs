@@ -10,7 +10,6 @@ use crate::{Outline, Plan};
 
 impl Brain {
     /// Its layers, and the slots of its hosts. Models that take turns on one Ollama share that host's slots.
-    #[doc(hidden)]
     pub fn plan(&self) -> Plan {
         let mut hosts = Vec::<(String, usize)>::new();
         for host in self.hosts().iter().filter(|host| !host.embeds) {

@@ -36,6 +36,7 @@ pub(crate) type Meaning = Result<Slot, String>;
 pub(crate) struct Unknown {
     /// The number of lines before it.
     pub line: usize,
+    pub written: String,
     pub message: String,
     pub hint: String,
 }
@@ -69,6 +70,7 @@ impl Template {
                 Some((_, Err(why))) => {
                     unknown.push(Unknown {
                         line,
+                        written: format!("%%{name}%%"),
                         message: format!("`%%{name}%%` cannot be used here"),
                         hint: why.clone(),
                     });
@@ -76,7 +78,12 @@ impl Template {
                 None => {
                     let usable = names.iter().filter(|(_, meaning)| meaning.is_ok()).map(|(name, _)| name.as_str());
                     let hint = format!("{} (your own names go in `Vars`; `%%%%` writes `%%`)", suggest(name, usable));
-                    unknown.push(Unknown { line, message: format!("unknown placeholder `%%{name}%%`"), hint });
+                    unknown.push(Unknown {
+                        line,
+                        written: format!("%%{name}%%"),
+                        message: format!("unknown placeholder `%%{name}%%`"),
+                        hint,
+                    });
                 }
             }
             rest = tail;

@@ -24,12 +24,12 @@ use self::samples::Decision;
 pub use self::samples::{Band, Decisions};
 use self::scorer::Scorer;
 use crate::batch::{rows, task_of, vars_in};
-use crate::brain::{Beside, By, Layer, Slot, Template};
+use crate::brain::{BrainSource, By, Layer, Slot, Template};
 use crate::engine::run::{Start, think_row};
 use crate::engine::state::Session;
 use crate::report::Place;
 use crate::stable::mix;
-use crate::{Brain, LoadError, Problem, Run, Signal, Status, Table, TableRow, Thought};
+use crate::{Brain, LoadError, Problem, ProblemKind, Run, Signal, Status, Table, TableRow, Thought};
 
 /// Labelled rows, the contenders, and how their results are scored.
 #[derive(Clone)]
@@ -57,9 +57,9 @@ impl Evaluation {
     /// # Errors
     /// If the file cannot be read as a table, has no rows, or lacks a column.
     pub fn new(brain: &Brain, file: impl AsRef<Path>, task: Option<&str>, expect: &str) -> Result<Self, Problem> {
-        let table = Table::open(file, Some(expect)).map_err(|problem| match problem.hint() {
-            Some(hint) if hint.contains("--task") => {
-                Problem::new(&problem.message, "name the column of right answers with `--expect`")
+        let table = Table::open(file, Some(expect)).map_err(|problem| match problem.kind {
+            ProblemKind::UnknownColumn { .. } => {
+                Problem::wrong_choice("expect", problem.message, "name the column of right answers")
             }
             _ => problem,
         })?;
@@ -67,15 +67,16 @@ impl Evaluation {
             table.columns().iter().filter(|name| !name.is_empty() && *name != table.task_column()).collect();
         let task = match (task, &others[..]) {
             (Some(template), _) if template.contains("%%") => {
-                Template::over(template, table.columns()).map_err(|problem| problem.about("`--task`"))?
+                Template::over(template, table.columns()).map_err(|problem| problem.about("the task's template"))?
             }
             (None, [only]) => Template::of(Slot::Var((*only).clone())),
             (column, _) => Template::of(Slot::Var(table.columns()[table.column(column.unwrap_or("task"))?].clone())),
         };
         if task.uses(&Slot::Var(table.task_column().into())) {
-            return Err(Problem::new(
+            return Err(Problem::wrong_choice(
+                "task",
                 format!("the task holds `{}`, which is the expected result", table.task_column()),
-                "give `--task` other columns",
+                "make the task of other columns",
             ));
         }
         let entrants = vec![Entrant { name: brain.name().into(), brain: brain.clone(), prompt: None }];
@@ -93,7 +94,11 @@ impl Evaluation {
         let mut numbers: Vec<_> = numbers.into_iter().skip(skip).take(rows).collect();
         numbers.sort_unstable();
         let none = || {
-            Problem::new(format!("the sample has none of the {} rows", self.table.len()), "change `--rows` or `--skip`")
+            let message = format!("the sample has none of the {} rows", self.table.len());
+            match rows {
+                0 => Problem::wrong_choice("rows", message, "take at least one row"),
+                _ => Problem::wrong_choice("skip", message, "leave out fewer rows"),
+            }
         };
         self.sample = Some(Some(numbers).filter(|numbers| !numbers.is_empty()).ok_or_else(none)?);
         Ok(())
@@ -118,13 +123,14 @@ impl Evaluation {
     /// # Errors
     /// With its mistakes.
     pub fn against_brain(&mut self, path: impl AsRef<Path>) -> Result<(), LoadError> {
-        let path = path.as_ref();
+        self.against_source(&BrainSource::at(path.as_ref()))
+    }
+
+    pub(crate) fn against_source(&mut self, source: &BrainSource) -> Result<(), LoadError> {
         let first = self.brain();
-        first
-            .0
-            .models
-            .load_beside(first, Beside::At(path), &Place::whole(path.display()))
-            .map(|brain| self.enter(brain, None))
+        let brain = first.0.models.load_beside(first, source, &Place::whole(source.path.display()))?;
+        self.enter(brain, None);
+        Ok(())
     }
 
     /// Adds one call to a model that the first brain could name. `prompt` is a template, as in a layer.
@@ -158,13 +164,11 @@ impl Evaluation {
     }
 
     /// The contenders' brains.
-    #[doc(hidden)]
     pub fn brains(&self) -> impl Iterator<Item = &Brain> {
         self.entrants.iter().map(|entrant| &entrant.brain)
     }
 
     /// Its rows times its contenders.
-    #[doc(hidden)]
     pub fn runs(&self) -> usize {
         self.sample.as_ref().map_or(self.table.len(), Vec::len) * self.entrants.len()
     }
@@ -220,7 +224,7 @@ impl Evaluation {
             _ => Ok(false),
         };
         if let Err(why) = &verdict {
-            thought.error = Some(Problem::new(why, "check `--scorer`"));
+            thought.error = Some(Problem::wrong_choice("scorer", why, "check the scorer"));
         }
         let skipped =
             thought.skipped.first().filter(|_| thought.results.is_empty()).map(|skipped| skipped.error.clone());

@@ -61,12 +61,14 @@ impl Scorer {
         let modules = [(name.to_string(), LuaSource { file: place.file.clone(), code })].into();
         let scripts = Scripts::new(None, modules, limits.script_time, limits.script_memory);
         let function = scripts.function(&name, Value::Null, Gives::Boolean);
-        let function = function.map_err(|Unusable { at, message, hint }| match at {
-            Some((_, 0)) if message.contains("does not define") => place.mistake(
+        let function = function.map_err(|Unusable { at, message, hint, is_missing_from_its_file }| {
+            match is_missing_from_its_file {
+true => place.mistake(
                 message,
                 "write `function NAME(result, expected, row)` in NAME.lua, with only letters, digits and `_` in NAME",
             ),
-            _ => place.at(at.map_or(0, |at| at.1)).mistake(message, hint),
+            false => place.at(at.map_or(0, |at| at.1)).mistake(message, hint),
+        }
         })?;
         Ok(Self::Lua(Arc::new((scripts, function))))
     }

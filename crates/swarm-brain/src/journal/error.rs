@@ -1,35 +1,30 @@
 //! Why the history cannot be used.
 
-use crate::Problem;
-
-impl From<crate::HistoryError> for Problem {
-    fn from(error: crate::HistoryError) -> Self {
-        Self::new(error.to_string(), error.hint())
-    }
-}
+use crate::{Problem, ProblemKind};
 
 /// Why the history cannot be read or written. Whatever it held before is unharmed.
 #[derive(Debug, Clone, thiserror::Error)]
-#[error("{message}")]
-pub struct HistoryError {
-    pub(super) message: String,
-    pub(super) hint: String,
-    pub(super) misuse: bool,
-}
+#[error("{0}")]
+pub struct HistoryError(pub(super) Problem);
 
 impl HistoryError {
-    pub(super) fn misuse(message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { message: message.into(), hint: hint.into(), misuse: true }
+    pub(super) fn new(kind: ProblemKind, message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self(Problem::of_kind(kind, message, hint))
+    }
+
+    /// What sort of thing went wrong.
+    pub fn kind(&self) -> &ProblemKind {
+        self.0.kind()
     }
 
     /// What to do about it.
     pub fn hint(&self) -> &str {
-        &self.hint
+        self.0.hint().unwrap_or_default()
     }
+}
 
-    /// Whether the store is well, and what was asked for is not in it.
-    #[doc(hidden)]
-    pub fn is_misuse(&self) -> bool {
-        self.misuse
+impl From<HistoryError> for Problem {
+    fn from(error: HistoryError) -> Self {
+        error.0
     }
 }

@@ -5,14 +5,18 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::HistoryError;
-use crate::home;
+use crate::{ProblemKind, home};
 
-pub(super) const MAKE_WRITABLE: &str =
-    "make it writable, set SWARM_HOME to a folder that is, or run with `--no-history`";
+pub(super) const MAKE_WRITABLE: &str = "make it writable, or set SWARM_HOME to a folder that is";
 
 pub(super) fn unwritable(path: &Path, error: &io::Error) -> HistoryError {
-    let hint = if error.kind() == io::ErrorKind::StorageFull { "free some space on that disk" } else { MAKE_WRITABLE };
-    HistoryError { message: format!("cannot write to {}: {error}", path.display()), hint: hint.into(), misuse: false }
+    let message = format!("cannot write to {}: {error}", path.display());
+    match error.kind() {
+        io::ErrorKind::StorageFull => {
+            HistoryError::new(ProblemKind::HistoryUnavailable, message, "free some space on that disk")
+        }
+        _ => HistoryError::new(ProblemKind::HistoryUnusable, message, MAKE_WRITABLE),
+    }
 }
 
 /// A brief lock on the whole state folder, held until the file is dropped.
@@ -37,11 +41,11 @@ impl RunLock {
         match file.try_lock() {
             Ok(()) => Ok(Self { state: state.into(), path, _file: file }),
             Err(TryLockError::Error(error)) => Err(unwritable(&path, &error)),
-            Err(TryLockError::WouldBlock) => Err(HistoryError {
-                message: format!("run {id} is in progress in another process"),
-                hint: "wait for it to end, or stop it there".into(),
-                misuse: false,
-            }),
+            Err(TryLockError::WouldBlock) => Err(HistoryError::new(
+                ProblemKind::RunInProgress,
+                format!("run {id} is in progress in another process"),
+                "wait for it to end, or stop it there",
+            )),
         }
     }
 

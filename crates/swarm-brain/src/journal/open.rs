@@ -10,8 +10,8 @@ use super::handles::{History, Journal};
 use super::lock::RunLock;
 use super::runs::{self, PastRun};
 use super::store::{DeferredFailure, Store};
-use crate::Home;
 use crate::stable::to_json;
+use crate::{Home, ProblemKind};
 
 impl History {
     /// Opens the history, or starts one.
@@ -41,8 +41,9 @@ impl History {
         let lock = RunLock::take(&self.folder, &run.id)?;
         let is_whole = "SELECT 1 FROM runs WHERE number = ? AND status != ?";
         if !self.store.blocking(|db| db.prepare_cached(is_whole)?.exists((run.number, delete::DELETING)))? {
-            let hint = format!("start it anew; `swarm runs --delete {}` removes whatever is left of it", run.id);
-            return Err(HistoryError::misuse(format!("run {} has been deleted", run.id), hint));
+            let message = format!("run {} has been deleted", run.id);
+            let hint = "start it anew, and delete this one again to remove whatever is left of it";
+            return Err(HistoryError::new(ProblemKind::RunDeleted, message, hint));
         }
         Ok(Journal { resumed: true, ..self.journal(run.number, run.id.clone(), lock) })
     }
@@ -73,11 +74,7 @@ impl Journal {
     }
 
     /// Replaces the recipe that [`History::start`] was given.
-    ///
-    /// # Errors
-    /// If the history cannot be written.
-    #[doc(hidden)]
-    pub fn set_recipe(&self, recipe: &impl Serialize) -> Result<(), HistoryError> {
+    pub(crate) fn set_recipe(&self, recipe: &impl Serialize) -> Result<(), HistoryError> {
         self.store.blocking(|db| runs::set_recipe(db, self.number, &to_json(recipe)))
     }
 }

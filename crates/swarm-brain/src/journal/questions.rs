@@ -9,7 +9,7 @@ use super::entry::{Pass, insert};
 use super::store::{Store, in_transaction};
 use super::{Digest, Durability, Entry, EntryId, History, HistoryError, Journal, Key, PastRun};
 use crate::stable::to_json;
-use crate::{Problem, Question, Ruling};
+use crate::{ProblemKind, Question, Ruling};
 
 /// It is the same in every pass, and tells apart the questions that wait at one path.
 pub(crate) fn question_id(path: &str, digest: &Digest) -> String {
@@ -29,11 +29,14 @@ impl History {
     /// As [`Journal::answer`], for a run that is in progress. It takes effect when a pass next comes to the question.
     ///
     /// # Errors
-    /// The same.
-    #[doc(hidden)]
+    /// The same, or if the question is no longer open.
     pub fn answer(&self, run: &PastRun, question: &Question, ruling: &Ruling) -> Result<(), HistoryError> {
         match answer(&self.store, run.number, std::slice::from_ref(question), ruling)? {
-            0 => Err(HistoryError::misuse("the question is no longer open", "look again at what is waiting")),
+            0 => Err(HistoryError::new(
+                ProblemKind::WrongRuling,
+                "the question is no longer open",
+                "look again at what is waiting",
+            )),
             _ => Ok(()),
         }
     }
@@ -114,8 +117,7 @@ fn waiting(store: &Store, run: i64, run_id: &str) -> Result<Vec<Question>, Histo
 
 /// Gives the number of questions that were still open.
 fn answer(store: &Store, run: i64, questions: &[Question], ruling: &Ruling) -> Result<usize, HistoryError> {
-    let refused = |problem: Problem| HistoryError::misuse(problem.message, problem.hint.unwrap_or_default());
-    questions.iter().try_for_each(|question| question.admits(ruling)).map_err(refused)?;
+    questions.iter().try_for_each(|question| question.admits(ruling)).map_err(HistoryError)?;
     let outcome = to_json(ruling);
     let answer_all = |db: &Connection| questions.iter().map(|question| answer_one(db, run, question, &outcome)).sum();
     store.blocking(|db| in_transaction(db, Durability::PowerLoss, answer_all))
@@ -139,9 +141,8 @@ fn answer_one(db: &Connection, run: i64, question: &Question, outcome: &str) -> 
 }
 
 fn decode<T: serde::de::DeserializeOwned>(run: &str, stored: &str) -> Result<T, HistoryError> {
-    serde_json::from_str(stored).map_err(|error| HistoryError {
-        message: format!("an entry of run {run} is damaged: {error}"),
-        hint: "start the run anew; `--cache` reuses its replies".into(),
-        misuse: false,
+    serde_json::from_str(stored).map_err(|error| {
+        let message = format!("an entry of run {run} is damaged: {error}");
+        HistoryError::new(ProblemKind::MustStartAnew, message, "start the run anew")
     })
 }

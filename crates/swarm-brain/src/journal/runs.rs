@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::entry::{SPENDING, spending};
 use super::lock::RunLock;
 use super::{History, HistoryError};
-use crate::report::{Plan, Seconds, Signal, Usage};
+use crate::report::{Plan, ProblemKind, Seconds, Signal, Usage};
 use crate::signal_path::position;
 use crate::text::excerpt;
 
@@ -142,7 +142,6 @@ impl History {
     ///
     /// # Errors
     /// If the history cannot be read.
-    #[doc(hidden)]
     pub fn runs_before(&self, run: &PastRun, most: usize) -> Result<Vec<PastRun>, HistoryError> {
         self.select(Choice::Before(run.number), most)
     }
@@ -151,7 +150,6 @@ impl History {
     ///
     /// # Errors
     /// If the history cannot be read.
-    #[doc(hidden)]
     pub fn runs_waiting(&self, most: usize) -> Result<Vec<PastRun>, HistoryError> {
         self.select(Choice::Waiting, most)
     }
@@ -172,7 +170,6 @@ impl History {
     ///
     /// # Errors
     /// If the history cannot be read.
-    #[doc(hidden)]
     pub fn outcome(&self, run: &PastRun) -> Result<(Plan, Vec<String>), HistoryError> {
         let select = "SELECT coalesce(plan, '{}'), coalesce(results, '[]') FROM runs WHERE number = ?";
         self.store.blocking(|db| {
@@ -188,15 +185,16 @@ impl History {
     pub fn find(&self, name: &str) -> Result<PastRun, HistoryError> {
         let name = name.trim().to_lowercase();
         let mut found = if name == "last" { self.runs(1)? } else { self.select(Choice::IdStarts(&name), 2)? };
-        let (name, hint) = (excerpt(&name, 40), "`swarm runs` lists the runs");
-        match (found.pop(), found.pop()) {
-            (Some(run), None) if !name.is_empty() => Ok(run),
-            (Some(a), Some(b)) => {
-                Err(HistoryError::misuse(format!("`{name}` could be run {} or {}", a.id, b.id), hint))
+        let name = excerpt(&name, 40);
+        let (message, hint) = match (found.pop(), found.pop()) {
+            (Some(run), None) if !name.is_empty() => return Ok(run),
+            (Some(one), Some(other)) => {
+                (format!("`{name}` could be run {} or {}", one.id, other.id), "give more of its id")
             }
-            _ if name == "last" => Err(HistoryError::misuse("there are no runs yet", "`swarm run` makes one")),
-            _ => Err(HistoryError::misuse(format!("there is no run `{name}`"), hint)),
-        }
+            _ if name == "last" => ("there are no runs yet".into(), "run a brain first"),
+            _ => (format!("there is no run `{name}`"), "check its id"),
+        };
+        Err(HistoryError::new(ProblemKind::NoSuchRun, message, hint))
     }
 
     fn select(&self, choice: Choice<'_>, most: usize) -> Result<Vec<PastRun>, HistoryError> {
@@ -257,7 +255,6 @@ impl History {
     ///
     /// # Errors
     /// If the history cannot be read.
-    #[doc(hidden)]
     pub async fn signal(&self, run: &PastRun, path: &str) -> Result<Option<StoredSignal>, HistoryError> {
         let place = (run.number, position(path));
         let select = "SELECT record, effects FROM signals WHERE run = ? AND position = ?";

@@ -9,7 +9,7 @@ use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 use tokio::sync::oneshot;
 
 use super::{HistoryError, lock, schema};
-use crate::home;
+use crate::{ProblemKind, home};
 
 /// How long to wait while another process writes.
 pub(super) const PATIENCE: Duration = Duration::from_secs(120);
@@ -93,11 +93,9 @@ impl Store {
         db.busy_timeout(PATIENCE).map_err(failed)?;
         let version = schema::version(&db).map_err(failed)?;
         if version > schema::VERSION {
-            return Err(HistoryError {
-                message: format!("{} is from a newer version of swarm (format {version})", path.display()),
-                hint: "upgrade swarm, or set SWARM_HOME to another folder".into(),
-                misuse: false,
-            });
+            let message = format!("{} is from a newer version of swarm (format {version})", path.display());
+            let hint = "upgrade swarm, or set SWARM_HOME to another folder";
+            return Err(HistoryError::new(ProblemKind::HistoryUnusable, message, hint));
         }
         if version == 0 {
             // This lets the file shrink when runs are deleted, and can be chosen only while it is empty.
@@ -235,16 +233,11 @@ fn explain(path: &Path, error: &rusqlite::Error) -> HistoryError {
         Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
             ("cannot be written", lock::MAKE_WRITABLE)
         }
-        _ => (
-            "is damaged",
-            "restore it from a backup, or move it aside to start a new one; `--no-history` runs without it",
-        ),
+        _ => ("is damaged", "restore it from a backup, or move it aside to start a new one"),
     };
-    HistoryError {
-        message: format!("the history in {} {state}: {error}", path.display()),
-        hint: hint.into(),
-        misuse: false,
-    }
+    let will_pass = lacks_space(error) || is_held(error);
+    let kind = if will_pass { ProblemKind::HistoryUnavailable } else { ProblemKind::HistoryUnusable };
+    HistoryError::new(kind, format!("the history in {} {state}: {error}", path.display()), hint)
 }
 
 #[cfg(test)]

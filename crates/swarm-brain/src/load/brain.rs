@@ -9,8 +9,8 @@ use super::files::Files;
 use super::reader::{Fields, Item};
 use super::roster::{Replacements, Roster};
 use super::scope::Scope;
-use super::{Loader, keys, plan, warnings, world, yaml};
-use crate::brain::{Beside, Definition, Limits, ModelDirectory, ResolvedModel};
+use super::{Loader, keys, overlay, plan, warnings, world, yaml};
+use crate::brain::{BrainSource, Definition, Limits, ModelDirectory, ResolvedModel};
 use crate::paths::real;
 use crate::report::{Mistakes, Place};
 use crate::script::{LuaSource, Scripts};
@@ -24,12 +24,10 @@ enum Role<'a> {
     Outermost,
     Within(&'a Roster),
     Beside,
-    /// Beside another, and from this text and not from a file.
-    Made(&'a str),
 }
 
-pub(super) fn outermost(loader: &Loader, path: &Path, mistakes: &Mistakes) -> Option<Brain> {
-    let brain = read(loader, Role::Outermost, path, &Place::whole(path.display()), mistakes)?;
+fn outermost(loader: &Loader, source: &BrainSource, mistakes: &Mistakes) -> Option<Brain> {
+    let brain = read(loader, Role::Outermost, source, &Place::whole(source.path.display()), mistakes)?;
     need_prices(&brain, &brain, mistakes);
     for old in loader.replacements.iter().filter_map(|(old, _)| old.as_ref()) {
         // A script may ask for any model by name.
@@ -66,8 +64,18 @@ impl Loader {
     /// # Errors
     /// All the brain's mistakes together.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<Brain, LoadError> {
+        self.load_source(&BrainSource::at(path.as_ref()))
+    }
+
+    /// Loads a brain from text in memory, or with some of its keys changed.
+    ///
+    /// # Errors
+    /// All the brain's mistakes together, with those in its changes.
+    pub fn load_source(&self, source: &BrainSource) -> Result<Brain, LoadError> {
+        let mut loader = self.clone();
+        loader.vars.extend_from_slice(&source.vars);
         let mistakes = Mistakes::default();
-        let brain = outermost(self, path.as_ref(), &mistakes);
+        let brain = outermost(&loader, source, &mistakes);
         mistakes.or(brain)
     }
 }
@@ -89,13 +97,10 @@ impl ModelDirectory for Roster {
         self.loader.shared.pool.slots()
     }
 
-    fn load_beside(&self, first: &Brain, beside: Beside<'_>, place: &Place) -> Result<Brain, LoadError> {
+    fn load_beside(&self, first: &Brain, source: &BrainSource, place: &Place) -> Result<Brain, LoadError> {
         let loader = Loader { replacements: Vec::new(), ..self.loader.clone() };
         let mistakes = Mistakes::default();
-        let brain = match beside {
-            Beside::At(path) => read(&loader, Role::Beside, path, place, &mistakes),
-            Beside::Written(yaml) => read(&loader, Role::Made(yaml), &first.0.folder, place, &mistakes),
-        };
+        let brain = read(&loader, Role::Beside, source, place, &mistakes);
         let brain = brain.inspect(|brain| need_prices(first, brain, &mistakes));
         mistakes.or(brain)
     }
@@ -103,23 +108,22 @@ impl ModelDirectory for Roster {
 
 /// Loads a brain that `outer` uses as a model.
 pub(super) fn nested(outer: &Roster, path: &Path, named_at: &Place, mistakes: &Mistakes) -> Option<Brain> {
-    read(&outer.loader, Role::Within(outer), path, named_at, mistakes)
+    read(&outer.loader, Role::Within(outer), &BrainSource::at(path), named_at, mistakes)
 }
 
-fn read(loader: &Loader, role: Role<'_>, path: &Path, named_at: &Place, mistakes: &Mistakes) -> Option<Brain> {
+fn read(loader: &Loader, role: Role<'_>, source: &BrainSource, named_at: &Place, mistakes: &Mistakes) -> Option<Brain> {
     let outer = if let Role::Within(outer) = role { Some(outer) } else { None };
-    let folder = if path.is_dir() { path } else { path.parent().unwrap_or(Path::new("")) };
-    let files = Files::new(folder, mistakes);
-    let file = match role {
-        Role::Made(_) => Some(path.into()),
-        _ if path.is_dir() => files.find_yaml(path, "brain"),
-        _ => path.exists().then(|| path.into()),
-    };
+    let path = &*source.path;
+    let is_folder = path.is_dir() || (!path.exists() && source.files.contains_key(Path::new("brain.yaml")));
+    let folder = if is_folder { path } else { path.parent().unwrap_or(Path::new("")) };
+    let files = Files::new(folder, source, mistakes);
+    let file = if is_folder { files.find_yaml(path, "brain") } else { path.exists().then(|| path.into()) };
     let file = mistakes.keep(file.ok_or_else(|| {
         let hint = "give a folder that holds a brain.yaml, or a YAML file; `swarm new DIR` starts one";
         named_at.mistake(format!("there is no brain at {}", path.display()), hint)
     }))?;
-    let nesting = nesting(outer, &file, named_at, mistakes)?;
+    // A brain of our own text may use the folder's own brain as its model, and that is no cycle.
+    let nesting = nesting(outer, if source.purpose.is_some() { path } else { &file }, named_at, mistakes)?;
     let mut roster = Roster {
         replacements: outer.map(|outer| outer.replacements.clone()).unwrap_or_default(),
         nesting,
@@ -130,13 +134,11 @@ fn read(loader: &Loader, role: Role<'_>, path: &Path, named_at: &Place, mistakes
         roster.replacements = replacements(loader, &roster, mistakes)?;
     }
 
-    let node = match role {
-        Role::Made(text) => {
-            files.files_hash.borrow_mut().update(text.as_bytes());
-            mistakes.keep(yaml::parse(text, named_at))?
-        }
-        _ => files.yaml(&file, None)?,
+    let node = match &source.purpose {
+        Some(purpose) => mistakes.keep(yaml::parse(&files.private_text(&file, None)?, &Place::whole(purpose)))?,
+        None => files.yaml(&file, None)?,
     };
+    let node = overlay::apply(&node, source.changes.iter().filter(|change| change.layer.is_none()), mistakes);
     let root = Item::root(&node, "brain.yaml", mistakes);
     let fields = root.fields(keys::BRAIN);
     let mut limits = Limits::default();
@@ -158,24 +160,34 @@ fn read(loader: &Loader, role: Role<'_>, path: &Path, named_at: &Place, mistakes
     }
     let (layers, stages) = plan::read(&listed, Scope::new(&files, &roster, &scripts, &vars, &world));
 
-    let (mut files_hash, mut portable_hash) = (files.files_hash.take(), files.portable_hash.take());
+    files.refuse_unread();
+    let mut files_hash = files.files_hash.take();
+    let mut portable_hash = files.portable_hash.take();
+    for change in source.changes.iter().map(crate::stable::to_json) {
+        files_hash.update(change.as_bytes());
+        portable_hash.update(change.as_bytes());
+    }
     portable_hash.update(serde_json::json!([vars, loader.limits]).to_string().as_bytes());
     files_hash.update(format!("{:?}{vars:?}", loader.replacements).as_bytes());
     for nested in roster.targets().iter().filter_map(|target| target.brain()) {
         files_hash.update(&nested.0.files_hash.to_le_bytes());
         portable_hash.update(nested.0.portable_hash.as_bytes());
     }
-    // These stay out of `design`, which must not change for a batch that is with its workers.
+    // These stay out of the portable hash, which must not change for a batch that is with its workers.
     for asked in warnings::load_asked_brains(&scripts, &roster, &files) {
         files_hash.update(&asked.0.files_hash.to_le_bytes());
     }
-    let own_name =
-        if path.is_dir() { roster.nesting.last()?.parent().and_then(Path::file_name) } else { file.file_stem() };
+    let folder_name = roster.nesting.last()?.parent().and_then(Path::file_name);
+    let own_name = if is_folder { folder_name } else { file.file_stem() };
+    let absolute_folder = std::path::absolute(Path::new(".").join(folder)).unwrap_or_else(|_| folder.into());
     let sources = sources(&files, loader);
     Some(Brain(Arc::new(Definition {
-        name: fields.text("Brain").unwrap_or_else(|| own_name.unwrap_or_default().display().to_string()),
+        name: fields.text("Brain").unwrap_or_else(|| own_name.unwrap_or("brain".as_ref()).display().to_string()),
         description: fields.text("Description").unwrap_or_default(),
-        folder: std::path::absolute(Path::new(".").join(folder)).unwrap_or_else(|_| folder.into()),
+        folder: absolute_folder,
+        is_only_text: !files.has_folder(),
+        models_text: source.files.get(Path::new("models.yaml")).cloned(),
+        texts: mistakes.texts.lock().clone(),
         files_hash: i64::from_le_bytes(std::array::from_fn(|at| files_hash.finalize().as_bytes()[at])),
         portable_hash: portable_hash.finalize(),
         layers,
@@ -199,7 +211,8 @@ fn sources(files: &Files<'_>, loader: &Loader) -> Vec<PathBuf> {
     let own =
         ["brain.yaml", "brain.yml", "models.yaml", "models.yml", "layers", "lua"].map(|name| files.folder.join(name));
     let users = ["models.yaml", "models.yml"].map(|name| loader.home.config().join(name));
-    files.own.take().into_iter().chain(own).chain(users).collect()
+    let on_disk = |path: &PathBuf| files.has_folder() || path.is_absolute();
+    files.own.take().into_iter().chain(own).filter(on_disk).chain(users).collect()
 }
 
 fn private(sources: &[PathBuf], loader: &Loader) -> Vec<PathBuf> {
@@ -242,7 +255,7 @@ pub(super) fn entries(loader: &Loader, files: &Files<'_>) -> Vec<Vec<Entry>> {
             .collect(),
     };
     let in_file = |path: &PathBuf| {
-        let node = files.yaml(path, None)?;
+        let node = files.mistakes.keep(yaml::parse(&files.private_text(path, None)?, &Place::whole(path.display())))?;
         let listed = Item::root(&node, "an entry", files.mistakes).list();
         Some(listed.into_iter().map(|item| Entry::read(item, path.parent().unwrap_or(Path::new("")))).collect())
     };

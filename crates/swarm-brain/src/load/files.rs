@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::yaml::{self, Node};
+use crate::brain::BrainSource;
 use crate::report::{Mistakes, Place};
 use crate::{Mistake, text};
 
@@ -14,6 +15,7 @@ const DEEPEST_FOLDER: usize = 4;
 
 pub(super) struct Files<'a> {
     pub folder: PathBuf,
+    pub source: &'a BrainSource,
     pub mistakes: &'a Mistakes,
     /// Hashes all that is read, so that a resumed run can tell whether the brain was edited.
     pub files_hash: RefCell<blake3::Hasher>,
@@ -27,8 +29,9 @@ pub(super) struct Files<'a> {
 }
 
 impl<'a> Files<'a> {
-    pub fn new(folder: &Path, mistakes: &'a Mistakes) -> Self {
+    pub fn new(folder: &Path, source: &'a BrainSource, mistakes: &'a Mistakes) -> Self {
         Self {
+            source,
             folder: folder.into(),
             mistakes,
             files_hash: RefCell::default(),
@@ -44,9 +47,43 @@ impl<'a> Files<'a> {
         self.warnings.borrow_mut().push(place.mistake(message, hint));
     }
 
+    fn in_memory(&self, path: &Path) -> Option<&'a String> {
+        self.source.files.get(path.strip_prefix(&self.folder).ok()?)
+    }
+
+    /// A brain that is only text must not pick up the files of whatever folder the program runs in.
+    pub fn has_folder(&self) -> bool {
+        !self.source.path.as_os_str().is_empty()
+    }
+
+    fn exists(&self, path: &Path) -> bool {
+        self.in_memory(path).is_some() || (path.exists() && (self.has_folder() || path.is_absolute()))
+    }
+
+    /// Notes each file in memory that loading has not read, since nothing reads it later.
+    pub fn refuse_unread(&self) {
+        let is_read =
+            |name: &&PathBuf| self.own.borrow().contains(&self.folder.join(name)) || name.starts_with("layers");
+        for name in self.source.files.keys().filter(|name| !is_read(name) && self.source.purpose.is_none()) {
+            let hint = "check its name; what a brain reads while it runs, such as its `Knowledge`, must be on disk";
+            self.mistakes.add(Place::whole(name.display()).mistake("loading the brain does not read this file", hint));
+        }
+    }
+
     /// A file that cannot be read is a mistake at `named_at`, or else of the file itself.
     pub fn text(&self, path: &Path, named_at: Option<&Place>) -> Option<String> {
-        let text = self.mistakes.keep(text::read(path, LARGEST_FILE).map_err(|error| {
+        let text = self.private_text(path, named_at)?;
+        self.mistakes.texts.lock().add(path.display().to_string().into(), &text);
+        Some(text)
+    }
+
+    /// The same for a file that may hold keys, so that no mistake shows its lines.
+    pub fn private_text(&self, path: &Path, named_at: Option<&Place>) -> Option<String> {
+        let read = match self.in_memory(path) {
+            Some(text) => Ok(text.trim_start_matches('\u{feff}').into()),
+            None => text::read(path, LARGEST_FILE),
+        };
+        let text = self.mistakes.keep(read.map_err(|error| {
             let hint = "check the file's name, permissions and encoding";
             match named_at {
                 Some(place) => place.mistake(format!("cannot read {}: {error}", path.display()), hint),
@@ -73,10 +110,15 @@ impl<'a> Files<'a> {
 
     /// `stem.yaml` or `stem.yml` in `folder`.
     pub fn find_yaml(&self, folder: &Path, stem: &str) -> Option<PathBuf> {
-        let mut found =
-            ["yaml", "yml"].iter().map(|ending| folder.join(format!("{stem}.{ending}"))).filter(|path| path.exists());
+        let mut found = ["yaml", "yml"]
+            .iter()
+            .map(|ending| folder.join(format!("{stem}.{ending}")))
+            .filter(|path| self.exists(path));
         let first = found.next()?;
         if let Some(second) = found.next() {
+            if let Some(given) = [&first, &second].into_iter().find(|path| self.in_memory(path).is_some()) {
+                return Some(given.clone());
+            }
             let message = format!("{} exists too", first.display());
             self.mistakes.add(Place::whole(second.display()).mistake(message, "keep one of the two"));
         }
@@ -86,20 +128,26 @@ impl<'a> Files<'a> {
     /// The files with one of these endings below a subfolder, by their paths there without the ending.
     pub fn below(&self, subfolder: &str, endings: &[&str]) -> BTreeMap<String, PathBuf> {
         let mut found = BTreeMap::new();
-        let mut folders = vec![(self.folder.join(subfolder), String::new(), 0)];
+        let has_wanted_ending = |path: &Path| {
+            path.extension().is_some_and(|own| endings.iter().any(|ending| own.eq_ignore_ascii_case(ending)))
+        };
+        let mut folders = Vec::from_iter(self.has_folder().then(|| (self.folder.join(subfolder), String::new(), 0)));
         while let Some((folder, prefix, depth)) = folders.pop() {
             for path in folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
                 let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-                let wanted =
-                    path.extension().is_some_and(|own| endings.iter().any(|ending| own.eq_ignore_ascii_case(ending)));
                 // Editors and archives leave hidden files beside the real ones.
                 if stem.starts_with('.') {
                     continue;
                 } else if path.is_dir() && depth < DEEPEST_FOLDER {
                     folders.push((path.clone(), format!("{prefix}{stem}/"), depth + 1));
-                } else if wanted {
+                } else if has_wanted_ending(&path) {
                     found.insert(format!("{prefix}{stem}"), path.clone());
                 }
+            }
+        }
+        for name in self.source.files.keys().filter(|name| has_wanted_ending(name)) {
+            if let Ok(below) = name.with_extension("").strip_prefix(subfolder) {
+                found.insert(below.to_string_lossy().replace('\\', "/"), self.folder.join(name));
             }
         }
         found

@@ -1,19 +1,22 @@
 //! The choices with which brains are loaded.
 
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use swarm_models::{HostMemory, Model, Pool};
 
 use super::entry::Entry;
-use crate::{Home, Mistake};
+use crate::{BrainSource, Home, Mistake, Problem};
 
 /// The next step for a build without the feature.
 pub const HOW_TO_GET_TEMPORAL: &str = "install `swarm-cli` again with `--features temporal`";
 
 /// Gives the model of this name behind the server at this address.
 pub type Connect = Arc<dyn Fn(Option<&str>, &str) -> Arc<dyn Model> + Send + Sync>;
+
+type FindBuiltIn = Arc<dyn Fn(&str) -> io::Result<Option<BrainSource>> + Send + Sync>;
 
 /// Loads brains, with the choices that the command offers as flags.
 ///
@@ -30,6 +33,7 @@ pub struct Loader {
     /// The key of `Allow`, and what is added to it.
     pub(super) allowed: Vec<(&'static str, String)>,
     pub(super) custom: Vec<(String, Arc<dyn Model>)>,
+    pub(super) find_built_in: Option<FindBuiltIn>,
     pub(crate) temporal: Option<Connect>,
     /// Whether the brains will run on other machines, so that no model has to be reachable from this one.
     pub(crate) elsewhere: bool,
@@ -51,9 +55,19 @@ pub(crate) struct Shared {
 impl Loader {
     /// A loader that finds the user's own `models.yaml` in `home`, and keeps embedded models there.
     pub fn new(home: Home) -> Self {
-        let (models_file, replacements, vars, limits, allowed, custom, temporal, elsewhere, shared) =
-            Default::default();
-        Self { home, models_file, replacements, vars, limits, allowed, custom, temporal, elsewhere, shared }
+        Self {
+            home,
+            models_file: None,
+            replacements: Vec::new(),
+            vars: Vec::new(),
+            limits: Vec::new(),
+            allowed: Vec::new(),
+            custom: Vec::new(),
+            find_built_in: None,
+            temporal: None,
+            elsewhere: false,
+            shared: Arc::default(),
+        }
     }
 
     /// Takes the model entries from this file alone, as `--models` does.
@@ -104,6 +118,28 @@ impl Loader {
         self
     }
 
+    /// Lets a [`RunSpec`](crate::RunSpec) name a brain that is built into the program. `find` is asked for each name
+    /// that is not that of a brain's folder.
+    pub fn built_in(mut self, find: impl Fn(&str) -> io::Result<Option<BrainSource>> + Send + Sync + 'static) -> Self {
+        self.find_built_in = Some(Arc::new(find));
+        self
+    }
+
+    /// The brain that a user means by a name, if there is one.
+    pub(crate) fn locate(&self, name: &Path) -> Result<Option<BrainSource>, Problem> {
+        // A folder that only happens to have a built-in brain's name, such as `vote`, does not hide it.
+        let holds_brain = ["brain.yaml", "brain.yml"].iter().any(|file| name.join(file).exists());
+        if let (false, Some(find), Some(name)) = (holds_brain, &self.find_built_in, name.to_str()) {
+            let unavailable = |error| {
+                Problem::new(format!("the built-in brain `{name}` cannot be unpacked: {error}"), "check SWARM_HOME")
+            };
+            if let Some(source) = find(name).map_err(unavailable)? {
+                return Ok(Some(source));
+            }
+        }
+        Ok((holds_brain || name.is_file()).then(|| BrainSource::at(name)))
+    }
+
     #[cfg(feature = "local")]
     pub(super) fn local_model(&self, name: &str, entry: &Entry) -> Result<Arc<dyn Model>, Mistake> {
         use swarm_local::{LocalModel, Options};
@@ -117,7 +153,7 @@ impl Loader {
     }
 
     #[cfg(not(feature = "local"))]
-    fn local_model(&self, _: &str, entry: &Entry) -> Result<Arc<dyn Model>, Mistake> {
+    pub(super) fn local_model(&self, _: &str, entry: &Entry) -> Result<Arc<dyn Model>, Mistake> {
         let hint = "build with the cargo feature `local`, or name another model";
         Err(entry.place.mistake("this build has no embedded model", hint))
     }

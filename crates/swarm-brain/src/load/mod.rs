@@ -1,4 +1,4 @@
-//! From files to a checked, immutable [`Brain`]. Nothing here touches the network.
+//! From files, or text in memory, to a checked, immutable [`Brain`]. Nothing here touches the network.
 //!
 //! Reading never stops at a mistake: each reader notes what is wrong and gives what it can, so the
 //! author hears of everything at once.
@@ -11,6 +11,7 @@ mod keys;
 mod layer;
 mod limits;
 mod loader;
+mod overlay;
 mod plan;
 mod reader;
 mod replicas;

@@ -3,7 +3,7 @@
 use super::reader::{Fields, Item};
 use super::scope::Scope;
 use super::yaml::Node;
-use super::{keys, layer};
+use super::{keys, layer, overlay};
 use crate::brain::{Context, Layer, Slot, Stage};
 use crate::report::Place;
 use crate::text::{nearest, same_name, suggest};
@@ -15,10 +15,13 @@ struct Listed<'a> {
     item: Item<'a>,
     /// The name and contents of its file, if it is not written in place.
     file: Option<(String, Option<Node>)>,
+    /// Its contents with changed keys, if it has any.
+    changed: Option<Node>,
 }
 
 pub(super) fn read(listed: &[Item<'_>], mut scope: Scope<'_>) -> (Vec<Layer>, Vec<Stage>) {
-    let groups: Vec<(bool, Vec<Listed<'_>>)> = listed.iter().map(|&item| group(item, &scope)).collect();
+    let mut groups: Vec<(bool, Vec<Listed<'_>>)> = listed.iter().map(|&item| group(item, &scope)).collect();
+    apply_changes(groups.iter_mut().flat_map(|(_, members)| members), &scope);
     let all: Vec<_> = groups.iter().flat_map(|(_, members)| members).collect();
     if let Some(extra) = all.get(MOST_LAYERS) {
         extra.item.complain(format!("a brain may have at most {MOST_LAYERS} layers"), "use `Repeat`, or nest brains");
@@ -28,7 +31,7 @@ pub(super) fn read(listed: &[Item<'_>], mut scope: Scope<'_>) -> (Vec<Layer>, Ve
     for (index, (listed, fields)) in all.iter().zip(&fields).enumerate() {
         let name = fields.text("Name").or_else(|| Some(listed.file.as_ref()?.0.clone()));
         let why = "it names this layer or a later one, which has handed on nothing yet";
-        scope.layers.push((name.unwrap_or_else(|| format!("layer{}", index + 1)), Err(why.into())));
+        scope.layers.push((name.unwrap_or_else(|| default_name(index)), Err(why.into())));
     }
 
     let (mut layers, mut stages) = (Vec::<Layer>::new(), Vec::new());
@@ -52,6 +55,31 @@ pub(super) fn read(listed: &[Item<'_>], mut scope: Scope<'_>) -> (Vec<Layer>, Ve
     (layers, stages)
 }
 
+fn default_name(index: usize) -> String {
+    format!("layer{}", index + 1)
+}
+
+fn apply_changes<'a, 'b: 'a>(layers: impl Iterator<Item = &'a mut Listed<'b>>, scope: &Scope<'_>) {
+    let changes: Vec<_> =
+        scope.files.source.changes.iter().filter_map(|change| Some((change.layer.as_ref()?, change))).collect();
+    if changes.is_empty() {
+        return;
+    }
+    let mut names = Vec::new();
+    for (index, listed) in layers.enumerate() {
+        let Some(node) = listed.written() else { continue };
+        let given_name = node.get("Name").and_then(Node::scalar).map(String::from);
+        let name = given_name.or_else(|| Some(listed.file.as_ref()?.0.clone())).unwrap_or_else(|| default_name(index));
+        let own = changes.iter().filter(|(layer, _)| same_name(layer, &name)).map(|(_, change)| *change);
+        listed.changed = Some(overlay::apply(node, own, scope.files.mistakes));
+        names.push(name);
+    }
+    for (layer, change) in changes.iter().filter(|(layer, _)| !names.iter().any(|name| same_name(layer, name))) {
+        let hint = suggest(layer, names.iter().map(String::as_str));
+        scope.files.mistakes.add(overlay::place_of(change).mistake("the brain has no such layer", hint));
+    }
+}
+
 fn group<'a>(item: Item<'a>, scope: &Scope<'_>) -> (bool, Vec<Listed<'a>>) {
     if !item.has_key("Parallel") {
         return (false, vec![Listed::new(item, scope)]);
@@ -70,14 +98,21 @@ impl<'a> Listed<'a> {
             let node = layer_file(&name, item.place, scope);
             (name, node)
         });
-        Self { item, file }
+        Self { item, file, changed: None }
+    }
+
+    /// None if its file cannot be read.
+    fn written(&self) -> Option<&Node> {
+        self.file.as_ref().map_or(Some(self.item.node), |(_, node)| node.as_ref())
     }
 
     fn fields(&self) -> Fields<'_> {
-        match &self.file {
-            None => self.item.fields(keys::LAYER),
-            Some((_, Some(node))) => Item::root(node, "a layer", self.item.mistakes).fields(keys::LAYER),
-            Some((_, None)) => Fields::default(),
+        match self.changed.as_ref().or(self.written()) {
+            None => Fields::default(),
+            Some(node) => {
+                Item::root(node, if self.file.is_some() { "a layer" } else { self.item.name }, self.item.mistakes)
+                    .fields(keys::LAYER)
+            }
         }
     }
 }

@@ -17,7 +17,7 @@ use crate::text::{excerpt, listing, same_name, suggest};
 /// A value in a file, under the name of its key.
 #[derive(Clone, Copy)]
 pub(super) struct Item<'a> {
-    node: &'a Node,
+    pub node: &'a Node,
     pub name: &'a str,
     /// The line of its key, where it has one.
     pub place: &'a Place,
@@ -101,6 +101,13 @@ impl<'a> Item<'a> {
         )
     }
 
+    /// As [`refuse`](Self::refuse), with the value marked and not its key.
+    fn refuse_value<T>(self, hint: impl Into<String>) -> Option<T> {
+        let written = excerpt(self.written().unwrap_or_default(), 40);
+        let place = if self.node.place.line == self.place.line { &self.node.place } else { self.place };
+        self.mistakes.keep(Err(place.mistake(format!("`{}` cannot be `{written}`", self.name), hint)))
+    }
+
     pub fn complain(self, message: impl Into<String>, hint: impl Into<String>) {
         self.refuse::<()>(message, hint);
     }
@@ -114,7 +121,7 @@ impl<'a> Item<'a> {
     }
 
     pub fn has_key(self, name: &str) -> bool {
-        matches!(&*self.node.value, Value::Map(pairs) if pairs.iter().any(|(key, _)| key.scalar().is_some_and(|key| same_name(key, name))))
+        self.node.get(name).is_some()
     }
 
     /// The line on which this text starts, and whether its lines are those of the file.
@@ -181,10 +188,7 @@ impl<'a> Item<'a> {
 
     /// Parses the text, and says what was expected if it cannot.
     pub fn parse<T>(self, parse: impl FnOnce(&str) -> Option<T>, expected: impl Display) -> Option<T> {
-        parse(self.text()?.trim()).or_else(|| {
-            let written = excerpt(self.written().unwrap_or_default(), 40);
-            self.refuse(format!("`{}` cannot be `{written}`", self.name), format!("give {expected}"))
-        })
+        parse(self.text()?.trim()).or_else(|| self.refuse_value(format!("give {expected}")))
     }
 
     pub fn number<T: FromStr + PartialOrd + Display>(self, range: RangeInclusive<T>) -> Option<T> {
@@ -205,10 +209,7 @@ impl<'a> Item<'a> {
     pub fn choice<T: Copy>(self, choices: &[(&'static str, T)]) -> Option<T> {
         let text = self.text()?;
         let found = choices.iter().find(|(name, _)| same_name(name, &text)).map(|(_, value)| *value);
-        found.or_else(|| {
-            let written = excerpt(self.written().unwrap_or_default(), 40);
-            self.refuse(format!("`{}` cannot be `{written}`", self.name), suggest(&text, choices.iter().map(|c| c.0)))
-        })
+        found.or_else(|| self.refuse_value(suggest(&text, choices.iter().map(|(name, _)| *name))))
     }
 
     /// The pairs of a map whose keys are the author's own.

@@ -87,13 +87,13 @@ impl<'a> Scope<'a> {
         let (place, line_for_line) = item.text_place();
         let at_line = |line: usize| place.at(place.line + if line_for_line { line } else { 0 });
         for unknown in unknown {
-            item.mistakes.add(at_line(unknown.line).mistake(unknown.message, unknown.hint));
+            item.mistakes.add(at_line(unknown.line).text(&unknown.written).mistake(unknown.message, unknown.hint));
         }
         let usable: Vec<_> =
             names.iter().filter(|(_, meaning)| meaning.is_ok()).map(|(name, _)| name.as_str()).collect();
         for Foreign { line, written, meant } in placeholders::find(&source, &usable) {
             let message = format!("`{written}` is no placeholder, and stays as it is");
-            self.files.warn(&at_line(line), message, format!("write `%%{meant}%%`"));
+            self.files.warn(&at_line(line).text(written), message, format!("write `%%{meant}%%`"));
         }
         if self.has_only_examples && template.uses(&Slot::Research) {
             let message = "`%%RESEARCH%%` is always empty here, since this layer researches only examples";
@@ -115,8 +115,8 @@ impl<'a> Scope<'a> {
             Some([call]) if call.is_map() || call.is_null() => (call.name.to_owned(), call.json()),
             Some(_) => return item.refuse("this is not a function", "write NAME, or {NAME: {Argument: value}}"),
         };
-        let unusable = |Unusable { at, message, hint }| {
-            at.map_or_else(|| item.place.clone(), |(file, line)| Place { file, line }).mistake(message, hint)
+        let unusable = |Unusable { at, message, hint, .. }| {
+            at.map_or_else(|| item.place.clone(), |(file, line)| Place::line_of(file, line)).mistake(message, hint)
         };
         item.mistakes.keep(self.scripts.function(name.trim(), arguments, gives).map_err(unusable))
     }

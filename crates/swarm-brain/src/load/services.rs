@@ -14,8 +14,10 @@ use crate::report::{Mistakes, Place};
 impl Loader {
     /// One for each name in the models file, or else in the user's own with the embedded model.
     pub(crate) fn models_to_offer(&self) -> Result<Vec<(String, Arc<PooledModel>)>, LoadError> {
-        let (mistakes, place) = (Mistakes::default(), Place::whole("--models"));
-        let mut entries = brain::entries(self, &Files::new(self.home.config(), &mistakes)).pop().unwrap_or_default();
+        let mistakes = Mistakes::default();
+        let place = Place::whole("--models");
+        let source = crate::BrainSource::at(self.home.config());
+        let mut entries = brain::entries(self, &Files::new(&source.path, &source, &mistakes)).pop().unwrap_or_default();
         let embedded =
             Entry::of_name("local", &place).filter(|_| cfg!(feature = "local") && self.models_file.is_none());
         if let Some(embedded) = embedded.filter(|own| !entries.iter().any(|entry| entry.answers_to(&own.model))) {

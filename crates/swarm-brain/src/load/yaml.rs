@@ -6,10 +6,11 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use saphyr_parser::{Event, Parser, ScalarStyle, StrInput};
+use saphyr_parser::{Event, Parser, ScalarStyle, Span, StrInput};
 
 use crate::Mistake;
 use crate::report::Place;
+use crate::text::same_name;
 
 const DEEPEST: usize = 64;
 /// Counted with aliases written out, so that a small file cannot stand for a huge one.
@@ -59,10 +60,10 @@ struct Tree<'a> {
 }
 
 impl<'a> Tree<'a> {
-    fn next(&mut self) -> Result<(Event<'a>, usize), Mistake> {
+    fn next(&mut self) -> Result<(Event<'a>, Span), Mistake> {
         match self.parser.next_event() {
-            Some(Ok((event, span))) => Ok((event, span.start.line())),
-            None => Ok((Event::StreamEnd, 0)),
+            Some(Ok(next)) => Ok(next),
+            None => Ok((Event::StreamEnd, Span::default())),
             Some(Err(error)) => {
                 let number = error.marker().line().clamp(1, self.source.lines().count().max(1));
                 let line = self.source.lines().nth(number - 1).unwrap_or_default();
@@ -73,16 +74,21 @@ impl<'a> Tree<'a> {
                 } else {
                     "check the indentation, quotes and brackets on this line and the one before"
                 };
-                Err(self.file.at(number).mistake(format!("this is not valid YAML: {}", error.info()), hint))
+                let column = error.marker().col();
+                let place = self.file.at(number);
+                let place = if number == error.marker().line() { place.columns(column, column + 1) } else { place };
+                Err(place.mistake(format!("this is not valid YAML: {}", error.info()), hint))
             }
         }
     }
 
     /// The next node, or nothing at the end of a list or map.
     fn node(&mut self, depth: usize) -> Result<Option<Node>, Mistake> {
-        let (event, line) = self.next()?;
-        let place = self.file.at(line);
-        let (size_before, outer_reach) = (self.size, std::mem::replace(&mut self.reach, depth));
+        let (event, Span { start, end, .. }) = self.next()?;
+        let is_word = matches!(event, Event::Scalar(..)) && start.line() == end.line();
+        let place = self.file.at(start.line()).columns(start.col(), if is_word { end.col() } else { usize::MAX });
+        let size_before = self.size;
+        let outer_reach = std::mem::replace(&mut self.reach, depth);
         self.grow(16, depth, &place)?;
         let (value, anchor) = match event {
             Event::Scalar(text, style, anchor, _) => {
@@ -151,6 +157,16 @@ impl Node {
             Value::Scalar { text, .. } => Some(text),
             _ => None,
         }
+    }
+
+    /// The value of a map's key, in any spelling.
+    pub fn get(&self, name: &str) -> Option<&Node> {
+        let Value::Map(pairs) = &*self.value else { return None };
+        pairs.iter().find(|(key, _)| key.is_named(name)).map(|(_, value)| value)
+    }
+
+    pub fn is_named(&self, name: &str) -> bool {
+        self.scalar().is_some_and(|own| same_name(own, name))
     }
 
     /// One value stands for a list of one.

@@ -22,7 +22,7 @@ pub struct KeptModel {
 }
 
 fn problem(fault: Fault) -> Problem {
-    Problem { message: fault.reason, hint: fault.hint }
+    fault.into()
 }
 
 /// The name as a brain would write it, without its `local/`.

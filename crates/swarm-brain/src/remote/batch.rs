@@ -40,7 +40,7 @@ pub trait RowTransport {
     fn reports(&self, part: String) -> impl Stream<Item = Result<(u32, Report), Fault>>;
 }
 
-/// As [`Run::batch`], for a run with a journal. Interrupting it leaves the crew at work.
+/// As [`Run::batch`], for a run with a journal. Interrupting it leaves the workers at work.
 pub async fn batch(
     mut run: Run,
     table: &Table,
@@ -56,7 +56,7 @@ pub async fn batch(
         sink(row, thought).inspect_err(|_| is_writable = false)
     };
     let work = async {
-        let unstored = || Problem::new("a batch on workers needs the history", "leave out `--no-history`");
+        let unstored = || Problem::new("a batch on workers needs the history", "give the run a journal");
         session.options.journal.as_ref().ok_or_else(unstored)?;
         let rounds = Row::new(&session, ROUNDS, Spending::default());
         let rounds_door = Door::of_row(&rounds, &ROUNDS.to_string());

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::stable::to_json;
 use crate::text::{Text, size};
-use crate::{Fault, FaultKind, Problem, Status, Thought};
+use crate::{Fault, FaultKind, Problem, ProblemKind, Status, Thought};
 
 /// The bytes of JSON in a call, a reply or a row's task. Temporal takes 2 MB.
 pub(super) const LARGEST_MESSAGE: usize = 1 << 20;
@@ -28,6 +28,8 @@ pub struct Report {
     pub(super) thought: Thought,
     /// A problem's JSON is its message alone.
     hint: Option<String>,
+    #[serde(default, skip_serializing_if = "ProblemKind::is_other")]
+    kind: ProblemKind,
 }
 
 impl Report {
@@ -39,13 +41,15 @@ impl Report {
 
 impl From<Thought> for Report {
     fn from(thought: Thought) -> Self {
-        Self { hint: thought.error.as_ref().and_then(|problem| problem.hint.clone()), thought }
+        let hint = thought.error.as_ref().and_then(|problem| problem.hint.clone());
+        let kind = thought.error.as_ref().map(|problem| problem.kind.clone()).unwrap_or_default();
+        Self { thought, hint, kind }
     }
 }
 
 impl From<Report> for Thought {
-    fn from(Report { mut thought, hint }: Report) -> Self {
-        thought.error = thought.error.map(|problem| Problem { hint, ..problem });
+    fn from(Report { mut thought, hint, kind }: Report) -> Self {
+        thought.error = thought.error.map(|problem| Problem { kind, hint, ..problem });
         thought
     }
 }

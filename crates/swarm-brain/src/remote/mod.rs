@@ -21,12 +21,6 @@ pub fn with_temporal(mut loader: Loader, connect: Connect) -> Loader {
     loader
 }
 
-/// For brains that only workers will run: their models need no entry and no key here.
-pub fn without_models(mut loader: Loader) -> Loader {
-    loader.elsewhere = true;
-    loader
-}
-
 /// A hash of a brain's layers, scripts, `Vars` and limits.
 pub fn version(brain: &Brain) -> String {
     brain.0.portable_hash.to_hex()[..16].into()
@@ -50,6 +44,6 @@ pub fn admit(brain: &Brain) -> Result<(), Problem> {
     } else {
         return Ok(());
     };
-    let hint = format!("{hint}, or run the batch without `--temporal` and give its models `API: Temporal`");
+    let hint = format!("{hint}, or keep the rows on this machine and give its models `API: Temporal`");
     Err(Problem::new(format!("the brain `{}` has {has}", brain.name()), hint))
 }

@@ -23,7 +23,7 @@ pub struct RowWorker {
 }
 
 impl RowWorker {
-    /// A station that tells `warn` of its hosts' faults.
+    /// A worker that tells `warn` of its hosts' faults.
     ///
     /// # Errors
     /// As [`admit`].

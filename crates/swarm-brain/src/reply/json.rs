@@ -62,7 +62,8 @@ fn in_prose(reply: &str) -> serde_json::Result<Vec<Json<'_>>> {
                 }
             }
             Some(Err(error)) if start == Start::Sure || error.is_eof() => return Err(error),
-            _ => {}
+            // Otherwise each bracket of a long run of them would be parsed as the start of the rest.
+            _ => from += rest[1..].bytes().take_while(|byte| *byte == b'[').count().saturating_sub(1),
         }
     }
     Ok(found)

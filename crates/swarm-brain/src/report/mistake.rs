@@ -1,39 +1,17 @@
 //! What is wrong with a brain's files, and where.
 
-use std::fmt;
-use std::sync::Arc;
-
 use parking_lot::Mutex;
+use std::fmt;
 
-/// A line of a file, or a flag.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Place {
-    pub file: Arc<str>,
-    /// Zero means the whole file.
-    pub line: usize,
-}
+use super::excerpt::SourceTexts;
+use super::place::Place;
+
+/// Later mistakes are given without their lines, since finding each one takes a pass over its file.
+const MOST_EXCERPTS: usize = 30;
 
 impl Place {
-    pub fn whole(file: impl fmt::Display) -> Self {
-        Self { file: file.to_string().into(), line: 0 }
-    }
-
-    pub fn at(&self, line: usize) -> Self {
-        Self { file: self.file.clone(), line }
-    }
-
     pub fn mistake(&self, message: impl Into<String>, hint: impl Into<String>) -> Mistake {
-        Mistake { place: self.clone(), message: message.into(), hint: hint.into() }
-    }
-}
-
-impl fmt::Display for Place {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.line {
-            // A flag has no lines.
-            line if line == 0 || self.file.starts_with("--") => write!(formatter, "{}", self.file),
-            line => write!(formatter, "{}:{line}", self.file),
-        }
+        Mistake { place: self.clone(), message: message.into(), hint: hint.into(), excerpt: None }
     }
 }
 
@@ -44,9 +22,26 @@ pub struct Mistake {
     pub(crate) place: Place,
     pub(crate) message: String,
     hint: String,
+    excerpt: Option<Box<str>>,
 }
 
 impl Mistake {
+    /// The line itself after its number, and below it a line that marks the place. There is none where the line may
+    /// hold a credential, as any in `models.yaml` may.
+    pub fn excerpt(&self) -> Option<&str> {
+        self.excerpt.as_deref()
+    }
+
+    /// Sorts them, drops repeats, and gives them their lines.
+    pub(crate) fn arrange(mut mistakes: Vec<Self>, texts: &[&SourceTexts]) -> Vec<Self> {
+        mistakes.sort();
+        // One value may be read, and so refused, in several places on its line.
+        mistakes.dedup_by(|one, other| one.to_string() == other.to_string() && one.hint == other.hint);
+        for mistake in mistakes.iter_mut().take(MOST_EXCERPTS) {
+            mistake.excerpt = texts.iter().find_map(|texts| texts.excerpt(&mistake.place)).map(Into::into);
+        }
+        mistakes
+    }
     /// What to do about it.
     pub fn hint(&self) -> &str {
         &self.hint
@@ -68,9 +63,11 @@ impl LoadError {
 
 impl fmt::Display for LoadError {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let lines: Vec<_> =
-            self.mistakes.iter().map(|mistake| format!("{mistake}\n  hint: {}", mistake.hint)).collect();
-        formatter.write_str(&lines.join("\n"))
+        let describe = |mistake: &Mistake| {
+            let excerpt = mistake.excerpt().map(|excerpt| format!("\n{excerpt}")).unwrap_or_default();
+            format!("{mistake}{excerpt}\n  hint: {}", mistake.hint)
+        };
+        formatter.write_str(&self.mistakes.iter().map(describe).collect::<Vec<_>>().join("\n"))
     }
 }
 
@@ -84,15 +81,19 @@ impl From<Mistake> for LoadError {
 
 /// Collects mistakes, so that reading can go on past each one.
 #[derive(Default)]
-pub(crate) struct Mistakes(Mutex<Vec<Mistake>>);
+pub(crate) struct Mistakes {
+    noted: Mutex<Vec<Mistake>>,
+    /// The files whose lines may be shown.
+    pub texts: Mutex<SourceTexts>,
+}
 
 impl Mistakes {
     pub fn add(&self, mistake: Mistake) {
-        self.0.lock().push(mistake);
+        self.noted.lock().push(mistake);
     }
 
     pub fn extend(&self, mistakes: impl IntoIterator<Item = Mistake>) {
-        self.0.lock().extend(mistakes);
+        self.noted.lock().extend(mistakes);
     }
 
     /// The value, or nothing after noting why.
@@ -101,18 +102,16 @@ impl Mistakes {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.lock().is_empty()
+        self.noted.lock().is_empty()
     }
 
     pub fn into_vec(self) -> Vec<Mistake> {
-        self.0.into_inner()
+        self.noted.into_inner()
     }
 
     /// Whatever gives no value has noted a mistake.
     pub fn or<T>(self, value: Option<T>) -> Result<T, LoadError> {
-        let mut mistakes = self.into_vec();
-        mistakes.sort();
-        mistakes.dedup();
+        let mistakes = Mistake::arrange(self.noted.into_inner(), &[&self.texts.into_inner()]);
         value.filter(|_| mistakes.is_empty()).ok_or(LoadError { mistakes })
     }
 }

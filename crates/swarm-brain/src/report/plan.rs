@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 #[serde(default)]
 #[non_exhaustive]
 pub struct Plan {
-    /// As [`Brain::outline`](crate::Brain::outline) gives them.
+    /// The layers in order. The members of a `Parallel` group share an inner list.
     pub layers: Vec<Vec<Outline>>,
     /// Each host's label, and how many calls it takes at once.
     pub hosts: Vec<(String, usize)>,

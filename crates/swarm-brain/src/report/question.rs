@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::problem::Problem;
+use super::problem::{Problem, ProblemKind};
 
 /// What a checkpoint asks.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,17 +27,16 @@ pub struct Question {
 }
 
 impl Question {
-    /// Whether it can be answered in this way.
-    ///
-    /// # Errors
-    /// If text is given where there is no result to edit, or no model to take feedback.
-    #[doc(hidden)]
-    pub fn admits(&self, ruling: &Ruling) -> Result<(), Problem> {
+    /// Refuses text where there is no result to edit, or no model to take feedback.
+    pub(crate) fn admits(&self, ruling: &Ruling) -> Result<(), Problem> {
         match ruling {
-            Ruling::Edit(_) | Ruling::Retry(_) if !self.can_edit => {
-                Err(Problem::new("the question is whether to do something again", "approve or reject it"))
-            }
-            Ruling::Retry(_) if !self.can_retry => Err(Problem::new(
+            Ruling::Edit(_) | Ruling::Retry(_) if !self.can_edit => Err(Problem::of_kind(
+                ProblemKind::WrongRuling,
+                "the question is whether to do something again",
+                "approve or reject it",
+            )),
+            Ruling::Retry(_) if !self.can_retry => Err(Problem::of_kind(
+                ProblemKind::WrongRuling,
                 format!("the layer `{}` calls no model that could take feedback", self.layer),
                 "approve, edit or reject its result",
             )),

@@ -45,7 +45,12 @@ impl Chunk {
         } else {
             "correct the Lua code"
         };
-        Unusable { at: Some((self.source.file.clone(), line)), message: message.into(), hint: hint.into() }
+        Unusable {
+            at: Some((self.source.file.clone(), line)),
+            message: message.into(),
+            hint: hint.into(),
+            ..Unusable::default()
+        }
     }
 }
 
@@ -93,8 +98,10 @@ pub(crate) struct LuaSource {
 }
 
 /// Why a function cannot be called.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Unusable {
+    /// Whether the file that is named after the function does not define it.
+    pub is_missing_from_its_file: bool,
     /// The file and line, if the fault is in Lua code rather than where the function is named.
     pub at: Option<(Arc<str>, usize)>,
     pub message: String,

@@ -90,6 +90,7 @@ impl Scripts {
                 at: Some((chunk.source.file.clone(), 0)),
                 message,
                 hint: "code outside functions runs before each call; keep it to definitions".into(),
+                ..Unusable::default()
             })?;
         }
         let body = match (defined.get(name), own_file) {
@@ -99,6 +100,7 @@ impl Scripts {
             }
             (None, Some(chunk)) => {
                 return Err(Unusable {
+                    is_missing_from_its_file: true,
                     at: Some((chunk.source.file.clone(), 0)),
                     message: format!("this file does not define the global function `{name}`"),
                     hint: format!("write `function {name}(text) ... end`, with no `local` before it"),
@@ -114,13 +116,17 @@ impl Scripts {
                         gives.description()
                     );
                     let hint = "name `files` under `ResultToTasksFns`, and `read` under `ChangeTaskFns`".into();
-                    return Err(Unusable { at: None, message, hint });
+                    return Err(Unusable { message, hint, ..Unusable::default() });
                 }
                 Body::Need
             }
             (None, None) => {
                 let Some(builtin) = Builtin::named(name) else { return Err(self.unknown(name, &defined)) };
-                builtin.check(&args, gives).map_err(|(message, hint)| Unusable { at: None, message, hint })?;
+                builtin.check(&args, gives).map_err(|(message, hint)| Unusable {
+                    message,
+                    hint,
+                    ..Unusable::default()
+                })?;
                 Body::Builtin(builtin)
             }
         };
@@ -182,7 +188,7 @@ impl Scripts {
             Some(nearest) => format!("did you mean `{nearest}`?"),
             None => format!("define it in lua/{name}.lua, or under `Lua:` in brain.yaml"),
         };
-        Unusable { at: None, message: format!("unknown function `{name}`"), hint }
+        Unusable { message: format!("unknown function `{name}`"), hint, ..Unusable::default() }
     }
 
     fn vm(&self) -> Result<Vm, String> {

@@ -1,7 +1,7 @@
 //! Finds a column by its name.
 
-use crate::Problem;
 use crate::text::{listing, nearest, same_name};
+use crate::{Problem, ProblemKind};
 
 pub(super) const DEFAULT_COLUMN: &str = "task";
 
@@ -15,9 +15,9 @@ pub(super) fn task_index(columns: &[String], asked: Option<&str>) -> Result<usiz
         ([only], ..) | (_, [only], ..) | (_, [], [only], None) => Ok(*only),
         (_, [], ..) => {
             let names = named.iter().map(|index| columns[*index].as_str());
-            let guess = nearest(wanted, names.clone()).unwrap_or("COLUMN");
+            let kind = ProblemKind::UnknownColumn { nearest: nearest(wanted, names.clone()).map(String::from) };
             let message = format!("there is no column `{wanted}`; the columns are {}", listing(names));
-            Err(Problem::new(message, format!("name the one that holds the tasks, as in `--task \"{guess}\"`")))
+            Err(Problem::of_kind(kind, message, "name the one that holds the tasks"))
         }
         _ => Err(Problem::new(format!("{} columns are named `{wanted}`", alike.len()), "rename all but one")),
     }

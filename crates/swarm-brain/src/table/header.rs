@@ -73,7 +73,11 @@ fn untitled<'a>(first: &'a Record, records: &[Record], task_column: Option<&str>
             if task_column.is_none() && first.filled() == 1 && second > first.line + 1 && third == second + 1 =>
         {
             let message = format!("line {} may be a title or the header, since an empty line follows it", first.line);
-            Err(Problem::new(message, "name the column of the tasks with `--task`"))
+            Err(Problem::of_kind(
+                crate::ProblemKind::UnknownColumn { nearest: None },
+                message,
+                "name the column of the tasks",
+            ))
         }
         _ => Ok(first),
     }

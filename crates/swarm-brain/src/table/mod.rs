@@ -121,8 +121,7 @@ impl Table {
     }
 
     /// A hash of its columns and cells. Saving the same table in another way does not change it.
-    #[doc(hidden)]
-    pub fn fingerprint(&self) -> &str {
+    pub(crate) fn fingerprint(&self) -> &str {
         &self.fingerprint
     }
 

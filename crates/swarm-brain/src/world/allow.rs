@@ -9,9 +9,9 @@ use url::{Host, Url};
 
 use super::address::is_public;
 use super::{Located, Trust};
-use crate::Problem;
 use crate::paths::real;
 use crate::text::excerpt;
+use crate::{Problem, ProblemKind};
 
 /// A brain's rules, with the flags' added. The paths are absolute.
 #[derive(Debug, Clone, Default)]
@@ -125,10 +125,11 @@ impl Guard {
             _ if permitted => Ok(real),
             _ => {
                 let leads = excerpt(&real.to_string_lossy(), 200);
-                Err(Problem::new(
+                Err(Problem::of_kind(
+                    ProblemKind::NotAllowed { key: key.into(), target: leads.to_string() },
                     format!("`{text}` leads to {leads}, which is outside `Allow.{key}`"),
                     format!(
-                        "if that is wanted, add it or its folder to the brain, as in `Allow: {{{key}: [{leads}]}}`, or give `--allow-{flag}`"
+                        "if that is wanted, add it or its folder to the brain, as in `Allow: {{{key}: [{leads}]}}`"
                     ),
                 ))
             }
@@ -179,8 +180,9 @@ pub(super) fn not_public(url: &Url) -> Problem {
 
 fn refuse_host(url: &Url, why: &str) -> Problem {
     let host = NetRule::Named(url.host_str().unwrap_or_default().into(), url.port());
-    Problem::new(
+    Problem::of_kind(
+        ProblemKind::NotAllowed { key: "Net".into(), target: host.to_string() },
         format!("{host} {why}"),
-        format!("if that is wanted, add `Allow: {{Net: [\"{host}\"]}}` to the brain, or give `--allow-net {host}`"),
+        format!("if that is wanted, add `Allow: {{Net: [\"{host}\"]}}` to the brain"),
     )
 }

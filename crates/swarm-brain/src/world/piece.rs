@@ -38,8 +38,5 @@ impl From<Vec<Piece>> for Gathered {
 }
 
 pub(super) fn too_large(largest: usize) -> Problem {
-    Problem::new(
-        format!("it is larger than `Limits.FileSize` ({})", size(largest)),
-        "raise the limit with `--limit filesize=SIZE`",
-    )
+    Problem::past_limit("FileSize", format!("it is larger than `Limits.FileSize` ({})", size(largest)))
 }

@@ -19,9 +19,9 @@ use super::address::is_public;
 use super::allow::{Range, not_public};
 use super::piece::too_large;
 use super::{ActionError, Gathered, Guard, Piece, Trust, document};
-use crate::Problem;
 use crate::text::excerpt;
 use crate::threads::off_thread;
+use crate::{Problem, ProblemKind};
 
 const CONNECT_TIME: Duration = Duration::from_secs(10);
 const REQUEST_TIME: Duration = Duration::from_secs(60);
@@ -89,7 +89,8 @@ fn broke(error: &reqwest::Error) -> Problem {
 }
 
 fn refused(status: StatusCode) -> Problem {
-    Problem::new(
+    Problem::of_kind(
+        ProblemKind::HttpRefusal { status: status.as_u16() },
         format!("it answered HTTP {status}"),
         if status.is_server_error() { "try again later" } else { "check the address" },
     )
@@ -207,11 +208,11 @@ impl Web {
         url.query_pairs_mut().append_pair("q", &words.join(" ")).append_pair("format", "json");
 
         let hint = "check `Engine`, and that `json` is among `search.formats` in its settings.yml";
-        let (body, _) = self.get(guard, &url, trust).await.map_err(|problem| match &problem.message {
-            why if why.contains("HTTP 429") => {
-                Problem::new(format!("{name}: {why}"), "set `server.limiter: false` in its settings.yml")
+        let (body, _) = self.get(guard, &url, trust).await.map_err(|problem| match problem.kind {
+            ProblemKind::HttpRefusal { status: 429 } => {
+                problem.about(&name).with_hint("set `server.limiter: false` in its settings.yml")
             }
-            why if why.contains("HTTP") => Problem::new(format!("{name}: {why}"), hint),
+            ProblemKind::HttpRefusal { .. } => problem.about(&name).with_hint(hint),
             _ => problem.about(&name),
         })?;
         let answer: Value = serde_json::from_slice(&body).unwrap_or_default();

@@ -93,7 +93,6 @@ async fn a_checkpoint_in_an_inner_brain_holds_the_outer_branch() {
     let lab = Lab::new("Layers: [{NeuronModels: team, OnError: skip}]", Sim::echo());
     let lab = lab.file("inner.yaml", "Layers: [{Prompt: b, Checkpoint: true}]");
     let lab = lab.file("models.yaml", "- {API: Brain, Model: inner.yaml, Aliases: team}");
-    assert!(lab.brain().has_checkpoints());
     let waiting = lab.stored().think("x").await.waiting;
     assert_eq!(waiting[0].path, "1.c1");
     lab.last_journal().answer(&waiting, &Ruling::Approve).unwrap();
@@ -114,7 +113,10 @@ async fn a_persons_time_is_not_the_runs() {
 async fn a_layer_without_a_model_takes_no_feedback() {
     let lab = Lab::new("Layers: [{Task: one, Checkpoint: true}]", Sim::echo());
     let waiting = lab.stored().think("x").await.waiting;
-    assert!(lab.last_journal().answer(&waiting, &Ruling::Retry("again".into())).unwrap_err().is_misuse());
+    assert!(
+        lab.last_journal().answer(&waiting, &Ruling::Retry("again".into())).unwrap_err().kind()
+            == &swarm_brain::ProblemKind::WrongRuling
+    );
     // The question is still open.
     lab.last_journal().answer(&waiting, &Ruling::Approve).unwrap();
 }

@@ -225,7 +225,7 @@ Layers:
         assert_eq!(thought.usage.calls, 13, "{layer}");
         assert_eq!(lab.m().count(), 13, "{layer}");
         assert_eq!(thought.skipped.len(), 0, "{layer}");
-        assert_has(thought.error.unwrap().hint().unwrap(), &["--limit calls="]);
+        assert_has(thought.error.unwrap().hint().unwrap(), &["`Limits.Calls`"]);
     }
 }
 

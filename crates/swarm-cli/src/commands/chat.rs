@@ -4,16 +4,19 @@ use std::io::{self, IsTerminal};
 
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
-use swarm_brain::Status;
+use swarm_brain::{RunSpec, Status};
 
+use crate::args::{Store, View};
 use crate::driver::Driver;
 use crate::print::aside;
-use crate::recipe::Recipe;
 use crate::refusal::{Exit, INTERRUPTED, Refusal, exit_code};
-use crate::review;
+use crate::{review, setup};
 
-pub fn chat(mut recipe: Recipe) -> Exit {
-    let (brain, driver, terminal) = (recipe.load()?, Driver::new()?, io::stdin().is_terminal());
+pub fn chat(mut spec: RunSpec, store: Store) -> Exit {
+    let brain = setup::prepare(spec.clone(), store)?.brain().clone();
+    let loader = setup::loader();
+    let driver = Driver::new()?;
+    let terminal = io::stdin().is_terminal();
     let unreadable =
         |error: ReadlineError| Refusal::usage(format!("the input cannot be read: {error}"), "give it as UTF-8 text");
     let mut editor = terminal.then(review::editor).transpose().map_err(unreadable)?;
@@ -31,12 +34,13 @@ pub fn chat(mut recipe: Recipe) -> Exit {
         match line.trim_start_matches('\u{feff}').trim() {
             "" => {}
             "/bye" => break,
-            "/clear" => recipe.chat.clear(),
+            "/clear" => spec.chat.clear(),
             task => {
-                let thought = driver.think(&brain, &recipe, task, recipe.start(&brain, task)?)?;
+                let turn = spec.clone().prepare_with(brain.clone(), &loader)?;
+                let thought = driver.think(&turn, setup::start(&turn, store, task)?, task, View::of(&spec))?;
                 match thought.status {
                     Status::Interrupted => return Ok(INTERRUPTED),
-                    Status::Done if !thought.results.is_empty() => recipe.chat.push((task.into(), thought.text())),
+                    Status::Done if !thought.results.is_empty() => spec.chat.push((task.into(), thought.text())),
                     status => worst = worst.max(status),
                 }
             }

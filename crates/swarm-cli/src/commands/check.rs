@@ -8,11 +8,11 @@ use swarm_brain::{Brain, Host};
 use crate::args::BrainArgs;
 use crate::driver::Driver;
 use crate::print::{self, counted, seconds, tame};
-use crate::recipe;
 use crate::refusal::{Exit, FAILED};
+use crate::setup;
 
-pub fn check(args: &BrainArgs, probe: bool) -> Exit {
-    let (brain, mut out) = (recipe::load(args)?, io::stdout());
+pub fn check(args: BrainArgs, probe: bool) -> Exit {
+    let (brain, mut out) = (setup::load(args)?, io::stdout());
     writeln!(out, "{}", style(tame(brain.name())).bold())?;
     if !brain.description().is_empty() {
         writeln!(out, "{}", tame(brain.description().trim()))?;
@@ -39,7 +39,7 @@ pub fn check(args: &BrainArgs, probe: bool) -> Exit {
     }
     for warning in warnings {
         print::aside(print::warning(&warning.to_string()));
-        print::next_step(warning.hint());
+        print::line_and_next_step(&warning);
     }
     if probe { probe_all(&mut out, hosts) } else { Ok(0) }
 }

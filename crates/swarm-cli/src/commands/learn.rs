@@ -8,11 +8,11 @@ use crate::args::BrainArgs;
 use crate::driver::Driver;
 use crate::live::Live;
 use crate::print::{aside, counted, tame, warning};
-use crate::recipe;
 use crate::refusal::{Exit, Refusal};
+use crate::setup;
 
-pub fn learn(args: &BrainArgs) -> Exit {
-    let (brain, driver) = (recipe::load(args)?, Driver::new()?);
+pub fn learn(args: BrainArgs) -> Exit {
+    let (brain, driver) = (setup::load(args)?, Driver::new()?);
     let live = Live::without_board();
     let watcher = live.clone();
     let learned = driver.runtime.block_on(Run::new(&brain).on_event(move |event| watcher.hear(event)).learn());

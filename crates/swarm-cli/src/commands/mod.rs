@@ -19,22 +19,24 @@ use std::io::Write;
 use clap::CommandFactory;
 
 use crate::args::{Cli, Command, View};
-use crate::recipe::Recipe;
+
 use crate::refusal::Exit;
 
 pub fn execute(command: Command) -> Exit {
     match command {
-        Command::Run { brain, task, file, view, store } => run::run(Recipe::new(brain, view, store), task, file),
-        Command::Learn { brain } => learn::learn(&brain),
-        Command::Chat { brain, view, store } => chat::chat(Recipe::new(brain, view, store)),
+        Command::Run { brain, task, file, view, store } => {
+            run::run(view.add_to(brain.into_spec(store)), store, task, file)
+        }
+        Command::Learn { brain } => learn::learn(brain),
+        Command::Chat { brain, view, store } => chat::chat(view.add_to(brain.into_spec(store)), store),
         Command::Batch { brain, file, task, output, temporal, store } => {
-            batch::batch(Recipe::new(brain, View::default(), store), file, task, output, temporal)
+            batch::batch(brain.into_spec(store), store, file, task, output, temporal)
         }
         Command::Eval { brain, eval, json, store } => {
-            eval::eval(Recipe::new(brain, View { json, all: false }, store), *eval)
+            eval::eval(View { json, all: false }.add_to(brain.into_spec(store)), store, *eval)
         }
         Command::Resume(args) => resume::resume(args),
-        Command::Check { brain, probe } => check::check(&brain, probe),
+        Command::Check { brain, probe } => check::check(brain, probe),
         Command::New { dir, from } => new::new(&dir, &from),
         Command::Runs { json, last, delete } if delete.is_empty() => runs::list(json, last),
         Command::Runs { delete, .. } => runs::delete(&delete),

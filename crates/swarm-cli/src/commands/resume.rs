@@ -1,119 +1,60 @@
-//! `swarm resume`: sets a run up again from its recipe, and lets the journal replay what is done.
+//! `swarm resume`: sets a run up again as it was stored, and lets the journal replay what is done.
 
-use std::path::Path;
+use swarm_brain::{Journal, Question, Resumption, RunSpec, Work};
 
-use swarm_brain::{Journal, Question, Ruling, Table, remote};
-
-use super::eval;
-use crate::args::{Allowed, Resume};
+use super::{batch, eval};
+use crate::args::{Choices, Resume, Store, View};
 use crate::driver::Driver;
-use crate::output::Output;
-use crate::recipe::{Batch, Recipe, history};
 use crate::refusal::{Exit, Refusal, exit_code};
+use crate::setup;
 
 pub fn resume(args: Resume) -> Exit {
-    let history = history()?;
-    let run = history.find(&args.run)?;
-    let journal = history.resume(&run)?;
-    let recipe = serde_json::from_value::<Recipe>(history.recipe(&run)?)
-        .ok()
-        .filter(|recipe| !recipe.brain.brain.as_os_str().is_empty());
-    let mut recipe = recipe.ok_or_else(|| {
-        Refusal::usage(
-            format!("run {} was not started by this command", run.id),
-            "resume it with the program that started it",
-        )
+    let history = setup::history()?;
+    let stored = history.find(&args.run)?;
+    let journal = history.resume(&stored)?;
+    let mut spec = RunSpec::of(&history, &stored)?;
+    spec.amend(Choices { models: args.models, limit: args.limit, allow: args.allow, ..Choices::default() }.into())?;
+    std::env::set_current_dir(&spec.folder).map_err(|error| {
+        let message = format!("the run's folder {} cannot be entered: {error}", spec.folder.display());
+        Refusal::usage(message, "put it back where it was")
     })?;
-
-    let changes = args.models.is_some() || !args.limit.is_empty() || args.allow != Allowed::default();
-    if recipe.temporal.is_some() && changes {
-        let hint = "leave out `--models`, `--limit` and `--allow-*`";
-        return Err(Refusal::usage("this batch runs as its workers were started", hint));
-    }
-    if recipe.temporal.is_some() && args.retry_failed && matches!(run.status.as_str(), "running" | "interrupted") {
-        return Err(Refusal::usage("this batch has not ended", "resume it without `--retry-failed` first"));
-    }
-    if let Some(models) = args.models {
-        recipe.brain.choices.models = Some(std::path::absolute(&models).unwrap_or(models));
-    }
-    recipe.brain.choices.limit.extend(args.limit);
-    let absolute = |path: String| std::path::absolute(&path).map_or(path, |path| path.display().to_string());
-    recipe.brain.choices.allow.read.extend(args.allow.read.into_iter().map(absolute));
-    recipe.brain.choices.allow.write.extend(args.allow.write.into_iter().map(absolute));
-    recipe.brain.choices.allow.net.extend(args.allow.net);
-    std::env::set_current_dir(&recipe.folder).map_err(|error| {
-        Refusal::usage(
-            format!("the run's folder {} cannot be entered: {error}", recipe.folder.display()),
-            "put it back where it was",
-        )
-    })?;
-    let brain = recipe.load()?;
-    if recipe.temporal.as_ref().is_some_and(|temporal| temporal.version != remote::version(&brain)) {
-        let message = "the brain has changed since its rows were handed to the workers";
-        return Err(Refusal::usage(message, "put it back as it was, or start a new batch"));
-    }
-    let table = recipe.batch.as_ref().map(unchanged_table).transpose()?;
-    let evaluation = recipe.eval.as_ref().map(|args| {
-        let evaluation = eval::prepare(&brain, &recipe, args)?;
-        unchanged(evaluation.table(), &args.file, &args.fingerprint).map(|()| evaluation)
-    });
-    let evaluation = evaluation.transpose()?;
-    if evaluation.is_some() && args.view.all {
-        return Err(Refusal::usage(
-            "an evaluation prints scores, and no layer's results",
-            "leave out `--all`; `swarm show` has them",
-        ));
-    }
-    if recipe.batch.as_ref().is_some_and(|batch| args.view.all || (args.view.json && batch.output.is_some())) {
-        return Err(Refusal::usage(
-            "a batch writes its rows as it was first told to",
-            "leave out `--all` and `--json`; `swarm show` has both",
-        ));
+    let prepared = setup::prepare(spec, Store::default())?;
+    let spec = prepared.spec();
+    check_view(spec, args.view)?;
+    batch::check_output(spec)?;
+    if let (Work::Evaluation(evaluation), Some(spec)) = (prepared.work(), &spec.evaluation) {
+        eval::check(spec, evaluation)?;
     }
 
-    // Nothing is changed until all that could be refused has been looked at.
+    let mut resumption = Resumption::default();
+    resumption.retry_failed = args.retry_failed;
     if let Some(ruling) = args.ruling.ruling() {
-        rule(&journal, &ruling, args.at.as_deref(), args.all_waiting)?;
+        resumption.ruling = Some((choose_questions(&journal, args.at.as_deref(), args.all_waiting)?, ruling));
     }
-    if args.retry_failed {
-        journal.retry_failed()?;
-    }
-    journal.set_recipe(&recipe)?;
-    recipe.view.all |= args.view.all;
-    recipe.view.json |= args.view.json;
+    // Nothing is changed until all that could be refused has been looked at.
+    let run = prepared.resume(journal, &stored, &resumption)?;
 
-    if let Some((args, evaluation)) = recipe.eval.as_ref().zip(evaluation) {
-        return eval::perform(&brain, &recipe, args, &evaluation, Some(journal), true);
-    }
-    let driver = Driver::new()?;
-    match recipe.batch.as_ref().zip(table) {
-        Some((batch, table)) => driver.batch(
-            &brain,
-            &recipe,
-            &table,
-            Output::open(batch.output.as_deref(), &table, &[], true)?,
-            Some(journal),
-        ),
-        None => Ok(exit_code(driver.think(&brain, &recipe, &run.task, Some(journal))?.status)),
+    let view = View { all: spec.shows_all_layers || args.view.all, json: spec.shows_json || args.view.json };
+    match (prepared.work(), &spec.evaluation) {
+        (Work::Evaluation(evaluation), Some(spec)) => eval::perform(&prepared, run, spec, evaluation, view, true),
+        (Work::Batch(table), _) => batch::perform(&prepared, run, table, true),
+        _ => Ok(exit_code(Driver::new()?.think(&prepared, run, &stored.task, view)?.status)),
     }
 }
 
-fn unchanged_table(batch: &Batch) -> Result<Table, Refusal> {
-    let table = Table::open(&batch.file, batch.task.as_deref())?;
-    unchanged(&table, &batch.file, &batch.fingerprint)?;
-    batch.output.iter().try_for_each(|output| Output::check(output, &batch.file))?;
-    Ok(table)
-}
-
-fn unchanged(table: &Table, file: &Path, fingerprint: &str) -> Result<(), Refusal> {
-    if table.fingerprint() == fingerprint {
-        return Ok(());
+fn check_view(spec: &RunSpec, view: View) -> Result<(), Refusal> {
+    if spec.evaluation.is_some() && view.all {
+        let message = "an evaluation prints scores, and no layer's results";
+        return Err(Refusal::usage(message, "leave out `--all`; `swarm show` has them"));
     }
-    let hint = "put it back as it was, or start anew with `--cache`, which reuses the replies so far";
-    Err(Refusal::usage(format!("{} has changed since the run began", file.display()), hint))
+    if spec.batch.as_ref().is_some_and(|batch| view.all || (view.json && batch.output.is_some())) {
+        let message = "a batch writes its rows as it was first told to";
+        return Err(Refusal::usage(message, "leave out `--all` and `--json`; `swarm show` has both"));
+    }
+    Ok(())
 }
 
-fn rule(journal: &Journal, ruling: &Ruling, at: Option<&str>, all: bool) -> Result<(), Refusal> {
+fn choose_questions(journal: &Journal, at: Option<&str>, all: bool) -> Result<Vec<Question>, Refusal> {
     let waiting = journal.waiting()?;
     let is_meant = |question: &&Question| at.is_none_or(|at| question.path == at || question.id == at);
     let chosen: Vec<Question> = waiting.iter().filter(is_meant).cloned().collect();
@@ -135,6 +76,6 @@ fn rule(journal: &Journal, ruling: &Ruling, at: Option<&str>, all: bool) -> Resu
             format!("{many} checkpoints are waiting"),
             format!("add `--all-waiting`, or `--at` with one of {}", names(&chosen)),
         )),
-        _ => Ok(journal.answer(&chosen, ruling)?),
+        _ => Ok(chosen),
     }
 }

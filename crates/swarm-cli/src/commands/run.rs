@@ -6,14 +6,18 @@ use std::path::PathBuf;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use indicatif::HumanBytes;
 
+use swarm_brain::RunSpec;
+
+use crate::args::{Store, View};
 use crate::driver::Driver;
 use crate::print::aside;
-use crate::recipe::Recipe;
 use crate::refusal::{Exit, Refusal, exit_code};
+use crate::setup;
 
-pub fn run(mut recipe: Recipe, task: Option<String>, file: Option<PathBuf>) -> Exit {
-    let brain = recipe.load()?;
-    recipe.task_is_argument = task.is_some();
+pub fn run(mut spec: RunSpec, store: Store, task: Option<String>, file: Option<PathBuf>) -> Exit {
+    spec.may_read_task = task.is_some();
+    let prepared = setup::prepare(spec, store)?;
+    let brain = prepared.brain();
     let task = match (task, file) {
         (Some(task), _) => task,
         (_, Some(file)) => brain.read_file(file)?.trim_end_matches('\n').into(),
@@ -25,8 +29,8 @@ pub fn run(mut recipe: Recipe, task: Option<String>, file: Option<PathBuf>) -> E
             "give it after the brain, in quotes, with `--file`, or on standard input",
         ));
     }
-    let journal = recipe.start(&brain, &task)?;
-    Ok(exit_code(Driver::new()?.think(&brain, &recipe, &task, journal)?.status))
+    let run = setup::start(&prepared, store, &task)?;
+    Ok(exit_code(Driver::new()?.think(&prepared, run, &task, View::of(prepared.spec()))?.status))
 }
 
 fn read_task(most: usize) -> Result<String, Refusal> {

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use console::style;
 
 use crate::print::{aside, counted, json_line, one_line, seconds};
-use crate::recipe::history;
 use crate::refusal::Exit;
+use crate::setup::history;
 
 const LISTED: usize = 20;
 

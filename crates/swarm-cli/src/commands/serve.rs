@@ -3,18 +3,18 @@
 use std::io::{self, Write};
 use std::net::{SocketAddr, ToSocketAddrs};
 
-use swarm_brain::Home;
-use swarm_server::{Access, Brains, Server};
+use swarm_brain::{Home, RunSpec};
+use swarm_server::{Access, Server, served_name};
 use tokio::net::{TcpListener, TcpSocket};
 
 use crate::args::{ListenArgs, ServedArgs};
-use crate::owner::Owner;
 use crate::print::aside;
-use crate::recipe::loader;
+use crate::server_log::ServerLog;
+
 use crate::refusal::{Exit, Refusal};
 use crate::runtime::runtime;
 use crate::traces::Traces;
-use crate::{interrupt, temporal};
+use crate::{interrupt, setup, temporal};
 
 /// Connections that may wait to be accepted.
 const BACKLOG: u32 = 4096;
@@ -60,11 +60,21 @@ pub fn mcp(brains: ServedArgs) -> Exit {
 fn open(args: ServedArgs, traces: Option<&Traces>) -> Result<(Server, String), Refusal> {
     // Each run holds a connection, a lock and its calls, and the usual soft limit is 1,024 or 256.
     let _ = rlimit::increase_nofile_limit(1 << 16);
-    let owner = Owner::new(&args, traces)?;
-    let paths = owner.paths();
-    let names = paths.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ");
-    let brains = Brains::load(loader(&args.choices), paths)?;
-    Ok((Server::new(brains, &Home::from_env(), owner, args.queue.get())?, names))
+    let mut specs = Vec::<RunSpec>::new();
+    for given in &args.brains {
+        let name = served_name(given);
+        if let Some(twin) = specs.iter().find(|other| served_name(&other.brain).to_lowercase() == name.to_lowercase()) {
+            let message = format!("{} and {} would both be `{name}`", twin.brain.display(), given.display());
+            return Err(Refusal::usage(message, "rename one of them"));
+        }
+        let mut spec = RunSpec::new(given);
+        spec.choices = args.choices.clone().into();
+        spec.cache = args.cache;
+        specs.push(spec);
+    }
+    let names: Vec<_> = args.brains.iter().map(|given| served_name(given)).collect();
+    let server = Server::new(specs, setup::loader(), &Home::from_env(), ServerLog::new(traces), args.queue.get())?;
+    Ok((server, names.join(", ")))
 }
 
 fn listen(address: SocketAddr) -> io::Result<TcpListener> {

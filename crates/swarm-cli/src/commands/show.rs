@@ -7,8 +7,8 @@ use serde_json::Value;
 use swarm_brain::{Fate, PastRun, StoredEffect, StoredSignal};
 
 use crate::print::{self, aside, one_line, tame};
-use crate::recipe::history;
 use crate::refusal::{Exit, Refusal};
+use crate::setup::history;
 
 /// A long chain must not run off the screen.
 const DEEPEST_INDENT: usize = 12;

@@ -5,8 +5,8 @@ use swarm_brain::eval::{Mark, Scores};
 
 use super::plot;
 use super::tables::{Grid, advice, comparisons, how_asked, standings};
-use crate::args::EvalArgs;
 use crate::print::counted;
+use swarm_brain::EvaluationSpec;
 
 /// Escapes a sentence, and sets its `names` in bold.
 fn prose(text: &str) -> String {
@@ -58,7 +58,7 @@ fn disputes(scores: &Scores) -> String {
     )
 }
 
-pub fn page(scores: &Scores, args: &EvalArgs) -> String {
+pub fn page(scores: &Scores, args: &EvaluationSpec) -> String {
     let file = args.file.file_name().unwrap_or_default().to_string_lossy();
     let title = encode_text(&format!("{} on {file}", scores.contenders[0].name)).into_owned();
     let method =

@@ -7,12 +7,16 @@ use parking_lot::Mutex;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep_until};
 
+use tracing::debug;
+
 use super::choice::Grant;
 use super::health::{self, backoff};
 use super::line::{Place, Rank, Waiter};
 use super::state::State;
 use super::{HostFault, Replica};
 use crate::{Fault, FaultKind};
+
+const LOG: &str = "swarm::scheduler";
 
 #[derive(Default)]
 pub(super) struct Scheduler(Mutex<State<Lease>>);
@@ -59,6 +63,8 @@ impl Lease {
         let member = &state.members[self.member];
         let health = &mut state.hosts[member.host].health;
         health.fail(fault, self.started);
+        // A fault's reason is left out, since it may quote a request.
+        debug!(target: LOG, host = &*self.replica.host, kind = ?fault.kind, can_answer = health.can_answer(), "a try failed");
         if let (FaultKind::Throttled, Some(trouble)) = (fault.kind, &mut health.trouble) {
             trouble.rest_until = Instant::now() + fault.wait.unwrap_or_else(|| backoff(trouble.strikes));
             let paused = &mut state.accounts[member.account].paused_until;
@@ -82,6 +88,7 @@ impl Drop for Lease {
             let member = &state.members[self.member];
             state.hosts[member.host].busy -= 1;
             state.machines[member.machine].busy -= 1;
+debug!(target: LOG, host = &*self.replica.host, held = ?self.started.elapsed(), busy = state.hosts[member.host].busy, "a slot is free");
             state.lines[self.line].following -= self.ahead;
             state.release_line(self.line);
         });
@@ -116,11 +123,18 @@ impl Scheduler {
         let place = self.update(|state| {
             let order = (rank.order.clone(), state.next_ticket());
             let place = Place { caller: rank.caller, ahead: rank.ahead, order };
+            debug!(target: LOG, call = place.order.1, queue = line, later_calls = rank.ahead, "a call joins the queue");
             state.lines[line].join(place.clone(), Waiter { wake, since: Instant::now() });
             place
         });
+        let call = place.order.1;
         let _queued = Queued { scheduler: self, line, place };
-        woken.await.ok().flatten()
+        let lease = woken.await.ok().flatten();
+        match &lease {
+            Some(lease) => debug!(target: LOG, call, host = &*lease.replica.host, "a call gets a slot"),
+            None => debug!(target: LOG, call, "no host of the call's queue is left standing"),
+        }
+        lease
     }
 
     /// The replicas of a line that could answer.
@@ -169,6 +183,7 @@ impl Scheduler {
         // A lease that nobody takes is dropped, which needs the lock.
         drop(state);
         if let Some((time, runtime)) = alarm {
+            debug!(target: LOG, wait = ?time.saturating_duration_since(now), "waiting calls are held back by a rate or a host's rest");
             runtime.spawn(ring(Arc::downgrade(self), time));
         }
         for (waiter, lease) in granted {

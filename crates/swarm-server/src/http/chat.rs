@@ -13,10 +13,10 @@ use tokio::sync::mpsc;
 
 use super::shared::KEEP_ALIVE;
 use super::side_requests::is_side_request;
-use crate::Chat;
+
 use crate::catalog::Served;
 use crate::fault::{Fault, excerpt};
-use crate::manager::{Audience, Listener, RunManager, waiting_text};
+use crate::manager::{Audience, Chat, Listener, RunManager, waiting_text};
 
 /// What a system message is answered with, to stand as an earlier turn.
 const ASSENT: &str = "Understood.";

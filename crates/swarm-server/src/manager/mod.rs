@@ -8,7 +8,9 @@ use std::sync::atomic::AtomicBool;
 
 use axum::http::StatusCode;
 use parking_lot::Mutex;
-use swarm_brain::{Event, History, HistoryError, Journal, PastRun, Run, Status, Thought};
+use swarm_brain::{
+    Event, History, HistoryError, PastRun, PreparedRun, ProblemKind, Run, RunSpec, SetupError, Status, Thought,
+};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
@@ -18,10 +20,13 @@ use crate::catalog::{Catalog, Served};
 use crate::fault::{Fault, excerpt};
 use crate::feed::Feed;
 use crate::metrics::Metrics;
-use crate::{Chat, Owner, Setup};
+use crate::observer::Observer;
 
 /// Threads that may wait for each connection to the history. A burst of requests would otherwise start one each.
 const DB_THREADS: usize = 2;
+
+/// The earlier inputs and results of a conversation.
+pub(crate) type Chat = Vec<(String, String)>;
 
 pub(crate) type Listener = Arc<dyn Fn(Event<'_>) + Send + Sync>;
 
@@ -35,7 +40,7 @@ pub(crate) struct Audience {
 
 pub(crate) struct RunManager {
     pub catalog: Catalog,
-    pub owner: Box<dyn Owner>,
+    pub observer: Box<dyn Observer>,
     pub metrics: Metrics,
     pub closing: CancellationToken,
     /// Journals are written through this connection.
@@ -76,8 +81,9 @@ struct Live {
 
 /// All that a run's passes share.
 struct ServedRun {
-    served: Served,
-    setup: Setup,
+    /// That under which its brain is served.
+    name: Arc<str>,
+    prepared: Arc<PreparedRun>,
     task: String,
     audience: Audience,
     _place: OwnedSemaphorePermit,
@@ -106,11 +112,11 @@ impl Drop for Listed<'_> {
 }
 
 impl RunManager {
-    pub fn new(catalog: Catalog, histories: (History, History), owner: Box<dyn Owner>, queue: usize) -> Self {
+    pub fn new(catalog: Catalog, histories: (History, History), observer: Box<dyn Observer>, queue: usize) -> Self {
         let archive = |history| Archive { history, threads: Semaphore::new(DB_THREADS) };
         Self {
             catalog,
-            owner,
+            observer,
             metrics: Metrics::new(),
             closing: CancellationToken::new(),
             writer: archive(histories.0),
@@ -137,13 +143,17 @@ impl RunManager {
         if task.len() > served.brain.largest_task() {
             return Err(Fault::too_large("task", served.brain.largest_task()));
         }
-        let (place, (setup, recipe)) = (self.place()?, self.owner.prepare(&served.name, chat));
-        let job = ServedRun { served, setup, task, audience, _place: place };
-        let begin = move |history: &History| {
-            history.start(job.served.brain.name(), &job.task, &recipe).map(|journal| (job, journal))
+        let place = self.place()?;
+        let mut spec = RunSpec::clone(&served.spec);
+        spec.chat = chat;
+        let prepared = self.catalog.prepare(&served, spec)?.into();
+        let job = ServedRun { name: served.name, prepared, task, audience, _place: place };
+        let begin = move |history: &History| -> Result<_, SetupError> {
+            let run = job.prepared.start(Some(history), &job.task)?;
+            Ok((job, run))
         };
-        let (job, journal) = self.writer.with(begin).await?;
-        Ok(self.launch(job, journal, Feed::new(0.0)))
+        let (job, run) = self.writer.with(begin).await?;
+        Ok(self.launch(job, run, Feed::new(0.0)))
     }
 
     /// One call to a brain's first model, which is not stored.
@@ -171,8 +181,9 @@ impl RunManager {
         })
     }
 
-    fn launch(self: &Arc<Self>, job: ServedRun, mut journal: Journal, feed: Feed) -> Started {
-        let (id, stop) = (journal.id().to_owned(), self.closing.child_token());
+    fn launch(self: &Arc<Self>, job: ServedRun, mut run: Run, feed: Feed) -> Started {
+        let id = run.id().unwrap_or_default().to_owned();
+        let stop = self.closing.child_token();
         let live = Arc::new(Live { feed: Arc::new(feed), stop: stop.clone(), has_new_ruling: AtomicBool::new(false) });
         self.live.lock().insert(id.clone(), live.clone());
         self.metrics.active.inc();
@@ -180,10 +191,10 @@ impl RunManager {
         let thought = self.tasks.spawn(async move {
             let mut listed = Listed { manager: &manager, id: &own_id, live: &live, status: Status::Interrupted };
             loop {
-                let thought = Box::pin(manager.pass(&job, journal, &live)).await;
+                let thought = Box::pin(manager.pass(&job, run, &live)).await;
                 listed.status = thought.status;
-                journal = match manager.journal_for_next_pass(&own_id, &live).await {
-                    Some(journal) if !live.stop.is_cancelled() => journal,
+                run = match manager.next_pass(&own_id, &live, job.prepared.clone()).await {
+                    Some(run) if !live.stop.is_cancelled() => run,
                     _ => {
                         // Whoever hears of the end may ask for its place at once.
                         drop(job);
@@ -195,25 +206,18 @@ impl RunManager {
         Started { id, stop, thought }
     }
 
-    async fn pass(self: &Arc<Self>, job: &ServedRun, mut journal: Journal, live: &Live) -> Thought {
-        let (brain, watcher) = (&job.served.brain, self.owner.watch(&job.served.brain));
-        if job.setup.cache {
-            journal.use_cache();
-        }
+    async fn pass(self: &Arc<Self>, job: &ServedRun, run: Run, live: &Live) -> Thought {
+        let watcher = self.observer.watch(job.prepared.brain());
         let hearers = (self.clone(), live.feed.clone(), watcher.clone(), job.audience.listener.clone());
-        let mut run = Run::new(brain).journal(journal).on_event(move |event| {
+        let mut run = run.on_event(move |event| {
             let (manager, feed, watcher, listener) = &hearers;
             manager.metrics.hear(event);
             feed.hear(event);
             watcher.hear(event);
             listener.iter().for_each(|listener| listener(event));
         });
-        run = job.setup.chat.iter().fold(run, |run, (input, result)| run.after(input, result));
         if job.audience.is_streamed {
             run = run.streamed();
-        }
-        if job.setup.may_read {
-            run = run.may_read(&job.task);
         }
         let interrupter = run.interrupter();
         let mut thinking = std::pin::pin!(run.think(&job.task));
@@ -225,7 +229,7 @@ impl RunManager {
             }
         };
         watcher.end(&thought);
-        self.metrics.end(&job.served.name, &thought);
+        self.metrics.end(&job.name, &thought);
         thought
     }
 
@@ -237,7 +241,7 @@ impl RunManager {
     pub async fn find(&self, id: &str) -> Result<PastRun, Fault> {
         let (was_live, wanted) = (self.live(id).is_some(), id.to_owned());
         let found = self.reader.with(move |history| match history.find(&wanted) {
-            Err(error) if !error.is_misuse() => Err(error),
+            Err(error) if *error.kind() != ProblemKind::NoSuchRun => Err(error),
             found => Ok(found.ok().filter(|run| run.id == wanted)),
         });
         let missing =

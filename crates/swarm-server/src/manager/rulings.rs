@@ -5,21 +5,12 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use swarm_brain::{History, Journal, PastRun, Question, Ruling};
+use swarm_brain::{History, PastRun, PreparedRun, Question, Resumption, Ruling, Run, RunSpec, SetupError};
 
 use super::{Live, RunManager, ServedRun};
-use crate::Setup;
-use crate::fault::{Fault, excerpt};
+use crate::catalog::Served;
+use crate::fault::{Fault, WHAT_IS_WAITING, excerpt};
 use crate::feed::Feed;
-
-const LOOK_AGAIN: &str = "GET /swarm/checkpoints lists what is waiting now";
-
-/// What to do to a journal before its next pass.
-enum Change {
-    Nothing,
-    RetryFailed,
-    Rule(Box<Question>, Ruling),
-}
 
 impl RunManager {
     /// The newest runs in which a question is open.
@@ -38,7 +29,9 @@ impl RunManager {
         if self.live(&run.id).is_some() {
             return Err(Fault::conflict(format!("run {} is running", run.id), "wait for it to end, or cancel it"));
         }
-        self.reopen(run, if retry_failed { Change::RetryFailed } else { Change::Nothing }).await
+        let mut resumption = Resumption::default();
+        resumption.retry_failed = retry_failed;
+        self.reopen(run, resumption).await
     }
 
     /// Rules on the question with this path or id, if `is_meant` says that it is the one that the person saw.
@@ -51,54 +44,58 @@ impl RunManager {
     ) -> Result<(), Fault> {
         let _alone = self.reopening.lock().await;
         let question = choose(self.waiting(&run).await?, &place, is_meant)?;
-        question
-            .admits(&ruling)
-            .map_err(|problem| Fault::conflict(problem.to_string(), problem.hint().unwrap_or_default()))?;
         let Some(live) = self.live(&run.id) else {
-            return self.reopen(run, Change::Rule(question.into(), ruling)).await;
+            let mut resumption = Resumption::default();
+            resumption.ruling = Some((vec![question], ruling));
+            return self.reopen(run, resumption).await;
         };
-        let store = move |history: &History| match history.answer(&run, &question, &ruling) {
-            Err(error) if error.is_misuse() => Err(Fault::conflict(error.to_string(), LOOK_AGAIN)),
-            stored => Ok(stored?),
-        };
-        self.writer.with(store).await?;
+        self.writer.with(move |history| history.answer(&run, &question, &ruling)).await?;
         live.has_new_ruling.store(true, Ordering::Release);
         Ok(())
     }
 
-    /// How a run was set up, if this server can go on with it.
-    pub async fn setup_of(&self, run: &PastRun) -> Result<Option<Setup>, Fault> {
-        let run = run.clone();
-        Ok(self.owner.recognise(&self.reader.with(move |history| history.recipe(&run)).await?))
+    pub async fn can_resume(&self, run: &PastRun) -> Result<bool, Fault> {
+        Ok(self.spec_and_brain(run).await?.is_some())
     }
 
-    async fn reopen(self: &Arc<Self>, run: PastRun, change: Change) -> Result<(), Fault> {
-        let setup = self.setup_of(&run).await?.ok_or_else(|| {
+    /// How a run was set up, if a served brain can go on with it.
+    async fn spec_and_brain(&self, run: &PastRun) -> Result<Option<(RunSpec, Served)>, Fault> {
+        let run = run.clone();
+        let read = move |history: &History| match RunSpec::of(history, &run) {
+            Err(SetupError::History(error)) => Err(error),
+            spec => Ok(spec.ok()),
+        };
+        let spec = self.reader.with(read).await?;
+        Ok(spec.and_then(|spec| self.catalog.serving(&spec).map(|served| (spec, served))))
+    }
+
+    async fn reopen(self: &Arc<Self>, run: PastRun, resumption: Resumption) -> Result<(), Fault> {
+        let (spec, served) = self.spec_and_brain(&run).await?.ok_or_else(|| {
             let message =
                 format!("run {} is a batch, or began with another brain or other flags than are served", run.id);
             Fault::conflict(message, format!("go on with `swarm resume {}`", run.id))
         })?;
-        let served = self.catalog.find(&setup.brain)?;
-        let job =
-            ServedRun { served, setup, task: run.task.clone(), audience: Default::default(), _place: self.place()? };
-        let open = move |history: &History| -> Result<_, Fault> {
-            let journal = history.resume(&run).map_err(|error| Fault::conflict(error.to_string(), error.hint()))?;
-            match change {
-                Change::Nothing => {}
-                Change::RetryFailed => journal.retry_failed()?,
-                Change::Rule(question, ruling) => journal.answer(&[*question], &ruling)?,
-            }
+        let prepared = Arc::new(self.catalog.prepare(&served, spec)?);
+        let job = ServedRun {
+            name: served.name,
+            prepared: prepared.clone(),
+            task: run.task.clone(),
+            audience: Default::default(),
+            _place: self.place()?,
+        };
+        let open = move |history: &History| -> Result<_, SetupError> {
+            let resumed = prepared.resume(history.resume(&run)?, &run, &resumption)?;
             let feed = Feed::new(run.seconds.wall);
             history.signals(&run, |stored| feed.recall_calls(&stored))?;
-            Ok((journal, feed))
+            Ok((resumed, feed))
         };
-        let (journal, feed) = self.writer.with(open).await?;
-        self.launch(job, journal, feed);
+        let (resumed, feed) = self.writer.with(open).await?;
+        self.launch(job, resumed, feed);
         Ok(())
     }
 
-    /// After a pass: gives the journal for another if a ruling has come meanwhile. Otherwise the run is over.
-    pub(super) async fn journal_for_next_pass(&self, id: &str, live: &Arc<Live>) -> Option<Journal> {
+    /// After a pass: gives another if a ruling has come meanwhile. Otherwise the run is over.
+    pub(super) async fn next_pass(&self, id: &str, live: &Arc<Live>, prepared: Arc<PreparedRun>) -> Option<Run> {
         {
             // A ruling that is being stored has seen the run as live, and counts on it to go on.
             let _alone = self.reopening.lock().await;
@@ -108,18 +105,22 @@ impl RunManager {
             }
         }
         let id = id.to_owned();
-        self.writer.with(move |history| history.resume(&history.find(&id)?)).await.ok()
+        let resume = move |history: &History| {
+            let run = history.find(&id)?;
+            prepared.resume(history.resume(&run)?, &run, &Resumption::default())
+        };
+        self.writer.with(resume).await.ok()
     }
 }
 
 fn choose(mut open: Vec<Question>, place: &str, is_meant: impl Fn(&Question) -> bool) -> Result<Question, Fault> {
     open.retain(|question| question.path == place || question.id == place);
     if open.is_empty() {
-        return Err(Fault::not_found(format!("nothing is waiting at `{}`", excerpt(place, 40)), LOOK_AGAIN));
+        return Err(Fault::not_found(format!("nothing is waiting at `{}`", excerpt(place, 40)), WHAT_IS_WAITING));
     }
     open.retain(is_meant);
     match open.pop() {
-        None => Err(Fault::conflict("the checkpoint has changed since you saw it", LOOK_AGAIN)),
+        None => Err(Fault::conflict("the checkpoint has changed since you saw it", WHAT_IS_WAITING)),
         Some(only) if open.is_empty() => Ok(only),
         Some(_) => Err(Fault::conflict(
             format!("{} questions wait at `{place}`", open.len() + 1),

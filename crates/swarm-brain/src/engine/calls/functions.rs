@@ -7,7 +7,7 @@ use swarm_models::{Message, Request, Role};
 
 use super::consult::consult;
 use super::model::Purpose;
-use crate::Event;
+use crate::{Event, Problem};
 use crate::brain::Backend;
 use crate::engine::effects::{Door, Kind, Outcome, Recalled};
 use crate::engine::inputs::{Input, Material, fetch_page, list_files, read_files};
@@ -66,6 +66,7 @@ pub(crate) async fn call_function(
     let row = &scene.frame.row;
     let mut call = Call::new(&scene.brain().scripts, function);
     let mut step = row.unless_halted(call.start(arguments, moment)).await?;
+let mut last_raised = None;
     loop {
         for line in std::mem::take(&mut call.log) {
             scene.session().tell(Event::Log { path: &scene.path, line: &line });
@@ -80,25 +81,33 @@ pub(crate) async fn call_function(
             Step::Gave(value) => return Ok(value),
             Step::Dropped => return Err(Break::Drop),
             Step::Finished(text) => return Err(Break::Finish(scene.within_size(text.into(), "the final result")?)),
-            Step::Failed(why) => {
-                return Err(Break::fail(Cause::Brain, why, "correct that, or the function; finished calls are kept"));
-            }
+            Step::Failed(why) => return Err(problem_of_function(why, last_raised).into()),
             Step::Needs(need) => need,
         };
         let answer = match Box::pin(supply(door, need, &given, input)).await {
             Ok(value) => Ok(value),
-            Err(Break::Fail(failure)) if function.is_lua() => Err(as_lua_error(*failure)),
+            Err(Break::Fail(failure)) if function.is_lua() => Err(as_lua_error(last_raised.insert(*failure))),
             Err(end) => return Err(end),
         };
         step = row.unless_halted(call.answer(answer)).await?;
     }
 }
 
-fn as_lua_error(Failure { problem, cause, .. }: Failure) -> String {
-    match problem.hint().filter(|hint| cause == Cause::Brain && !hint.is_empty()) {
+fn as_lua_error(Failure { problem, cause, .. }: &Failure) -> String {
+    match problem.hint().filter(|hint| *cause == Cause::Brain && !hint.is_empty()) {
         Some(hint) => format!("{problem}; {hint}"),
-        None => problem.message,
+        None => problem.to_string(),
     }
+}
+
+/// An error that we raised in a script, and that it did not catch, comes back as text. It gets its kind again here.
+fn problem_of_function(why: String, last_raised: Option<Failure>) -> Problem {
+    if let Some(raised) = last_raised.filter(|raised| !raised.problem.kind.is_other())
+        && let Some(place) = why.strip_suffix(&as_lua_error(&raised))
+    {
+        return Problem { message: format!("{place}{}", raised.problem), ..raised.problem };
+    }
+    Problem::new(why, "correct that, or the function; finished calls are kept")
 }
 
 /// `given` is the text that the function was called with.

@@ -157,8 +157,8 @@ pub(crate) async fn call_model(
             Ok(Replied { reply: *reply, model, may_be_cut: streamed || request.settings.max_tokens.is_some() })
         }
         Called::Fault { error, hint, oversize } => {
-            let hint = hint.unwrap_or_else(|| "`swarm check --probe` tries each host".into());
-            Err(Break::fail(if oversize { Cause::Oversize } else { Cause::Hosts }, error, hint))
+            let cause = if oversize { Cause::Oversize } else { Cause::Hosts };
+            Err(Break::problem(cause, crate::Problem { kind: crate::ProblemKind::NoReply, message: error, hint }))
         }
     }
 }

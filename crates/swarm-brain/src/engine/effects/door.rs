@@ -88,6 +88,7 @@ impl<'a> Door<'a> {
         match session.stored(journal.find(&self.key(&ticket), reuse).await)? {
             Lookup::Found(id, outcome) => {
                 let outcome: T = session.stored(journal.decode(&outcome))?;
+                self.log(&ticket, outcome.is_fault(), "an effect is replayed");
                 self.enter(ticket.kind, id, outcome.is_fault());
                 Ok(Recalled::Found(outcome))
             }
@@ -96,6 +97,11 @@ impl<'a> Door<'a> {
                 Ok(Recalled::Missing(ticket))
             }
         }
+    }
+
+    /// Requests and outcomes stay out of the log.
+    fn log(&self, ticket: &Ticket, failed: bool, what: &str) {
+        tracing::debug!(target: "swarm::effects", run = self.session().id, path = self.key(ticket).path, kind = ticket.kind.name(), failed, "{what}");
     }
 
     /// Writes an effect, and returns once it is safe. `shown` is the request as a person sees it in the history.
@@ -107,6 +113,7 @@ impl<'a> Door<'a> {
         spending: Spending,
     ) -> Stepped<Option<EntryId>> {
         self.row.spend(spending);
+        self.log(&ticket, outcome.is_fault(), "an effect has ended");
         let session = self.session();
         let Some(journal) = &session.options.journal else { return Ok(None) };
         let entry = Entry {

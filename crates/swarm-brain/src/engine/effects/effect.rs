@@ -3,9 +3,9 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::Problem;
 use crate::engine::state::Stepped;
 use crate::journal::{Digest, FormerDigest, Replay};
+use crate::{Problem, ProblemKind};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -93,7 +93,12 @@ pub(crate) trait Outcome: Serialize + DeserializeOwned {
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Attempted<T> {
     Done(T),
-    Fault { error: String, hint: Option<String> },
+    Fault {
+        error: String,
+        hint: Option<String>,
+        #[serde(default, skip_serializing_if = "ProblemKind::is_other")]
+        kind: ProblemKind,
+    },
 }
 
 impl<T: Serialize + DeserializeOwned> Outcome for Attempted<T> {
@@ -104,7 +109,7 @@ impl<T: Serialize + DeserializeOwned> Outcome for Attempted<T> {
 
 impl<T> From<Result<T, Problem>> for Attempted<T> {
     fn from(result: Result<T, Problem>) -> Self {
-        result.map_or_else(|Problem { message, hint }| Self::Fault { error: message, hint }, Self::Done)
+        result.map_or_else(|Problem { kind, message, hint }| Self::Fault { error: message, hint, kind }, Self::Done)
     }
 }
 
@@ -112,7 +117,7 @@ impl<T> From<Attempted<T>> for Stepped<T> {
     fn from(attempted: Attempted<T>) -> Self {
         match attempted {
             Attempted::Done(value) => Ok(value),
-            Attempted::Fault { error, hint } => Err(Problem { message: error, hint }.into()),
+            Attempted::Fault { error, hint, kind } => Err(Problem { kind, message: error, hint }.into()),
         }
     }
 }

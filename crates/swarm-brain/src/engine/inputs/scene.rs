@@ -84,7 +84,9 @@ impl<'a> Scene<'a> {
             return Ok(());
         }
         let message = format!("{what} would be {}, and `Limits.TextSize` is {}", size(bytes), size(most));
-        Err(Problem::new(message, "split the text, or raise the limit with `--limit textsize=SIZE`").into())
+        Err(Problem::past_limit("TextSize", message)
+            .with_hint("split the text, or raise `Limits.TextSize` in the brain")
+            .into())
     }
 }
 

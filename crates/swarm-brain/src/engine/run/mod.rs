@@ -77,6 +77,11 @@ impl Run {
         self
     }
 
+    /// Its id in the history, if it has a journal.
+    pub fn id(&self) -> Option<&str> {
+        self.options.journal.as_ref().map(Journal::id)
+    }
+
     /// A way to stop this run.
     pub fn interrupter(&self) -> Interrupt {
         self.options.interrupt.clone()

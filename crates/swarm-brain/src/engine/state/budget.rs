@@ -60,10 +60,10 @@ impl Budget {
     pub fn reached(&self) -> Option<Problem> {
         let state = self.state.lock();
         let usage = state.spent.usage;
-        let tokens = self.tokens.filter(|most| usage.tokens() >= *most).map(|most| limit("Tokens", most, "N"));
-        let cost = || self.cost.filter(|most| usage.cost >= *most).map(|most| limit("Cost", most, "AMOUNT"));
+        let tokens = self.tokens.filter(|most| usage.tokens() >= *most).map(|most| limit("Tokens", most));
+        let cost = || self.cost.filter(|most| usage.cost >= *most).map(|most| limit("Cost", most));
         let time = || self.time.filter(|most| state.elapsed() >= *most);
-        tokens.or_else(cost).or_else(|| time().map(|most| limit("Time", humantime::format_duration(most), "DURATION")))
+        tokens.or_else(cost).or_else(|| time().map(|most| limit("Time", humantime::format_duration(most))))
     }
 
     /// Ends when the time is up, if there is a limit on it.
@@ -91,8 +91,6 @@ impl Drop for Pause<'_> {
     }
 }
 
-pub(super) fn limit(name: &str, value: impl std::fmt::Display, placeholder: &str) -> Problem {
-    let hint =
-        format!("raise it with `--limit {}={placeholder}`, or as `Limits.{name}` in the brain", name.to_lowercase());
-    Problem::new(format!("the limit `{name}: {value}` was reached"), hint)
+pub(super) fn limit(key: &str, value: impl std::fmt::Display) -> Problem {
+    Problem::past_limit(key, format!("the limit `{key}: {value}` was reached"))
 }

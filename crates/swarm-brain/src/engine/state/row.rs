@@ -60,13 +60,13 @@ impl Row {
             started.fetch_update(Ordering::Relaxed, Ordering::Relaxed, one_more).is_ok()
         };
         if !count_up_to(&self.calls_started, limits.calls) {
-            self.log.lock().stop.get_or_insert((Status::Limited, limit("Calls", limits.calls, "N")));
+            self.log.lock().stop.get_or_insert((Status::Limited, limit("Calls", limits.calls)));
             self.drain.cancel();
             return false;
         }
         match limits.total_calls {
             Some(most) if !count_up_to(&self.session.calls_started, most) => {
-                self.session.suspend(limit("TotalCalls", most, "N"));
+                self.session.suspend(limit("TotalCalls", most));
                 false
             }
             _ => true,
@@ -95,7 +95,7 @@ impl Row {
     pub fn foresee_signals(&self, count: usize) -> Stepped<()> {
         let most = self.session.limits().signals.min(MOST_SIBLINGS as u64);
         if self.signals_started.load(Ordering::Relaxed) + count as u64 > most {
-            self.log.lock().stop = Some((Status::Failed, limit("Signals", most, "N")));
+            self.log.lock().stop = Some((Status::Failed, limit("Signals", most)));
             self.halt.cancel();
         }
         if self.halt.is_cancelled() { Err(Break::Suspend) } else { Ok(()) }

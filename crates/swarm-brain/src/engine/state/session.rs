@@ -217,7 +217,7 @@ impl Session {
         &self.options.brain
     }
 
-    /// All the brains that it may options.
+    /// All the brains that it may run.
     pub fn family(&self) -> Vec<Brain> {
         self.options.others.iter().chain([self.brain()]).flat_map(Brain::family).collect()
     }

@@ -122,7 +122,11 @@ impl<'a> Embedder<'a> {
         let faults =
             if let CallError::Failed(faults) | CallError::HostsAway(faults) = error { faults } else { Vec::new() };
         let hint = faults.iter().find_map(|failed| failed.fault.hint.clone());
-        let problem = Problem { message: format!("`{model}` gave no embeddings: {}", listed(&faults)), hint };
+        let problem = Problem {
+            kind: crate::ProblemKind::NoReply,
+            message: format!("`{model}` gave no embeddings: {}", listed(&faults)),
+            hint,
+        };
         if are_hosts_away { self.suspend(problem) } else { problem }
     }
 

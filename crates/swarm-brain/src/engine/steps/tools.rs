@@ -64,7 +64,7 @@ pub(super) async fn answer_tool_calls(
     let most = input.scene.session().limits().tool_rounds;
     if earlier_rounds >= most {
         let message = format!("the model still calls tools after {most} rounds (`Limits.ToolRounds`)");
-        return Err(Problem::new(message, "raise the limit with `--limit toolrounds=N`").into());
+        return Err(Problem::past_limit("ToolRounds", message).into());
     }
     let mut answers = Vec::new();
     for call in calls {

@@ -16,15 +16,14 @@ impl Brain {
     /// since it looks at the files of `Knowledge`.
     pub fn warnings(&self) -> Vec<Mistake> {
         let mut warnings = Vec::new();
-        for brain in self.family() {
+        let family = self.family();
+        for brain in &family {
             warnings.extend_from_slice(&brain.0.warnings);
             warnings.extend(of_undefined_globals(&brain.0.scripts));
-            warnings.extend(of_knowledge(&brain));
+            warnings.extend(of_knowledge(brain));
         }
         warnings.extend(self.0.notices.iter().map(|notice| Place::whole("--models").mistake(notice, MODELS_HINT)));
-        warnings.sort();
-        warnings.dedup();
-        warnings
+        Mistake::arrange(warnings, &family.iter().map(|brain| &brain.0.texts).collect::<Vec<_>>())
     }
 }
 
@@ -43,7 +42,7 @@ pub(super) fn of_empty_models_file(roster: &Roster) -> Option<String> {
 pub(super) fn load_asked_brains(scripts: &Scripts, roster: &Roster, files: &Files<'_>) -> Vec<Brain> {
     let mut brains = Vec::new();
     for ask in scripts.asks() {
-        let place = Place { file: ask.file, line: ask.line };
+        let place = Place::line_of(ask.file, ask.line);
         match ask.model {
             None => files.warn(
                 &place,
@@ -67,8 +66,7 @@ fn of_undefined_globals(scripts: &Scripts) -> Vec<Mistake> {
             Some(nearest) => format!("did you mean `{nearest}`?"),
             None => "define it; the sandbox has no `io`, `package` or `module`".into(),
         };
-        Place { file: used.file, line: used.line }
-            .mistake(format!("nothing defines `{}`, so it is nil", used.name), hint)
+        Place::line_of(used.file, used.line).mistake(format!("nothing defines `{}`, so it is nil", used.name), hint)
     };
     undefined.into_iter().map(warning).collect()
 }

@@ -190,11 +190,11 @@ fn passages(text: &str) -> Vec<Passage> {
 
 /// The table, whose task column is that of the examples' tasks, and the column of their results.
 pub(super) fn open_examples(path: &Path, task: &str, result: &str) -> Result<(Table, usize), Problem> {
-    let advise = |mut problem: Problem| {
-        if problem.hint().is_some_and(|hint| hint.contains("--task")) {
-            problem.hint = Some("name the columns with `Task` and `Result`, beside `Examples`".into());
+    let advise = |problem: Problem| match problem.kind {
+        crate::ProblemKind::UnknownColumn { .. } => {
+            Problem::new(problem.message, "name the columns with `Task` and `Result`, beside `Examples`")
         }
-        problem
+        _ => problem,
     };
     let table = Table::open(path, Some(task)).map_err(advise)?;
     let result = table.column(result).map_err(advise)?;

@@ -126,7 +126,7 @@ async fn start_run(State(manager): Shared, Body(NewRun { brain, task }): Body<Ne
 ))]
 async fn show_run(State(manager): Shared, Path(id): Path<String>) -> Answer<RunInFull> {
     let run = manager.find(&id).await?;
-    let (waiting, can_resume) = (manager.waiting(&run).await?, manager.setup_of(&run).await?.is_some());
+    let (waiting, can_resume) = (manager.waiting(&run).await?, manager.can_resume(&run).await?);
     let read = move |history: &swarm_brain::History| {
         history.outcome(&run).map(|outcome| Json(RunInFull::new(run, outcome, waiting, can_resume)))
     };
@@ -189,7 +189,7 @@ async fn list_checkpoints(State(manager): Shared) -> Answer<Checkpoints> {
         if room == 0 {
             break;
         }
-        let can_resume = manager.setup_of(&run).await?.is_some();
+        let can_resume = manager.can_resume(&run).await?;
         let waiting = manager.waiting(&run).await?.into_iter().take(room);
         checkpoints.extend(waiting.map(|question| Checkpoint::new(&run, question, can_resume)));
     }

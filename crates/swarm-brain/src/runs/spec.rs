@@ -1,0 +1,148 @@
+//! All that is needed to set a run up, now or when it is resumed.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::choices::Choices;
+use super::error::SetupError;
+use super::evaluation::EvaluationSpec;
+use crate::{Brain, BrainSource, History, Loader, PastRun, Problem, ProblemKind, remote};
+
+/// It is raised only for a field that an earlier release must not pass over. The first release stored none.
+const VERSION: u32 = 1;
+
+/// All that is needed to set a run, a batch or an evaluation up. It is stored with the run, so that any program can
+/// go on with a run that another began.
+// Stored fields may be added, and never changed.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct RunSpec {
+    version: u32,
+    /// The folder from which its paths start. It must be the current one when the run is prepared.
+    pub folder: PathBuf,
+    /// A folder, a YAML file, or the name of a [built-in](Loader::built_in) brain.
+    pub brain: PathBuf,
+    /// What is changed in the brain.
+    #[serde(flatten)]
+    pub choices: Choices,
+    /// Whether it reuses the replies to identical calls in earlier runs.
+    pub cache: bool,
+    /// Whether the brain may read the path or address that its task names. See [`Run::may_read`](crate::Run::may_read).
+    #[serde(rename = "task_is_argument")]
+    pub may_read_task: bool,
+    /// The earlier inputs and results of a chat.
+    pub chat: Vec<(String, String)>,
+    /// Whether its user wants every layer's results, so that the run keeps its signals.
+    #[serde(rename = "all")]
+    pub shows_all_layers: bool,
+    /// Whether its user wants JSON. The library only remembers that.
+    #[serde(rename = "json")]
+    pub shows_json: bool,
+    /// Its table, if it is a batch.
+    pub batch: Option<BatchSpec>,
+    /// Its table and its contenders, if it is an evaluation.
+    #[serde(rename = "eval")]
+    pub evaluation: Option<EvaluationSpec>,
+    /// Where its rows run, if it is a batch on workers.
+    #[serde(rename = "temporal", skip_serializing_if = "Option::is_none")]
+    pub workers: Option<WorkersSpec>,
+}
+
+/// A batch's table.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct BatchSpec {
+    /// The table's file or folder.
+    pub file: PathBuf,
+    /// The column that holds the tasks.
+    pub task: Option<String>,
+    /// The file to which the program writes the rows. It then gets every row, even from a batch that stops early.
+    pub output: Option<PathBuf>,
+    /// Of the table as it was when the batch began. It is empty until then.
+    pub(super) fingerprint: String,
+}
+
+/// The workers of a batch.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct WorkersSpec {
+    /// That of their Temporal server.
+    pub address: String,
+    /// Of the brain that they run. It is empty until the batch begins.
+    pub(super) version: String,
+}
+
+impl RunSpec {
+    /// One run of this brain, from the current folder.
+    pub fn new(brain: impl Into<PathBuf>) -> Self {
+        let folder = std::env::current_dir().unwrap_or_default();
+        Self { version: VERSION, folder, brain: brain.into(), ..Self::default() }
+    }
+
+    /// How a stored run was set up.
+    ///
+    /// # Errors
+    /// If the history cannot be read, or the run was stored with a program's own recipe or by a newer version.
+    pub fn of(history: &History, run: &PastRun) -> Result<Self, SetupError> {
+        let recipe = history.recipe(run)?;
+        if recipe["version"].as_u64().is_some_and(|version| version > VERSION.into()) && recipe["brain"].is_string() {
+            let message = format!("run {} was started by a newer version of swarm", run.id);
+            return Err(Problem::new(message, "upgrade swarm").into());
+        }
+        let spec = serde_json::from_value::<Self>(recipe).ok().filter(|spec| !spec.brain.as_os_str().is_empty());
+        spec.ok_or_else(|| {
+            let message = format!("run {} was started by another program, which set it up in its own way", run.id);
+            Problem::new(message, "resume it with the program that started it").into()
+        })
+    }
+
+    /// Adds the choices that a user makes on resuming, such as a higher limit.
+    ///
+    /// # Errors
+    /// If there are any, and the rows run on workers.
+    pub fn amend(&mut self, later: Choices) -> Result<(), Problem> {
+        if self.workers.is_some() && later != Choices::default() {
+            let hint = "resume it with no change to its models, its limits or what it is allowed";
+            return Err(Problem::new("this batch runs as its workers were started", hint));
+        }
+        self.choices.add(later);
+        Ok(())
+    }
+
+    /// Loads its brain, with its choices.
+    ///
+    /// # Errors
+    /// If there is no such brain, if it has mistakes, or if it is for workers and cannot run on them.
+    pub fn load(&self, loader: &Loader) -> Result<Brain, SetupError> {
+        self.require_own_folder()?;
+        let mut loader = self.choices.apply_to(loader);
+        // The models of such a brain need no entry and no key here.
+        loader.elsewhere = self.workers.is_some();
+        let source = match loader.locate(&self.brain)? {
+            Some(source) => source,
+            // Loading says what it lacks.
+            None if self.brain.exists() => BrainSource::at(&self.brain),
+            None => {
+                let message = format!("there is no brain `{}`", self.brain.display());
+                return Err(Problem::of_kind(ProblemKind::NoSuchBrain, message, "give a folder or a YAML file").into());
+            }
+        };
+        let brain = loader.load_source(&source)?;
+        if self.workers.is_some() {
+            remote::admit(&brain)?;
+        }
+        Ok(brain)
+    }
+
+    /// From any other folder its paths could lead to other files.
+    pub(super) fn require_own_folder(&self) -> Result<(), Problem> {
+        let real = |folder: &Path| folder.canonicalize().ok();
+        if self.folder.as_os_str().is_empty() || real(&self.folder) == real(Path::new(".")) {
+            return Ok(());
+        }
+        let message = format!("the run's paths start from {}, which is not the current folder", self.folder.display());
+        Err(Problem::wrong_choice("folder", message, "go on with it from there"))
+    }
+}
