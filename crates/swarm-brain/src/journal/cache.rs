@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, params};
 
 use super::entry::Pass;
-use super::{Digest, EntryId, FormerDigest, Key, Lookup};
+use super::{Digest, EntryId, FormerDigest, Key, Lookup, contents};
 
 /// Whether an earlier run's outcome may answer a request.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -46,8 +46,9 @@ impl Cache {
             )?;
             let values = params![pass.run, key.row, key.path, key.digest, pass.edit_count, original, digest];
             // The original's run may have been deleted meanwhile.
-            if let Some((id, outcome)) = insert.query_row(values, |row| row.try_into()).optional()? {
-                return Ok(Lookup::Found(id, outcome));
+            let copied = |row: &rusqlite::Row<'_>| Ok(Lookup::Found(row.get(0)?, contents::read_text(db, row, 1)?));
+            if let Some(found) = insert.query_row(values, copied).optional()? {
+                return Ok(found);
             }
         }
         Ok(Lookup::Missing(0))

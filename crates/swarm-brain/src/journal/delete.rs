@@ -6,7 +6,7 @@ use rusqlite::{Connection, params};
 
 use super::lock::RunLock;
 use super::store::{Durability, PATIENCE, in_transaction, lacks_space};
-use super::{History, HistoryError, PastRun};
+use super::{History, HistoryError, PastRun, contents};
 
 /// The status of a run that has lost some of its entries. Resuming it could repeat its actions.
 pub(super) const DELETING: &str = "deleting";
@@ -25,8 +25,8 @@ const TABLES: [(&str, &str); 2] = [
 ];
 
 impl History {
-    /// Deletes a run, and so its entries in the cache, leaving none of its text in the file. If that is cut short,
-    /// the run has the status `deleting`, and can only be deleted again.
+    /// Deletes a run, and so its entries in the cache, leaving no text in the file that only it used. If that is cut
+    /// short, the run has the status `deleting`, and can only be deleted again.
     ///
     /// # Errors
     /// If another process owns the run, or the history cannot be written.
@@ -36,12 +36,18 @@ impl History {
             db.pragma_update(None, "secure_delete", true)?;
             // Earlier writes may have left a long log, whose space is needed now.
             drop(empty_log(db));
-            db.execute("UPDATE runs SET status = ?, recipe = 'null' WHERE number = ?", params![DELETING, run.number])
+            let update = "UPDATE runs SET status = ?, recipe = 'null', long_task = NULL, plan = NULL, results = NULL
+                          WHERE number = ?";
+            db.execute(update, params![DELETING, run.number])
         })?;
         let mut step = LARGEST_STEP;
         for (table, size) in TABLES {
-            while self.store.blocking(|db| delete_what_fits(db, table, size, run.number, &mut step))? > 0 {}
+            let delete = |db: &Connection, step| delete_rows(db, table, size, run.number, step);
+            while self.store.blocking(|db| delete_what_fits(db, &mut step, delete))? > 0 {}
         }
+        // A piece of a text has its own page, and one in each of two indexes.
+        let delete = |db: &Connection, step: usize| contents::delete_unused(db, (step / PAGE / 3).max(1));
+        while self.store.blocking(|db| delete_what_fits(db, &mut step, delete))? > 0 {}
         self.store.blocking(|db| {
             db.execute("DELETE FROM runs WHERE number = ?", [run.number])?;
             release_free_pages(db, step)?;
@@ -56,14 +62,12 @@ impl History {
 /// Takes one step, and a smaller one if the disk has no room for that. Gives the number of rows that are gone.
 fn delete_what_fits(
     db: &mut Connection,
-    table: &str,
-    size: &str,
-    run: i64,
     step: &mut usize,
+    delete: impl Fn(&Connection, usize) -> rusqlite::Result<usize>,
 ) -> rusqlite::Result<usize> {
     loop {
         let deleted = in_transaction(db, Durability::Crash, |db| {
-            let count = delete_rows(db, table, size, run, *step)?;
+            let count = delete(db, *step)?;
             release_free_pages(db, *step).map(|()| count)
         });
         // Once the log has been copied to the file, the next step writes over it.

@@ -3,9 +3,15 @@
 use rusqlite::{Connection, params};
 
 use super::entry::{Entry, EntryId, Key, Pass, Replay, SPENDING, insert, spending};
-use super::{HistoryError, Journal, questions};
+use super::{HistoryError, Journal, contents, questions};
 use crate::report::{Spending, Status, Thought};
 use crate::stable::to_json;
+
+/// A larger record of a signal is written at once, so that the writes that wait take little memory.
+const LARGEST_DEFERRED_RECORD: usize = 16 << 10;
+
+/// The rows that the end of a pass may change to clear away the texts of the pass before. Any others go later.
+const MOST_CLEARED: usize = 4096;
 
 impl Journal {
     /// Starts a pass over the run. Gives what the earlier passes spent, and their running time.
@@ -16,6 +22,7 @@ impl Journal {
             db.prepare_cached("DELETE FROM signals WHERE run = ?")?.execute([run])?;
             let update = "UPDATE runs SET status = 'running', error = NULL, results = NULL, plan = ?3,
                 epoch = epoch + (edition IS NOT ?2), edition = ?2 WHERE number = ?1 RETURNING epoch, seconds";
+            let plan = contents::store(db, &plan)?;
             let (edit_count, seconds): (i64, f64) =
                 db.prepare_cached(update)?.query_row(params![run, files_hash, plan], |row| row.try_into())?;
             questions::carry_over(db, Pass { run, edit_count })?;
@@ -36,6 +43,7 @@ impl Journal {
     /// Ends a pass.
     pub(crate) async fn end(&self, thought: &Thought) -> Result<(), HistoryError> {
         let run = self.number;
+        let is_resumed = self.resumed;
         let status = thought.status;
         let error = thought.error.clone().map(String::from);
         let seconds = thought.seconds.wall;
@@ -45,7 +53,9 @@ impl Journal {
                 questions::drop_those_not_asked_again(db, run)?;
             }
             let update = "UPDATE runs SET status = ?, error = ?, seconds = ?, results = ? WHERE number = ?";
-            db.prepare_cached(update)?.execute(params![status.as_str(), error, seconds, results, run])
+            let results = contents::store(db, &results)?;
+            db.prepare_cached(update)?.execute(params![status.as_str(), error, seconds, results, run])?;
+            if is_resumed { contents::delete_unused(db, MOST_CLEARED) } else { Ok(0) }
         };
         self.store.commit(end).await?;
         self.deferred_failure.lock().take().map_or(Ok(()), Err)
@@ -93,13 +103,20 @@ impl Journal {
         record: String,
         effects: &[EntryId],
     ) -> Result<(), HistoryError> {
-        let (run, effects) = (self.number, to_json(&effects));
-        let insert = "INSERT OR REPLACE INTO signals VALUES (?, ?, ?, ?)";
-        self.store
-            .defer(self.deferred_failure.clone(), move |db| {
-                db.prepare_cached(insert)?.execute(params![run, position, record, effects]).map(drop)
-            })
-            .await
+        let run = self.number;
+        let effects = to_json(&effects);
+        let may_wait = record.len() <= LARGEST_DEFERRED_RECORD;
+        // `INSERT OR REPLACE` would not run the trigger for the row that it replaces.
+        let insert = "INSERT INTO signals VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET record = ?3, effects = ?4";
+        let write = move |db: &Connection| {
+            let record = contents::store(db, &record)?;
+            db.prepare_cached(insert)?.execute(params![run, position, record, effects]).map(drop)
+        };
+        if may_wait {
+            self.store.defer(self.deferred_failure.clone(), write).await
+        } else {
+            self.store.commit(write).await
+        }
     }
 
     /// Gives fresh attempts to the failures that the run went past too, as `--retry-failed` does.

@@ -2,8 +2,9 @@
 
 use rusqlite::{Connection, Row, params};
 
+use super::contents;
 use super::store::Durability;
-use crate::report::Spending;
+use crate::report::{Spending, Usage};
 
 pub(crate) type EntryId = i64;
 
@@ -43,14 +44,13 @@ pub(super) const SPENDING: &str =
 
 pub(super) fn spending(row: &Row<'_>) -> rusqlite::Result<Spending> {
     let count = |column| row.get::<_, f64>(column).map(|count| count as u64);
-    let mut spending = Spending { seconds: row.get(4)?, ..Spending::default() };
-    let usage = &mut spending.usage;
-    (usage.calls, usage.prompt_tokens, usage.completion_tokens, usage.cost) =
-        (count(0)?, count(1)?, count(2)?, row.get(3)?);
-    Ok(spending)
+    let usage = Usage { calls: count(0)?, prompt_tokens: count(1)?, completion_tokens: count(2)?, cost: row.get(3)? };
+    Ok(Spending { usage, seconds: row.get(4)? })
 }
 
 pub(super) fn insert(db: &Connection, pass: Pass, key: &Key, entry: &Entry, elapsed: f64) -> rusqlite::Result<EntryId> {
+    let request = contents::store(db, &entry.request)?;
+    let outcome = entry.outcome.as_deref().map(|outcome| contents::store(db, outcome)).transpose()?;
     let usage = entry.spending.usage;
     let count = |count: u64| i64::try_from(count).unwrap_or(i64::MAX);
     db.prepare_cached("INSERT INTO effects VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?.insert(
@@ -68,8 +68,8 @@ pub(super) fn insert(db: &Connection, pass: Pass, key: &Key, entry: &Entry, elap
             usage.cost,
             entry.spending.seconds,
             elapsed,
-            entry.request,
-            entry.outcome,
+            request,
+            outcome,
         ],
     )
 }

@@ -3,7 +3,7 @@
 use rusqlite::{Connection, OptionalExtension, params};
 
 use super::entry::{FormerDigest, Lookup, Pass};
-use super::{EntryId, HistoryError, Journal, Key, Replay, Reuse};
+use super::{EntryId, HistoryError, Journal, Key, Replay, Reuse, contents};
 
 impl Journal {
     /// Finds an effect's outcome. If the cache is on, `reuse` says whether an earlier run's will do.
@@ -51,7 +51,9 @@ fn find_in_run(db: &Connection, Pass { run, edit_count }: Pass, key: &Key) -> ru
          WHERE run = ? AND row = ? AND path = ? AND digest = ? AND outcome IS NOT NULL",
     )?;
     let entries: Vec<(EntryId, i64, String)> = exact
-        .query_map(params![run, key.row, key.path, key.digest], |row| row.try_into())?
+        .query_map(params![run, key.row, key.path, key.digest], |row| {
+            Ok((row.get(0)?, row.get(1)?, contents::read_text(db, row, 2)?))
+        })?
         .collect::<Result<_, _>>()?;
     let mut void = 0;
     for (id, replay, outcome) in entries {
@@ -65,7 +67,8 @@ fn find_in_run(db: &Connection, Pass { run, edit_count }: Pass, key: &Key) -> ru
         "SELECT id, outcome FROM effects INDEXED BY effects_by_digest
          WHERE digest = ? AND run = ? AND row = ? AND epoch < ? AND standing != 1 AND outcome IS NOT NULL LIMIT 1",
     )?;
-    match unclaimed.query_row(params![key.digest, run, key.row, edit_count], |row| row.try_into()).optional()? {
+    let entry = |row: &rusqlite::Row<'_>| Ok((row.get(0)?, contents::read_text(db, row, 1)?));
+    match unclaimed.query_row(params![key.digest, run, key.row, edit_count], entry).optional()? {
         Some((id, outcome)) => claim(id, outcome),
         None => Ok(Lookup::Missing(void)),
     }

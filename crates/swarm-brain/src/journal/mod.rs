@@ -1,7 +1,8 @@
-//! The history of runs, in SQLite. Nothing here knows of models or layers: an effect is a key, a request
-//! and an outcome.
+//! The history of runs, in SQLite. An effect is a key, a request and an outcome, whose JSON is the engine's business.
+//! Only questions, publications and the records of signals are read here.
 
 mod cache;
+mod contents;
 mod delete;
 mod effects;
 mod entry;

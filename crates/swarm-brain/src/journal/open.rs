@@ -29,7 +29,7 @@ impl History {
     pub fn start(&self, brain: &str, task: &str, recipe: &impl Serialize) -> Result<Journal, HistoryError> {
         let id = new_id();
         let lock = RunLock::take(&self.folder, &id)?;
-        let number = self.store.blocking(|db| runs::insert_run(db, &id, brain, task, &to_json(recipe)))?;
+        let number = self.store.blocking_transaction(|db| runs::insert_run(db, &id, brain, task, &to_json(recipe)))?;
         Ok(self.journal(number, id, lock))
     }
 
@@ -75,7 +75,7 @@ impl Journal {
 
     /// Replaces the recipe that [`History::start`] was given.
     pub(crate) fn set_recipe(&self, recipe: &impl Serialize) -> Result<(), HistoryError> {
-        self.store.blocking(|db| runs::set_recipe(db, self.number, &to_json(recipe)))
+        self.store.blocking_transaction(|db| runs::set_recipe(db, self.number, &to_json(recipe)))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use rusqlite::{Connection, params};
 
-use super::{EntryId, HistoryError, Journal};
+use super::{EntryId, HistoryError, Journal, contents};
 use crate::stable::to_json;
 
 /// One write to a file, which a later pass would replay.
@@ -14,6 +14,14 @@ pub(crate) struct PublishedFile {
     pub is_from_before_an_edit: bool,
 }
 
+/// What is needed here of a publication's request. A mail or a webhook has no file.
+#[derive(serde::Deserialize)]
+struct Request {
+    file: Option<String>,
+    #[serde(default)]
+    append: bool,
+}
+
 impl Journal {
     /// Empty if the brain has never been edited.
     pub(crate) async fn published_files(&self) -> Result<Vec<PublishedFile>, HistoryError> {
@@ -21,17 +29,22 @@ impl Journal {
             return Ok(Vec::new());
         }
         let values = (self.edit_count, self.number);
-        let select = "SELECT id, request ->> 'file', request ->> 'append', epoch < ? FROM effects
-                      WHERE run = ? AND kind = 'publication' AND standing = 0 AND request ->> 'file' IS NOT NULL";
-        let published = |row: &rusqlite::Row<'_>| {
-            Ok(PublishedFile {
-                entry: row.get(0)?,
-                file: row.get(1)?,
-                is_append: row.get(2)?,
-                is_from_before_an_edit: row.get(3)?,
-            })
+        let select =
+            "SELECT id, request, epoch < ? FROM effects WHERE run = ? AND kind = 'publication' AND standing = 0";
+        let read = move |db: &Connection| {
+            let published = |row: &rusqlite::Row<'_>| {
+                let Request { file, append } = contents::read_json(db, row, 1)?;
+                let Some(file) = file else { return Ok(None) };
+                Ok(Some(PublishedFile {
+                    entry: row.get(0)?,
+                    file,
+                    is_append: append,
+                    is_from_before_an_edit: row.get(2)?,
+                }))
+            };
+            db.prepare(select)?.query_map(values, published)?.filter_map(Result::transpose).collect()
         };
-        self.store.commit(move |db| db.prepare(select)?.query_map(values, published)?.collect()).await
+        self.store.commit(read).await
     }
 
     /// Voids those of these entries that no signal has claimed since the brain was last edited.

@@ -7,7 +7,7 @@ use rusqlite::{Connection, OptionalExtension, params};
 
 use super::entry::{Pass, insert};
 use super::store::{Store, in_transaction};
-use super::{Digest, Durability, Entry, EntryId, History, HistoryError, Journal, Key, PastRun};
+use super::{Digest, Durability, Entry, EntryId, History, HistoryError, Journal, Key, PastRun, contents};
 use crate::stable::to_json;
 use crate::{ProblemKind, Question, Ruling};
 
@@ -75,8 +75,9 @@ impl Journal {
                  WHERE run = ? AND row = ? AND path = ? AND digest = ? AND (outcome IS NULL OR standing = 0)
                  RETURNING id, outcome",
             )?;
-            let values = params![entry.outcome, pass.run, key.row, key.path, key.digest];
-            match confirm.query_row(values, |row| row.try_into()).optional()? {
+            let outcome = entry.outcome.as_deref().map(|outcome| contents::store(db, outcome)).transpose()?;
+            let values = params![outcome, pass.run, key.row, key.path, key.digest];
+            match confirm.query_row(values, |row| Ok((row.get(0)?, contents::read(db, row, 1)?))).optional()? {
                 Some(confirmed) => Ok(confirmed),
                 None => Ok((insert(db, pass, &key, &entry, elapsed)?, entry.outcome.clone())),
             }
@@ -104,8 +105,10 @@ pub(super) fn drop_those_not_asked_again(db: &Connection, run: i64) -> rusqlite:
 
 fn waiting(store: &Store, run: i64, run_id: &str) -> Result<Vec<Question>, HistoryError> {
     let select = "SELECT path, digest, request FROM effects WHERE run = ? AND outcome IS NULL";
-    let mut open: Vec<(String, Digest, String)> =
-        store.blocking(|db| db.prepare_cached(select)?.query_map([run], |row| row.try_into())?.collect())?;
+    let mut open: Vec<(String, Digest, String)> = store.blocking(|db| {
+        let entry = |row: &rusqlite::Row<'_>| Ok((row.get(0)?, row.get(1)?, contents::read_text(db, row, 2)?));
+        db.prepare_cached(select)?.query_map([run], entry)?.collect()
+    })?;
     open.sort_by_cached_key(|(path, ..)| {
         path.split('.').map(|segment| (segment.len(), segment.to_owned())).collect::<Vec<_>>()
     });
@@ -119,21 +122,25 @@ fn waiting(store: &Store, run: i64, run_id: &str) -> Result<Vec<Question>, Histo
 fn answer(store: &Store, run: i64, questions: &[Question], ruling: &Ruling) -> Result<usize, HistoryError> {
     questions.iter().try_for_each(|question| question.admits(ruling)).map_err(HistoryError)?;
     let outcome = to_json(ruling);
-    let answer_all = |db: &Connection| questions.iter().map(|question| answer_one(db, run, question, &outcome)).sum();
+    let answer_all = |db: &Connection| {
+        let outcome = contents::store(db, &outcome)?;
+        questions.iter().map(|question| answer_one(db, run, question, &outcome)).sum()
+    };
     store.blocking(|db| in_transaction(db, Durability::PowerLoss, answer_all))
 }
 
 fn answer_one(db: &Connection, run: i64, question: &Question, outcome: &str) -> rusqlite::Result<usize> {
     let row: u32 = question.path.split('.').next().and_then(|row| row.parse().ok()).unwrap_or(0);
     let mut select = db.prepare_cached(
-        "SELECT id, digest, request ->> 'result' FROM effects INDEXED BY effects_by_place
+        "SELECT id, digest, request FROM effects INDEXED BY effects_by_place
          WHERE run = ? AND row = ? AND path = ? AND outcome IS NULL",
     )?;
-    let open: Vec<(EntryId, Digest, String)> =
-        select.query_map(params![run, row, question.path], |row| row.try_into())?.collect::<Result<_, _>>()?;
+    let entry = |row: &rusqlite::Row<'_>| Ok((row.get(0)?, row.get(1)?, contents::read_json(db, row, 2)?));
+    let open: Vec<(EntryId, Digest, Question)> =
+        select.query_map(params![run, row, question.path], entry)?.collect::<Result<_, _>>()?;
     // A program may have kept a question as JSON from before questions had ids.
-    let meant = open.iter().find(|(_, digest, result)| match question.id.as_str() {
-        "" => *result == question.result,
+    let meant = open.iter().find(|(_, digest, stored)| match question.id.as_str() {
+        "" => stored.result == question.result,
         id => id == question_id(&question.path, digest),
     });
     let Some((id, ..)) = meant else { return Ok(0) };

@@ -2,21 +2,25 @@
 
 use std::time::{Duration, SystemTime};
 
-use rusqlite::types::Type;
 use rusqlite::{Connection, OptionalExtension, Row, ToSql, params};
 use serde::Serialize;
-use serde::de::DeserializeOwned;
+
 use serde_json::Value;
 
+use super::contents::{self, read_json};
 use super::entry::{SPENDING, spending};
 use super::lock::RunLock;
 use super::{History, HistoryError};
 use crate::report::{Plan, ProblemKind, Seconds, Signal, Usage};
 use crate::signal_path::position;
+use crate::stable::to_json;
 use crate::text::excerpt;
 
 /// About how much is read at a time when a run's signals are visited.
 const PAGE_BYTES: usize = 256 << 10;
+
+/// In characters.
+const START_OF_LONG_TASK: usize = 60;
 
 /// A run in the [`History`].
 #[derive(Debug, Clone, Serialize)]
@@ -82,11 +86,6 @@ fn rfc3339<S: serde::Serializer>(time: &SystemTime, serializer: S) -> Result<S::
     serializer.collect_str(&humantime::format_rfc3339_seconds(*time))
 }
 
-fn json<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> rusqlite::Result<T> {
-    serde_json::from_str(row.get_ref(column)?.as_str_or_null()?.unwrap_or("null"))
-        .map_err(|error| rusqlite::Error::FromSqlConversionFailure(column, Type::Text, error.into()))
-}
-
 /// The signals that follow the position `after`, which is moved to the last of them.
 fn page_of_signals(db: &Connection, run: i64, after: &mut Vec<u8>) -> rusqlite::Result<Vec<StoredSignal>> {
     let mut select = db.prepare_cached(
@@ -104,29 +103,42 @@ fn page_of_signals(db: &Connection, run: i64, after: &mut Vec<u8>) -> rusqlite::
     Ok(page)
 }
 
-/// Adds the length of its stored form to `bytes`.
+/// Adds the length of its JSON to `bytes`.
 fn stored_signal(db: &Connection, row: &Row<'_>, bytes: &mut usize) -> rusqlite::Result<StoredSignal> {
-    let length = |row: &Row<'_>, column: usize| row.get_ref_unwrap(column).as_bytes().map_or(0, <[u8]>::len);
-    *bytes += length(row, 0);
-    let mut effects = db.prepare_cached(
+    let mut select = db.prepare_cached(
         "SELECT kind, request, outcome, elapsed FROM json_each(?) AS listed JOIN effects ON effects.id = listed.value
-         ORDER BY request ->> 'sample', listed.key",
+         ORDER BY listed.key",
     )?;
     let effect = |row: &Row<'_>| {
-        *bytes += length(row, 1) + length(row, 2);
-        Ok(StoredEffect { kind: row.get(0)?, request: json(row, 1)?, outcome: json(row, 2)?, ended: row.get(3)? })
+        let request = contents::read_and_weigh(db, row, 1, bytes)?;
+        let outcome = contents::read_and_weigh(db, row, 2, bytes)?;
+        Ok(StoredEffect { kind: row.get(0)?, request, outcome, ended: row.get(3)? })
     };
-    let effects = effects.query_map([row.get::<_, String>(1)?], effect)?.collect::<Result<_, _>>()?;
-    Ok(StoredSignal { signal: json(row, 0)?, effects })
+    let mut effects: Vec<_> = select.query_map([row.get::<_, String>(1)?], effect)?.collect::<Result<_, _>>()?;
+    effects.sort_by_key(|effect| effect.request["sample"].as_u64());
+    Ok(StoredSignal { signal: contents::read_and_weigh(db, row, 0, bytes)?, effects })
 }
 
 pub(super) fn insert_run(db: &Connection, id: &str, brain: &str, task: &str, recipe: &str) -> rusqlite::Result<i64> {
-    let insert = "INSERT INTO runs (id, brain, started, task, recipe) VALUES (?, ?, unixepoch(), ?, ?)";
-    db.prepare_cached(insert)?.insert([id, brain, task, recipe])
+    let is_long = task.len() >= contents::LONG_TEXT;
+    let long_task = is_long.then(|| contents::store_apart(db, &to_json(&task))).transpose()?;
+    let task = if is_long { excerpt(task, START_OF_LONG_TASK).to_string() } else { task.into() };
+    let recipe = store_recipe(db, recipe, is_long)?;
+    let insert = "INSERT INTO runs (id, brain, started, task, long_task, recipe) VALUES (?, ?, unixepoch(), ?, ?, ?)";
+    db.prepare_cached(insert)?.insert(params![id, brain, task, long_task, recipe])
 }
 
 pub(super) fn set_recipe(db: &Connection, run: i64, recipe: &str) -> rusqlite::Result<()> {
+    let has_long_task =
+        db.prepare_cached("SELECT 1 FROM runs WHERE number = ? AND long_task IS NOT NULL")?.exists([run])?;
+    let recipe = store_recipe(db, recipe, has_long_task)?;
     db.execute("UPDATE runs SET recipe = ? WHERE number = ?", params![recipe, run]).map(drop)
+}
+
+/// A server of an earlier version sees only the start of a long task. If it could read the recipe, it would resume the
+/// run on that.
+fn store_recipe(db: &Connection, recipe: &str, has_long_task: bool) -> rusqlite::Result<String> {
+    if has_long_task { contents::store_apart(db, recipe) } else { contents::store(db, recipe).map(Into::into) }
 }
 
 impl History {
@@ -161,7 +173,7 @@ impl History {
     pub fn recipe(&self, run: &PastRun) -> Result<Value, HistoryError> {
         self.store.blocking(|db| {
             let mut select = db.prepare_cached("SELECT recipe FROM runs WHERE number = ?")?;
-            select.query_row([run.number], |row| json(row, 0)).optional().map(Option::unwrap_or_default)
+            select.query_row([run.number], |row| read_json(db, row, 0)).optional().map(Option::unwrap_or_default)
         })
     }
 
@@ -173,7 +185,9 @@ impl History {
     pub fn outcome(&self, run: &PastRun) -> Result<(Plan, Vec<String>), HistoryError> {
         let select = "SELECT coalesce(plan, '{}'), coalesce(results, '[]') FROM runs WHERE number = ?";
         self.store.blocking(|db| {
-            let found = db.prepare_cached(select)?.query_row([run.number], |row| Ok((json(row, 0)?, json(row, 1)?)));
+            let found = db
+                .prepare_cached(select)?
+                .query_row([run.number], |row| Ok((read_json(db, row, 0)?, read_json(db, row, 1)?)));
             found.optional().map(Option::unwrap_or_default)
         })
     }
@@ -216,7 +230,7 @@ impl History {
                     number,
                     id: row.get(1)?,
                     brain: row.get(2)?,
-                    task: row.get(3)?,
+                    task: read_json::<Option<String>>(db, row, 8)?.map_or_else(|| row.get(3), Ok)?,
                     started: SystemTime::UNIX_EPOCH + Duration::from_secs(row.get::<_, u32>(4)?.into()),
                     status: row.get(5)?,
                     error: row.get(6)?,
@@ -225,7 +239,7 @@ impl History {
                 })
             };
             let select = format!(
-                "SELECT number, id, brain, task, started, status, error, seconds FROM runs
+                "SELECT number, id, brain, task, started, status, error, seconds, long_task FROM runs
                  WHERE {condition} ORDER BY number DESC LIMIT ?2"
             );
             db.prepare_cached(&select)?.query_map(params![value, i64::try_from(most).unwrap_or(-1)], run)?.collect()

@@ -3,7 +3,7 @@
 use rusqlite::Connection;
 
 /// Each step takes the format from the version that is its index to the next. A released step never changes.
-const MIGRATIONS: [&str; 2] = [FIRST, PLANS_AND_RESULTS];
+const MIGRATIONS: [&str; 3] = [FIRST, PLANS_AND_RESULTS, CONTENTS];
 
 const FIRST: &str = "
     CREATE TABLE runs (
@@ -64,6 +64,61 @@ const PLANS_AND_RESULTS: &str = "
     CREATE INDEX open_questions ON effects (run) WHERE outcome IS NULL;
 ";
 
+/// It rewrites no row, so it is quick and needs next to no space. Triggers keep the counts, so these stay right when a
+/// server of an earlier version, which has the file open already, copies or deletes rows.
+const CONTENTS: &str = "
+CREATE TABLE contents (
+    id INTEGER PRIMARY KEY,
+    hash BLOB NOT NULL UNIQUE,
+    -- How many columns and lists refer to it.
+    uses INTEGER NOT NULL DEFAULT 0,
+    -- It has one of these two. The second is a JSON list of the ids of its parts.
+    bytes BLOB,
+    children TEXT
+) STRICT;
+CREATE INDEX unused_contents ON contents (id) WHERE uses = 0;
+
+-- A reference to a long task as a JSON string. `task` then has only its start.
+ALTER TABLE runs ADD COLUMN long_task TEXT;
+
+-- An insert into this view changes the count of what a column refers to, if it is a reference.
+CREATE VIEW use_counter (value, change) AS SELECT NULL, NULL WHERE 0;
+CREATE TRIGGER use_counted INSTEAD OF INSERT ON use_counter WHEN new.value GLOB '@*' BEGIN
+    UPDATE contents SET uses = uses + new.change WHERE id = CAST(substr(new.value, 2) AS INTEGER);
+END;
+
+CREATE TRIGGER effect_added AFTER INSERT ON effects WHEN new.request GLOB '@*' OR new.outcome GLOB '@*' BEGIN
+    INSERT INTO use_counter VALUES (new.request, 1), (new.outcome, 1);
+END;
+CREATE TRIGGER effect_changed AFTER UPDATE OF request, outcome ON effects BEGIN
+    INSERT INTO use_counter VALUES (new.request, 1), (new.outcome, 1), (old.request, -1), (old.outcome, -1);
+END;
+CREATE TRIGGER effect_deleted AFTER DELETE ON effects WHEN old.request GLOB '@*' OR old.outcome GLOB '@*' BEGIN
+    INSERT INTO use_counter VALUES (old.request, -1), (old.outcome, -1);
+END;
+
+CREATE TRIGGER signal_added AFTER INSERT ON signals WHEN new.record GLOB '@*' BEGIN
+    INSERT INTO use_counter VALUES (new.record, 1);
+END;
+CREATE TRIGGER signal_changed AFTER UPDATE OF record ON signals BEGIN
+    INSERT INTO use_counter VALUES (new.record, 1), (old.record, -1);
+END;
+CREATE TRIGGER signal_deleted AFTER DELETE ON signals WHEN old.record GLOB '@*' BEGIN
+    INSERT INTO use_counter VALUES (old.record, -1);
+END;
+
+CREATE TRIGGER run_added AFTER INSERT ON runs BEGIN
+    INSERT INTO use_counter VALUES (new.long_task, 1), (new.recipe, 1), (new.plan, 1), (new.results, 1);
+END;
+CREATE TRIGGER run_changed AFTER UPDATE OF long_task, recipe, plan, results ON runs BEGIN
+    INSERT INTO use_counter VALUES (new.long_task, 1), (new.recipe, 1), (new.plan, 1), (new.results, 1),
+        (old.long_task, -1), (old.recipe, -1), (old.plan, -1), (old.results, -1);
+END;
+CREATE TRIGGER run_deleted AFTER DELETE ON runs BEGIN
+    INSERT INTO use_counter VALUES (old.long_task, -1), (old.recipe, -1), (old.plan, -1), (old.results, -1);
+END;
+";
+
 pub(super) const VERSION: i64 = MIGRATIONS.len() as i64;
 
 pub(super) fn version(db: &Connection) -> rusqlite::Result<i64> {
@@ -72,7 +127,8 @@ pub(super) fn version(db: &Connection) -> rusqlite::Result<i64> {
 
 pub(super) fn migrate(db: &mut Connection, from: i64) -> rusqlite::Result<()> {
     for (step, version) in MIGRATIONS.iter().zip(1..).filter(|(_, version)| *version > from) {
-        let transaction = db.transaction()?;
+        // One that began by reading would fail at once if another process had written meanwhile.
+        let transaction = db.transaction_with_behavior(rusqlite::TransactionBehavior::Immediate)?;
         transaction.execute_batch(step)?;
         transaction.pragma_update(None, "user_version", version)?;
         transaction.commit()?;

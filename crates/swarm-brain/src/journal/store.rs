@@ -102,7 +102,7 @@ impl Store {
             db.pragma_update(None, "auto_vacuum", "INCREMENTAL").map_err(failed)?;
         }
         db.execute_batch(SETTINGS).map_err(failed)?;
-        db.set_prepared_statement_cache_capacity(32);
+        db.set_prepared_statement_cache_capacity(48);
         schema::migrate(&mut db, version).map_err(failed)?;
         Ok(Self { path, db: Mutex::new(db), queue: Mutex::default() })
     }
@@ -110,6 +110,14 @@ impl Store {
     /// Works on this thread.
     pub fn blocking<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T, HistoryError> {
         work(&mut self.db.lock()).map_err(|error| explain(&self.path, &error))
+    }
+
+    /// Works on this thread, in a transaction of its own.
+    pub fn blocking_transaction<T>(
+        &self,
+        work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
+    ) -> Result<T, HistoryError> {
+        self.blocking(|db| in_transaction(db, Durability::Crash, work))
     }
 
     /// Works in the next transaction, and gives the value once that is committed. The work is queued at

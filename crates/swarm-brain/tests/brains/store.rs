@@ -14,7 +14,7 @@ fn size(lab: &Lab, file: &str) -> u64 {
 
 /// Distinct tasks of ten kilobytes.
 fn long_lines(count: usize) -> String {
-    (0..count).map(|number| format!("{number} {}\n", "x".repeat(10_000))).collect()
+    (0..count).map(|number| prose(number as u64, 10_000).replace('\n', " ") + "\n").collect()
 }
 
 #[tokio::test]

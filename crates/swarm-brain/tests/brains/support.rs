@@ -255,3 +255,14 @@ pub fn noise(rng: &mut fastrand::Rng, words: &str, most: usize) -> String {
     let words: Vec<_> = words.split('¦').collect();
     (0..rng.usize(..=most)).map(|_| words[rng.usize(..words.len())]).collect()
 }
+
+/// Words that never repeat for long, with the characters that JSON escapes.
+pub fn prose(seed: u64, bytes: usize) -> String {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    let mut text = String::new();
+    while text.len() < bytes {
+        text.extend((0..rng.usize(2..9)).map(|_| rng.lowercase()));
+        text.push_str([" ", " ", " ", " é ", "\n", "\\", "\" "][rng.usize(..7)]);
+    }
+    text + "."
+}

@@ -13,6 +13,8 @@ mod examples;
 mod go_brains;
 mod history;
 mod hosts;
+mod log;
+mod messages;
 mod peers;
 mod providers;
 mod publish;

@@ -94,6 +94,36 @@ fn a_run_in_a_store_of_each_format_resumes_without_a_call() {
     }
 }
 
+#[test]
+fn a_run_with_long_texts_in_a_store_of_format_3_resumes_without_a_call() {
+    let host = Standin::echo();
+    let desk = Desk::with_brain("Layers: [{Prompt: Count, Checkpoint: true}]", &host, "")
+        .file("home/history.db", std::fs::read(fixture("history-v3.db")).unwrap());
+    assert_eq!(desk.swarm(&["resume", "last", "--approve"]).ok(), format!("<Count {}>\n", numbers(2000)));
+    assert_eq!(host.count(), 0);
+}
+
+/// A limit on the size of files stops the migration at each page of its log in turn, as a kill or as a full disk.
+#[test]
+fn a_migration_that_is_cut_short_leaves_the_history_whole() {
+    for store in ["history-v1.db", "history-v2.db"] {
+        let new_desk = || Desk::new().file("home/history.db", std::fs::read(fixture(store)).unwrap());
+        let whole = new_desk().swarm(&["show", "last", "--json"]).ok();
+        for at_the_limit in ["", "trap '' XFSZ;"] {
+            let mut cut_short = 0;
+            for blocks in (0..160).step_by(8) {
+                let desk = new_desk();
+                let script = format!("ulimit -c 0; {at_the_limit} ulimit -f {blocks}; exec \"$0\" runs");
+                let mut cramped = desk.program("sh");
+                let ran = Running::start(cramped.args(["-c", &script, env!("CARGO_BIN_EXE_swarm")]), "").wait();
+                cut_short += usize::from(ran.code != Some(0));
+                assert_eq!(desk.swarm(&["show", "last", "--json"]).ok(), whole, "{store}: {script}");
+            }
+            assert!(cut_short > 0, "{store}: no migration was cut short");
+        }
+    }
+}
+
 /// Opens the history as any other program would, counts its runs, and closes it.
 fn runs_seen_by_another_program(desk: &Desk) -> i64 {
     let db = rusqlite::Connection::open(desk.path("home/history.db")).unwrap();

@@ -7,7 +7,6 @@ use swarm_models::{Message, Request, Role};
 
 use super::consult::consult;
 use super::model::Purpose;
-use crate::{Event, Problem};
 use crate::brain::Backend;
 use crate::engine::effects::{Door, Kind, Outcome, Recalled};
 use crate::engine::inputs::{Input, Material, fetch_page, list_files, read_files};
@@ -16,6 +15,7 @@ use crate::report::{Place, Spending};
 use crate::script::{Call, Function, Moment, Need, Step};
 use crate::text::Text;
 use crate::world::{Gathered, Located, Trust};
+use crate::{Event, Problem};
 
 /// A longer argument is no path.
 const LONGEST_PATH: usize = 4096;
@@ -66,7 +66,7 @@ pub(crate) async fn call_function(
     let row = &scene.frame.row;
     let mut call = Call::new(&scene.brain().scripts, function);
     let mut step = row.unless_halted(call.start(arguments, moment)).await?;
-let mut last_raised = None;
+    let mut last_raised = None;
     loop {
         for line in std::mem::take(&mut call.log) {
             scene.session().tell(Event::Log { path: &scene.path, line: &line });
