@@ -40,7 +40,8 @@ fn follow(path: &Path, real: &mut PathBuf, links: &mut usize) -> Option<()> {
 /// The files below a folder in the order of their names, without hidden ones, and a line for each place that
 /// cannot be listed.
 pub(crate) fn walk(folder: &Path, depth: usize, skip: impl Fn(&Path) -> bool) -> (Vec<PathBuf>, Vec<String>) {
-    let (mut files, mut trouble) = (Vec::new(), Vec::new());
+    let mut files = Vec::new();
+    let mut trouble = Vec::new();
     let mut entries =
         WalkDir::new(folder).follow_links(true).min_depth(1).max_depth(depth).sort_by_file_name().into_iter();
     // The depth of the outermost link above the entry. Only below one does a path need resolving.

@@ -26,7 +26,8 @@ pub(crate) fn as_utf8(bytes: impl Read) -> impl Read {
 /// it is shown a window at a time, and only the pieces that start in the window's first half are kept.
 pub(crate) fn pieces(mut text: &str, size: usize, overlap: usize) -> Vec<&str> {
     let config = ChunkConfig::new(size).with_overlap(overlap).unwrap_or_else(|_| ChunkConfig::new(size));
-    let (splitter, mut pieces) = (TextSplitter::new(config), Vec::new());
+    let splitter = TextSplitter::new(config);
+    let mut pieces = Vec::new();
     while !text.is_empty() {
         let end = text.floor_char_boundary(size.saturating_mul(16));
         let mut next = end;

@@ -135,7 +135,8 @@ impl Driver {
             stored: run.id().is_some(),
             local: prepared.spec().workers.is_none(),
         };
-        let (live, trace) = (watchers.live.clone(), watchers.trace.clone());
+        let live = watchers.live.clone();
+        let trace = watchers.trace.clone();
         let run = run.on_event(move |event| {
             live.hear(event);
             trace.iter().for_each(|trace| trace.hear(event));

@@ -200,7 +200,8 @@ impl State {
 
     fn board(&self, spinner: char, with_draft: bool) -> String {
         let (height, width) = Term::stderr().size();
-        let (height, width) = (usize::from(height), usize::from(width).saturating_sub(1).max(10));
+        let height = usize::from(height);
+        let width = usize::from(width).saturating_sub(1).max(10);
         let busy = self.layers.iter().position(|(_, started, ended)| started > ended).unwrap_or(0);
         let shown =
             self.layers.iter().skip(busy.min(self.layers.len().saturating_sub(LAYERS_SHOWN))).take(LAYERS_SHOWN);
@@ -235,7 +236,8 @@ impl State {
 impl Screen {
     fn new(rows: Option<usize>) -> Self {
         let all = MultiProgress::new();
-        let (board, rows) = (all.add(bar(0, "{msg}")), rows.map(|rows| all.add(bar(rows as u64, ROWS_BAR))));
+        let board = all.add(bar(0, "{msg}"));
+        let rows = rows.map(|rows| all.add(bar(rows as u64, ROWS_BAR)));
         Self { all, board, rows, loading: None, frame: 0, stopped: false }
     }
 

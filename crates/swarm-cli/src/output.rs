@@ -118,7 +118,8 @@ impl Sheet {
             .map(|skipped| format!("layer `{}`, task {}: {}", skipped.layer, skipped.path, skipped.error));
         let error = thought.error.as_ref().map(ToString::to_string).or(skipped).unwrap_or_default();
         for index in 0..thought.results.len().max(1) {
-            let (result, detail) = (thought.results.get(index).map_or("", String::as_str), thought.details.get(index));
+            let result = thought.results.get(index).map_or("", String::as_str);
+            let detail = thought.details.get(index);
             let model = detail.and_then(|detail| detail.model.as_deref()).unwrap_or_default();
             let agreement =
                 detail.and_then(|detail| detail.agreement).map(|share| ((share * 1e4).round() / 1e4).to_string());

@@ -101,7 +101,8 @@ struct Record<'a> {
 }
 
 pub fn results(thought: &Thought, view: View) -> io::Result<()> {
-    let (mut out, terminal) = (io::BufWriter::new(io::stdout().lock()), io::stdout().is_terminal());
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    let terminal = io::stdout().is_terminal();
     let last: Vec<&str> = thought.results.iter().map(String::as_str).collect();
     let layers = view.all.then(|| by_layer(&thought.signals));
     if view.json {

@@ -51,7 +51,8 @@ impl Traces {
         };
         let exporter = exporter.map_err(|why| aside(warning(&format!("no traces are sent: {why}")))).ok()?;
 
-        let (mut batches, mut resource) = (BatchConfigBuilder::default(), Resource::builder());
+        let mut batches = BatchConfigBuilder::default();
+        let mut resource = Resource::builder();
         if variable("OTEL_BSP_MAX_QUEUE_SIZE").is_none() {
             batches = batches.with_max_queue_size(QUEUED_SPANS);
         }

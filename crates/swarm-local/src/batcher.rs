@@ -209,7 +209,8 @@ impl Batcher {
     fn remember(&mut self, kv: Kv) {
         self.remembered.retain(|old| !kv.tokens().starts_with(old.tokens()));
         self.remembered.push_front(kv);
-        let (mut pages, mut bytes) = (HashSet::new(), 0);
+        let mut pages = HashSet::new();
+        let mut bytes = 0;
         let fitting = self.remembered.iter().take(REMEMBERED_SEQUENCES).take_while(|kv| {
             bytes += kv.footprint().filter(|page| pages.insert(page.0)).map(|page| page.1).sum::<usize>();
             bytes <= REMEMBERED_BYTES

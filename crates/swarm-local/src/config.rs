@@ -149,7 +149,8 @@ impl Config {
     /// The angle by which each pair of a head's values turns from one position to the next.
     pub fn frequencies(&self) -> Vec<f32> {
         let number = |key: &str| self.rope()[key].as_f64().map(|number| number as f32);
-        let (theta, size) = (number("rope_theta").or(self.rope_theta).unwrap_or(10_000.0), self.head_size());
+        let theta = number("rope_theta").or(self.rope_theta).unwrap_or(10_000.0);
+        let size = self.head_size();
         let [factor, low, high, window] =
             ["factor", "low_freq_factor", "high_freq_factor", "original_max_position_embeddings"]
                 .map(|key| number(key).unwrap_or(1.0));

@@ -61,7 +61,8 @@ pub(crate) fn is_encoder(folder: &Path) -> bool {
 impl Encoder {
     pub fn load(folder: &Path, weights: &Weights) -> Result<Self, Fault> {
         let shape: Shape = read_json(&folder.join("config.json"))?;
-        let (hidden, inner) = (shape.hidden_size, shape.intermediate_size);
+        let hidden = shape.hidden_size;
+        let inner = shape.intermediate_size;
         if shape.hidden_act != "gelu"
             || hidden == 0
             || !hidden.is_multiple_of(shape.num_attention_heads * kernel::LANES)
@@ -117,7 +118,8 @@ impl Encoder {
     /// The vectors have no fixed length. A text is cut at the model's longest.
     pub fn embed(&self, texts: &[String]) -> Result<Vectors, Fault> {
         let failed = |why: String| Fault::new(FaultKind::Rejected, format!("the embedded model failed: {why}"));
-        let (mut embedded, mut group) = (Vectors::default(), Vec::<Vec<u32>>::new());
+        let mut embedded = Vectors::default();
+        let mut group = Vec::<Vec<u32>>::new();
         for (index, text) in texts.iter().enumerate() {
             group.push(
                 self.tokenizer
@@ -139,9 +141,11 @@ impl Encoder {
 
     /// The texts lie end to end, with no padding.
     fn forward(&self, texts: &[Vec<u32>]) -> candle_core::Result<Vec<Vec<f32>>> {
-        let (tokens, hidden) = (texts.concat(), self.shape.hidden_size);
+        let tokens = texts.concat();
+        let hidden = self.shape.hidden_size;
         let positions: Vec<u32> = texts.iter().flat_map(|text| 0..text.len() as u32).collect();
-        let (count, [words, places, segments]) = (tokens.len(), &self.embeddings);
+        let count = tokens.len();
+        let [words, places, segments] = &self.embeddings;
         let mut state = words.rows(&tokens)?;
         kernel::add(&mut state, &places.rows(&positions)?);
         self.add_and_normalise(&mut state, &segments.rows(&vec![0; count])?, &self.norm);
@@ -167,7 +171,8 @@ impl Encoder {
 
     /// Each token sees its whole text.
     fn attend(&self, texts: &[Vec<u32>], queries: &[f32], keys: &[f32], values: &[f32]) -> Vec<f32> {
-        let (hidden, heads) = (self.shape.hidden_size, self.shape.num_attention_heads);
+        let hidden = self.shape.hidden_size;
+        let heads = self.shape.num_attention_heads;
         let mut rows = keys.chunks_exact(hidden).zip(values.chunks_exact(hidden));
         let cache = |text: &Vec<u32>| {
             let mut kv = Kv::with_shape(1, heads, hidden / heads);
@@ -179,10 +184,12 @@ impl Encoder {
             kv
         };
         let caches: Vec<_> = texts.iter().map(cache).collect();
-        let (mut output, mut jobs) = (vec![0.0; queries.len()], Vec::new());
+        let mut output = vec![0.0; queries.len()];
+        let mut jobs = Vec::new();
         let mut rows = queries.chunks_exact(hidden / heads).zip(output.chunks_exact_mut(hidden / heads));
         for kv in &caches {
-            let (first, length) = (jobs.len(), kv.tokens().len());
+            let first = jobs.len();
+            let length = kv.tokens().len();
             jobs.extend((0..heads).map(|head| Queries { rows: Vec::new(), pages: kv.head(0, head) }));
             for (index, (query, result)) in rows.by_ref().take(length * heads).enumerate() {
                 jobs[first + index % heads].rows.push((query, 0..length, result));

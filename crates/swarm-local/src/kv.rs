@@ -57,7 +57,8 @@ impl Kv {
     }
 
     pub fn write(&mut self, layer: usize, position: usize, keys: &[f32], values: &[f32]) {
-        let (size, slot) = (self.head_size, position % PAGE);
+        let size = self.head_size;
+        let slot = position % PAGE;
         let page = Arc::make_mut(&mut self.pages[position / PAGE]);
         let heads = page.chunks_exact_mut(2 * PAGE * size).skip(layer * self.heads);
         for ((head, keys), values) in heads.zip(keys.chunks_exact(size)).zip(values.chunks_exact(size)) {

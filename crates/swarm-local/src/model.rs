@@ -123,7 +123,8 @@ impl LocalModel {
         if bytes / LONGEST_TOKEN > window {
             return Err(too_long(format!("{bytes} bytes")));
         }
-        let (own, asked) = (talker.clone(), request.clone());
+        let own = talker.clone();
+        let asked = request.clone();
         let prepare =
             move || Ok((own.chat.encode(&asked)?, asked.form.as_ref().map(|form| own.constrain(form)).transpose()?));
         let (tokens, constraint) = off_thread(prepare).await?;
@@ -179,7 +180,8 @@ impl Model for LocalModel {
                 return Err(Fault::new(FaultKind::Rejected, format!("`{}` makes no embeddings", self.name))
                     .hint("use `Embed: local`"));
             };
-            let (encoder, texts) = (encoder.clone().lock_owned().await, texts.to_vec());
+            let encoder = encoder.clone().lock_owned().await;
+            let texts = texts.to_vec();
             off_thread(move || encoder.embed(&texts)).await
         })
     }

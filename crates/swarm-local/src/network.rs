@@ -45,8 +45,11 @@ pub(crate) struct Piece<'a> {
 
 impl Network {
     pub fn load(config: Config, weights: &Weights) -> Result<Self, Fault> {
-        let (hidden, inner, vocabulary) = (config.hidden_size, config.intermediate_size, config.vocab_size);
-        let (queries, keys) = (config.num_attention_heads * config.head_size(), config.kv_heads() * config.head_size());
+        let hidden = config.hidden_size;
+        let inner = config.intermediate_size;
+        let vocabulary = config.vocab_size;
+        let queries = config.num_attention_heads * config.head_size();
+        let keys = config.kv_heads() * config.head_size();
         let block = |layer: usize| {
             let name = |part: &str, kind: &str| format!("model.layers.{layer}.{part}.{kind}");
             let linear = |part, rows, width| {
@@ -134,7 +137,8 @@ impl Network {
         let mut state = self.embedding.rows(&tokens)?;
         for (layer, block) in self.blocks.iter().enumerate() {
             let input = self.normalised(&state, &block.attention_norm);
-            let (mut queries, mut keys) = (block.query.apply(&input, count)?, block.key.apply(&input, count)?);
+            let mut queries = block.query.apply(&input, count)?;
+            let mut keys = block.key.apply(&input, count)?;
             let values = block.value.apply(&input, count)?;
             for (heads, norm) in [&mut queries, &mut keys].into_iter().zip(&block.head_norms) {
                 norm.iter().for_each(|norm| kernel::normalise(heads, norm, self.config.rms_norm_eps));
@@ -192,9 +196,11 @@ impl Network {
     }
 
     fn attend(&self, layer: usize, pieces: &[Piece<'_>], places: &[(usize, usize)], queries: &[f32]) -> Vec<f32> {
-        let (size, heads, kv_heads) =
-            (self.config.head_size(), self.config.num_attention_heads, self.config.kv_heads());
-        let (mut output, sight) = (vec![0.0; queries.len()], self.config.sight());
+        let size = self.config.head_size();
+        let heads = self.config.num_attention_heads;
+        let kv_heads = self.config.kv_heads();
+        let mut output = vec![0.0; queries.len()];
+        let sight = self.config.sight();
         let mut rows = queries.chunks_exact(size).zip(output.chunks_exact_mut(size));
         // Jobs are ordered by head, so that pages which sequences share are still in the processor's cache.
         let mut jobs: Vec<Vec<Queries<'_>>> = (0..kv_heads).map(|_| Vec::new()).collect();

@@ -53,8 +53,11 @@ mod tests {
 
     fn shares(temperature: f64, top_p: f64) -> [f32; 3] {
         let mut settings = Settings::default();
-        (settings.temperature, settings.top_p, settings.seed) = (Some(temperature), Some(top_p), Some(7));
-        let (mut sampler, mut shares) = (Sampler::new(&settings), [0.0; 3]);
+        settings.temperature = Some(temperature);
+        settings.top_p = Some(top_p);
+        settings.seed = Some(7);
+        let mut sampler = Sampler::new(&settings);
+        let mut shares = [0.0; 3];
         for _ in 0..10_000 {
             shares[sampler.pick(&[0.1f32, 0.6, 0.3].map(f32::ln)).unwrap() as usize] += 1e-4;
         }

@@ -182,7 +182,8 @@ impl Store {
 
 async fn quantise(model: &str, folder: &Path, target: &Path, listener: &Listener<'_>) -> Result<(), Fault> {
     memory::admit(model, Config::load(folder)?.parameters() * BYTES_A_WEIGHT)?;
-    let (folder, target) = (folder.to_owned(), target.to_owned());
+    let folder = folder.to_owned();
+    let target = target.to_owned();
     let (sender, mut progress) = mpsc::unbounded_channel();
     let work = off_thread(move || weights::quantise(&folder, &target, |done, total| _ = sender.send((done, total))));
     let what = format!("quantising {model} (once)");

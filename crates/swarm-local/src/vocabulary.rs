@@ -24,7 +24,8 @@ pub(crate) fn tokenizer(file: &Gguf) -> Result<Tokenizer, Fault> {
     let tokens = list("tokens");
     let tokens: Vec<_> = tokens.iter().map(|token| token.as_str().unwrap_or_default()).collect();
     let ids: HashMap<_, _> = tokens.iter().copied().zip(0..).collect();
-    let (model, rules) = (file.get("tokenizer.ggml.model"), file.get("tokenizer.ggml.pre"));
+    let model = file.get("tokenizer.ggml.model");
+    let rules = file.get("tokenizer.ggml.pre");
     let mut json = match model.as_str() {
         Some("llama") => {
             Some(sentence_piece(&tokens, &ids, &list("scores"), file.get("tokenizer.ggml.add_space_prefix") != false))

@@ -59,7 +59,8 @@ pub(crate) fn quantise(folder: &Path, target: &Path, progress: impl Fn(u64, u64)
     let source = map_safetensors(folder)?;
     let sizes: Vec<_> = source.tensors().into_iter().map(|(name, view)| (name, view.data().len() as u64)).collect();
     let total = sizes.iter().map(|(_, size)| size).sum();
-    let (mut tensors, mut done) = (Vec::new(), 0);
+    let mut tensors = Vec::new();
+    let mut done = 0;
     for (name, size) in &sizes {
         let tensor = source.load(name, &Device::Cpu).reading(folder)?;
         let blocks = matches!(tensor.dims(), [_, width] if width.is_multiple_of(GgmlDType::Q8_0.block_size()));
@@ -81,7 +82,8 @@ pub(crate) fn quantise(folder: &Path, target: &Path, progress: impl Fn(u64, u64)
 }
 
 fn pack(tensor: &QTensor) -> candle_core::Result<Option<QTensor>> {
-    let ((rows, width), blocks) = (tensor.shape().dims2()?, tensor.data()?);
+    let (rows, width) = tensor.shape().dims2()?;
+    let blocks = tensor.data()?;
     let mut unread = &blocks[..];
     let matrix = Matrix::q8(rows, width, |buffer| unread.read_exact(buffer))?;
     matrix

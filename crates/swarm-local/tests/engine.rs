@@ -22,8 +22,9 @@ fn tiny(name: &str) -> LocalModel {
 
 fn request(prompt: &str, seed: u32, most: u32, form: Option<Form>) -> Request {
     let mut request = Request::new(vec![Message::new(Role::User, prompt)]);
-    (request.settings.seed, request.settings.max_tokens, request.settings.temperature) =
-        (Some(seed), Some(most), Some(1.0));
+    request.settings.seed = Some(seed);
+    request.settings.max_tokens = Some(most);
+    request.settings.temperature = Some(1.0);
     request.form = form;
     request
 }
@@ -87,7 +88,8 @@ async fn a_reply_is_the_same_alone_and_among_neighbours_that_fail_or_leave() {
     }
     let model = tiny("qwen2");
     let leaves = async {
-        let (started, request) = (tokio::sync::Notify::new(), request("leave", 1, 200, None));
+        let started = tokio::sync::Notify::new();
+        let request = request("leave", 1, 200, None);
         let report = |_: Progress<'_>| started.notify_one();
         let listener = Listener::new(&report, 1 << 20);
         tokio::select! { _ = model.call(&request, &listener) => {}, () = started.notified() => {} }
@@ -115,8 +117,8 @@ async fn refusal(path: PathBuf) -> String {
 #[tokio::test]
 async fn a_model_that_cannot_run_says_why() {
     let folder = tempfile::tempdir().unwrap();
-    let (own, original) =
-        (|name: &str| folder.path().join(name), |name: &str| std::fs::read(format!("{FAMILIES}/{name}")).unwrap());
+    let own = |name: &str| folder.path().join(name);
+    let original = |name: &str| std::fs::read(format!("{FAMILIES}/{name}")).unwrap();
     for file in ["model.safetensors", "tokenizer.json", "tokenizer_config.json"] {
         std::fs::write(own(file), original(&format!("llama3/{file}"))).unwrap();
     }

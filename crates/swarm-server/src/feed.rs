@@ -147,7 +147,9 @@ impl Feed {
         for effect in effects.iter().filter(|effect| effect.kind == "call" && effect.ended > 0.0) {
             if let Some((host, seconds)) = effect.outcome["host"].as_str().zip(effect.outcome["seconds"].as_f64()) {
                 log.calls += 1;
-                let (call, start, end) = (log.calls, (effect.ended - seconds).max(0.0), Some(effect.ended));
+                let call = log.calls;
+                let start = (effect.ended - seconds).max(0.0);
+                let end = Some(effect.ended);
                 log.add(&Happening::Call { call, path: &signal.path, host, start, end, ok: true });
             }
         }
@@ -165,7 +167,8 @@ impl Feed {
                 log.calls += 1;
                 let call = log.calls;
                 log.add(&Happening::Call { call, path, host, start, end: None, ok: true });
-                let (path, host) = (path.into(), host.into());
+                let path = path.into();
+                let host = host.into();
                 log.flights.insert(number, Flight { call, path, host, start, draft: String::new(), version: 0 });
             }
             Event::CallEnded(report) => log.land(report.call, self.seconds(), report.reply.is_ok()),
@@ -220,7 +223,8 @@ impl Feed {
     }
 
     fn since(&self, cursor: &mut Cursor, ended: bool) -> Vec<Arc<str>> {
-        let (log, seconds) = (self.log.lock(), self.seconds());
+        let log = self.log.lock();
+        let seconds = self.seconds();
         let mut batch = Vec::new();
         if !ended && seconds >= cursor.next_clock {
             cursor.next_clock = seconds + 1.0;

@@ -207,7 +207,8 @@ fn bind(address: SocketAddr) -> io::Result<TcpSocket> {
 }
 
 fn serve(socket: TcpSocket, shared: Arc<Shared>) -> Power {
-    let ((stop, stopped), (ready, listening)) = (oneshot::channel(), std::sync::mpsc::channel());
+    let (stop, stopped) = oneshot::channel();
+    let (ready, listening) = std::sync::mpsc::channel();
     let thread = std::thread::spawn(move || {
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
             let router = Router::new().fallback(answer).layer(DefaultBodyLimit::disable()).with_state(shared);
@@ -229,7 +230,8 @@ async fn answer(State(shared): State<Arc<Shared>>, uri: Uri, headers: HeaderMap,
         asked.number = all.len();
         all.push(asked.clone());
     }
-    let (protocol, mut act) = (asked.protocol(), (shared.script)(&asked));
+    let protocol = asked.protocol();
+    let mut act = (shared.script)(&asked);
     let piece = |piece: Vec<u8>| async {
         tokio::task::yield_now().await;
         io::Result::Ok(piece)

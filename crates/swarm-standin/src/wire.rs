@@ -60,8 +60,8 @@ impl Protocol {
             events.push(delta(0, json!({"type": "signature_delta", "signature": "signed"})));
         }
         for (index, (name, arguments)) in calls.iter().enumerate() {
-            let (id, text) =
-                (format!("call_{index}"), arguments.as_str().map_or_else(|| arguments.to_string(), Into::into));
+            let id = format!("call_{index}");
+            let text = arguments.as_str().map_or_else(|| arguments.to_string(), Into::into);
             let halves: [&str; 2] = text.split_at(text.floor_char_boundary(text.len() / 2)).into();
             let piece = |call: Value| json!({"choices": [{"index": 0, "delta": {"tool_calls": [call]}}]});
             match self {

@@ -56,7 +56,8 @@ impl Model for Distant {
 
     fn embed<'a>(&'a self, texts: &'a [String]) -> BoxFuture<'a, Result<Vectors, Fault>> {
         Box::pin(async {
-            let (mut all, listener) = (Vectors::default(), Listener::new(&|_| {}, usize::MAX));
+            let mut all = Vectors::default();
+            let listener = Listener::new(&|_| {}, usize::MAX);
             for texts in texts.chunks(TEXTS_A_CALL) {
                 match self.order(Wanted::Vectors(texts.into()), &listener).await? {
                     Delivery::Vectors(some) => {
@@ -86,7 +87,9 @@ fn refusal(delivery: Delivery) -> Fault {
 impl Distant {
     /// One try: Temporal itself repeats nothing.
     async fn order(&self, wanted: Wanted, listener: &Listener<'_>) -> Result<Delivery, Fault> {
-        let (order, client, id) = (Order::new(wanted, listener)?, self.0.server.client().await?, new_id("call"));
+        let order = Order::new(wanted, listener)?;
+        let client = self.0.server.client().await?;
+        let id = new_id("call");
         let mut open = Open { client, id: Some(&id) };
         let called = async {
             patiently(|| self.start(client, &id, order.clone())).await?;

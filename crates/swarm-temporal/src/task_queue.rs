@@ -39,7 +39,8 @@ impl TaskQueue {
     }
 
     pub fn of_brain(brain: &Brain) -> Self {
-        let (name, version) = (brain.name(), remote::version(brain));
+        let name = brain.name();
+        let version = remote::version(brain);
         let any = format!("swarm brain {} roll", name.to_lowercase());
         Self {
             queue: format!("swarm brain {version}"),
@@ -97,7 +98,8 @@ impl Lookout {
     }
 
     async fn look(&self) -> Result<(), Fault> {
-        let (asked, mut last) = (Instant::now(), self.last.lock().await);
+        let asked = Instant::now();
+        let mut last = self.last.lock().await;
         match &*last {
             Some((ended, seen)) if *ended >= asked || (seen.is_ok() && ended.elapsed() < TRUST) => seen.clone(),
             _ => {

@@ -67,7 +67,8 @@ pub async fn work(
 }
 
 fn plan(services: Vec<Service>, row_workers: Vec<RowWorker>) -> Result<(Vec<TaskQueue>, Vec<WorkerOptions>), Fault> {
-    let (mut posts, mut all) = (Vec::new(), Vec::new());
+    let mut posts = Vec::new();
+    let mut all = Vec::new();
     for service in services {
         let task_queue = TaskQueue::of_model(&service.name);
         let mut calls = options(&task_queue.queue, service.slots);

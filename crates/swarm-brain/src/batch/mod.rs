@@ -18,9 +18,11 @@ impl Run {
     ///
     /// The record that is returned has the status and usage of the whole batch, and no results.
     pub async fn batch(self, table: &Table, mut sink: impl FnMut(&TableRow, &Thought) -> io::Result<()>) -> Thought {
-        let (session, shared) = (Session::begin(self.options, true).await, Arc::new(table.clone()));
+        let session = Session::begin(self.options, true).await;
+        let shared = Arc::new(table.clone());
         let start = |number, row: TableRow| {
-            let (session, table) = (session.clone(), shared.clone());
+            let session = session.clone();
+            let table = shared.clone();
             async move {
                 let thought = match input_of(&session, &table, &row).await {
                     Ok((input, columns)) => {

@@ -31,8 +31,13 @@ where
     F: Future<Output = (T, Thought)> + Send + 'static,
 {
     let mut queue = read_ahead(table, jobs);
-    let (window, mut summary) = (Session::branches(session.brain()), Summary::default());
-    let (mut running, mut finished, mut started, mut next, mut more) = (JoinSet::new(), BTreeMap::new(), 0, 1, true);
+    let window = Session::branches(session.brain());
+    let mut summary = Summary::default();
+    let mut running = JoinSet::new();
+    let mut finished = BTreeMap::new();
+    let mut started = 0;
+    let mut next = 1;
+    let mut more = true;
     let last_known_row = session.last_known_row().await;
     let work = async {
         loop {
@@ -88,7 +93,8 @@ pub(crate) fn read_ahead<J: Send + 'static>(
     table: &Table,
     jobs: impl Fn(TableRow) -> Vec<J> + Send + 'static,
 ) -> mpsc::Receiver<Result<J, Problem>> {
-    let ((sender, queue), table) = (mpsc::channel(READ_AHEAD), table.clone());
+    let (sender, queue) = mpsc::channel(READ_AHEAD);
+    let table = table.clone();
     std::thread::spawn(move || {
         if let Err(problem) = table.read(|row| jobs(row).into_iter().all(|job| sender.blocking_send(Ok(job)).is_ok())) {
             let _ = sender.blocking_send(Err(problem));

@@ -105,7 +105,9 @@ impl Brain {
 
     /// This brain and all those inside it, each once.
     pub(crate) fn family(&self) -> Vec<Self> {
-        let (mut family, mut seen, mut at) = (vec![self.clone()], HashSet::new(), 0);
+        let mut family = vec![self.clone()];
+        let mut seen = HashSet::new();
+        let mut at = 0;
         while let Some(brain) = family.get(at) {
             let targets = brain.0.models.named();
             let inner = targets.iter().filter_map(|target| target.brain());

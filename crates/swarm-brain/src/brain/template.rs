@@ -44,8 +44,10 @@ pub(crate) struct Unknown {
 impl Template {
     /// Of two names that are alike, the earlier in `names` wins.
     pub(crate) fn parse(source: &str, names: &[(String, Meaning)]) -> (Self, Vec<Unknown>) {
-        let (mut template, mut unknown) = (Self::default(), Vec::new());
-        let (mut rest, mut line) = (source, 0);
+        let mut template = Self::default();
+        let mut unknown = Vec::new();
+        let mut rest = source;
+        let mut line = 0;
         while let Some((before, after)) = rest.split_once("%%") {
             template.push_text(before);
             line += before.matches('\n').count();

@@ -33,7 +33,8 @@ impl Brain {
 
 impl Definition {
     fn touches(&self) -> Vec<(&'static str, String)> {
-        let (mut all, world) = (Vec::new(), &self.world);
+        let mut all = Vec::new();
+        let world = &self.world;
         if self.scripts.has_word("ask") {
             all.push(("model", "any that a script names in `swarm.ask`".into()));
         }

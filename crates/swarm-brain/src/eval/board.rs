@@ -104,8 +104,8 @@ impl Board {
             p: 1.0,
             better: None,
         };
-        let (comparisons, layers) =
-            (pairs(contenders.len()).map(comparison).collect(), contenders.iter().map(|_| Layers::default()).collect());
+        let comparisons = pairs(contenders.len()).map(comparison).collect();
+        let layers = contenders.iter().map(|_| Layers::default()).collect();
         let scores =
             Scores { rows: 0, contenders, comparisons, verdict: String::new(), disputed: 0, disputes: Vec::new() };
         Self { scores, layers, row: Vec::new() }
@@ -118,7 +118,8 @@ impl Board {
         {
             *text = excerpt(text, LONGEST_TEXT);
         }
-        let (scores, index) = (&mut self.scores, self.row.len());
+        let scores = &mut self.scores;
+        let index = self.row.len();
         decisions.into_iter().for_each(|decision| self.layers[index].add(decision));
         let contender = &mut scores.contenders[index];
         // A signal counts the calls that it replayed too, so a resumed or cached evaluation shows the same.
@@ -158,14 +159,14 @@ impl Board {
             let Effort { calls, tokens, cost, seconds } = contender.per_row;
             contender.per_row =
                 Effort { calls: calls / rows, tokens: tokens / rows, cost: cost / rows, seconds: seconds / rows };
-            (contender.score, contender.interval) =
-                (contender.right as f64 / rows, stats::wilson(contender.right, scores.rows));
+            contender.score = contender.right as f64 / rows;
+            contender.interval = stats::wilson(contender.right, scores.rows);
             contender.decisions = layers.report();
         }
         let values: Vec<_> = scores.comparisons.iter().map(|pair| stats::mcnemar(pair.only[0], pair.only[1])).collect();
         for ((pair, p), believed) in scores.comparisons.iter_mut().zip(&values).zip(stats::believed(&values)) {
-            (pair.p, pair.better) =
-                (*p, believed.then(|| pair.between[usize::from(pair.only[1] > pair.only[0])].clone()));
+            pair.p = *p;
+            pair.better = believed.then(|| pair.between[usize::from(pair.only[1] > pair.only[0])].clone());
         }
         scores.verdict = verdict(&scores);
         scores
@@ -173,9 +174,11 @@ impl Board {
 }
 
 fn verdict(scores: &Scores) -> String {
-    let (brain, rows) = (&scores.contenders[0], scores.rows as f64);
+    let brain = &scores.contenders[0];
+    let rows = scores.rows as f64;
     let clause = |pair: &Comparison| {
-        let (other, [won, lost]) = (&pair.between[1], pair.only.map(|count| count as f64));
+        let other = &pair.between[1];
+        let [won, lost] = pair.only.map(|count| count as f64);
         let points = 100.0 * (won - lost).abs() / rows;
         match pair.better {
             Some(_) if won > lost => format!("it beats `{other}` by {points:.1} points"),

@@ -216,8 +216,8 @@ impl Evaluation {
                 })
                 .await;
                 let verdict = judged.text() == "yes";
-                (thought.status, thought.error) =
-                    (judged.status, judged.error.map(|problem| problem.about("the judge")));
+                thought.status = judged.status;
+                thought.error = judged.error.map(|problem| problem.about("the judge"));
                 Ok(verdict)
             }
             (scorer, Status::Done) => scorer.score(&result, expected, &cells).await.unwrap_or(Ok(false)),
@@ -230,8 +230,9 @@ impl Evaluation {
             thought.skipped.first().filter(|_| thought.results.is_empty()).map(|skipped| skipped.error.clone());
         let error = thought.error.clone().map(String::from).or(skipped);
         let decisions = self.decisions(&entrant.brain, &thought.signals, expected, &cells).await.unwrap_or_default();
-        let (right, expected, contender) =
-            (error.is_none() && verdict == Ok(true), expected.into(), entrant.name.clone());
+        let right = error.is_none() && verdict == Ok(true);
+        let expected = expected.into();
+        let contender = entrant.name.clone();
         (
             Mark { row: row.number, contender, path: number.to_string(), task, expected, result, right, error },
             decisions,
@@ -291,8 +292,8 @@ impl Run {
         if let Scorer::Judge(judge) = &evaluation.scorer {
             self.options.others.push(judge.clone());
         }
-        let (session, evaluation) =
-            (Session::begin(self.keep_signals().options, true).await, Arc::new(evaluation.clone()));
+        let session = Session::begin(self.keep_signals().options, true).await;
+        let evaluation = Arc::new(evaluation.clone());
         let mut board =
             Board::new(evaluation.entrants.iter().map(|entrant| (entrant.name.clone(), entrant.prompt.clone())));
         let sampled = evaluation.clone();
@@ -301,14 +302,16 @@ impl Run {
             (0..sampled.entrants.len()).filter(|_| wanted).map(|entrant| (row.clone(), entrant)).collect()
         };
         let start = |number, (row, entrant): (TableRow, usize)| {
-            let (session, evaluation) = (session.clone(), evaluation.clone());
+            let session = session.clone();
+            let evaluation = evaluation.clone();
             async move {
                 let (mark, decisions, thought) =
                     evaluation.mark(&session, number, &row, &evaluation.entrants[entrant]).await;
                 ((row, mark, decisions), thought)
             }
         };
-        let (mut ended, mut unfinished) = (0, (Status::Done, None));
+        let mut ended = 0;
+        let mut unfinished = (Status::Done, None);
         let record = |(row, mark, decisions): (TableRow, Mark, _), thought: &Thought| {
             sink(&row, &mark, thought)?;
             match thought.status {

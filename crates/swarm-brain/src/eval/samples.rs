@@ -52,7 +52,9 @@ pub(super) struct Decision {
 impl Decision {
     /// `right` has an entry for each ballot. `replayable` says that fewer samples would have been chosen among alike.
     pub fn new(signal: &Signal, right: &[bool], chosen: bool, replayable: bool) -> Self {
-        let (mut tally, mut scores, mut by_samples) = (Tally::default(), Vec::new(), Vec::new());
+        let mut tally = Tally::default();
+        let mut scores = Vec::new();
+        let mut by_samples = Vec::new();
         for (sample, ballot) in signal.ballots.iter().enumerate().filter(|_| replayable) {
             ballot.key.iter().for_each(|key| tally.count(key, sample));
             scores.push(ballot.score.unwrap_or(f64::NEG_INFINITY));

@@ -57,7 +57,8 @@ impl Scorer {
         let place = Place::whole(path.display());
         let code = text::read(path, LARGEST_SCRIPT)
             .map_err(|error| place.mistake(format!("cannot be read: {error}"), "check its name"))?;
-        let (name, limits) = (path.file_stem().unwrap_or_default().to_string_lossy(), &brain.0.limits);
+        let name = path.file_stem().unwrap_or_default().to_string_lossy();
+        let limits = &brain.0.limits;
         let modules = [(name.to_string(), LuaSource { file: place.file.clone(), code })].into();
         let scripts = Scripts::new(None, modules, limits.script_time, limits.script_memory);
         let function = scripts.function(&name, Value::Null, Gives::Boolean);

@@ -6,7 +6,8 @@ const LEVEL: f64 = 0.05;
 
 /// Wilson's 95% interval.
 pub(super) fn wilson(right: u64, rows: u64) -> [f64; 2] {
-    let (right, rows) = (right as f64, rows.max(1) as f64);
+    let right = right as f64;
+    let rows = rows.max(1) as f64;
     let spread = Z * (right * (rows - right) / rows + Z * Z / 4.0).sqrt();
     [-spread, spread].map(|spread| ((right + Z * Z / 2.0 + spread) / (rows + Z * Z)).clamp(0.0, 1.0))
 }
@@ -15,7 +16,8 @@ pub(super) fn wilson(right: u64, rows: u64) -> [f64; 2] {
 pub(super) fn mcnemar(one: u64, other: u64) -> f64 {
     let all = (one + other) as f64;
     // In logarithms, since the first terms are too small for a float.
-    let (mut term, mut tail) = (-all * std::f64::consts::LN_2, 0.0);
+    let mut term = -all * std::f64::consts::LN_2;
+    let mut tail = 0.0;
     for count in 0..=one.min(other) {
         tail += term.exp();
         term += ((all - count as f64) / (count as f64 + 1.0)).ln();
@@ -43,7 +45,8 @@ mod tests {
             serde_json::from_str(include_str!("../../tests/fixtures/scipy.json")).unwrap();
         assert!(grid.len() > 100);
         for (right, rows, low, high, p) in grid {
-            let ([our_low, our_high], our_p) = (wilson(right, rows), mcnemar(right, rows - right));
+            let [our_low, our_high] = wilson(right, rows);
+            let our_p = mcnemar(right, rows - right);
             assert!((our_low - low).abs() + (our_high - high).abs() < 1e-12, "{right} of {rows}");
             assert!((our_p - p).abs() <= 1e-7 * p + 1e-290, "{right} of {rows}: {our_p} for {p}");
         }

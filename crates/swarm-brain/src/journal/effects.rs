@@ -76,7 +76,8 @@ impl Journal {
         if !self.resumed {
             return Ok(Spending::default());
         }
-        let (run, totals) = (self.number, format!("SELECT {SPENDING} FROM effects WHERE run = ? AND row = ?"));
+        let run = self.number;
+let totals = format!("SELECT {SPENDING} FROM effects WHERE run = ? AND row = ?");
         self.store.commit(move |db| db.prepare_cached(&totals)?.query_row(params![run, row], spending)).await
     }
 

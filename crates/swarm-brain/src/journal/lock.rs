@@ -36,7 +36,8 @@ pub(super) struct RunLock {
 
 impl RunLock {
     pub fn take(state: &Path, id: &str) -> Result<Self, HistoryError> {
-        let (_alone, path) = (folder(state)?, state.join("locks").join(id));
+        let _alone = folder(state)?;
+        let path = state.join("locks").join(id);
         let file = home::open_private(&path).map_err(|error| unwritable(&path, &error))?;
         match file.try_lock() {
             Ok(()) => Ok(Self { state: state.into(), path, _file: file }),

@@ -148,8 +148,10 @@ impl Entry {
                     listed => addresses(listed, api, &entry.model),
                 };
                 for endpoint in &mut endpoints {
-                    (endpoint.key, endpoint.headers) = (key.clone(), headers.clone());
-                    (endpoint.options, endpoint.context_size) = (entry.options.clone(), entry.context_size);
+                    endpoint.key = key.clone();
+                    endpoint.headers = headers.clone();
+                    endpoint.options = entry.options.clone();
+                    endpoint.context_size = entry.context_size;
                     endpoint.timeout = timeout.unwrap_or(endpoint.timeout);
                     if get("APIKey").is_none() || key.is_none() && unfilled.is_empty() {
                         unfilled.keep(use_usual_key(endpoint, api, item.place));

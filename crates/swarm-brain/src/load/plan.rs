@@ -34,7 +34,8 @@ pub(super) fn read(listed: &[Item<'_>], mut scope: Scope<'_>) -> (Vec<Layer>, Ve
         scope.layers.push((name.unwrap_or_else(|| default_name(index)), Err(why.into())));
     }
 
-    let (mut layers, mut stages) = (Vec::<Layer>::new(), Vec::new());
+    let mut layers = Vec::<Layer>::new();
+    let mut stages = Vec::new();
     for (parallel, members) in &groups {
         let first = layers.len();
         for (index, listed) in (first..).zip(members) {
@@ -142,7 +143,8 @@ fn gather(reduce: Item<'_>, stages: &mut Vec<Stage>, layers: &[Layer], scope: &m
         Stage::Layer(index) => !layers[*index].result_to_tasks.is_empty(),
         stage => matches!(stage, Stage::Parallel(_)),
     };
-    let (mut at, mut split) = (start, false);
+    let mut at = start;
+    let mut split = false;
     while let Some(stage) = stages.get(at) {
         split |= splits(stage);
         for index in stage.layers().filter(|_| split) {

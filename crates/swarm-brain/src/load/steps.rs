@@ -79,7 +79,8 @@ pub(super) fn form(fields: &Fields<'_>, scope: &Scope<'_>) -> Option<FormRule> {
 }
 
 pub(super) fn command_words(item: Item<'_>, files: &Files<'_>) -> Option<Vec<String>> {
-    let (words, hint) = (item.texts(), "write it like [python3, script.py]");
+    let words = item.texts();
+    let hint = "write it like [python3, script.py]";
     match &words[..] {
         [] => item.refuse("`Command` is empty", hint),
         [only] if only.contains(' ') && !files.folder.join(only).exists() => {

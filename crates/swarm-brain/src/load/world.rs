@@ -46,7 +46,8 @@ fn absolute(base: &Path, path: &str) -> std::path::PathBuf {
 }
 
 fn allow(fields: &Fields<'_>, files: &Files<'_>, roster: &Roster) -> Allow {
-    let (mut allow, here) = (Allow::default(), Path::new(""));
+    let mut allow = Allow::default();
+    let here = Path::new("");
     let mut add = |key: &str, rule: &str, base: &Path, place: &Place| {
         let wrong = |hint: &str| {
             files.mistakes.add(place.mistake(format!("`{}` is no rule for `Allow.{key}`", excerpt(rule, 60)), hint))

@@ -48,7 +48,8 @@ pub(super) fn research(item: Item<'_>, scope: &mut Scope<'_>) -> Option<Research
     let fields = item.fields(keys::RESEARCH);
     let kinds: [(_, &[_]); 5] =
         [("File", &[]), ("URL", &[]), ("Search", &["Engine", "Top"]), ("Knowledge", &["Query", "Top"]), ("Fn", &[])];
-    let (kind, top) = (fields.kind(item, &kinds)?, fields.number("Top", 1..=1000).unwrap_or(DEFAULT_TOP));
+    let kind = fields.kind(item, &kinds)?;
+    let top = fields.number("Top", 1..=1000).unwrap_or(DEFAULT_TOP);
     Some(match kind.name {
         "File" => Research::File(target(kind, None, scope)?),
         "URL" => Research::Page(address(kind, None, scope)?),
@@ -66,7 +67,8 @@ pub(super) fn research(item: Item<'_>, scope: &mut Scope<'_>) -> Option<Research
             Research::Search { query: scope.template(kind, None)?, engine: address(engine?, None, scope)?, top }
         }
         _ => {
-            let (name, known) = (kind.text()?, &scope.world.knowledge);
+            let name = kind.text()?;
+            let known = &scope.world.knowledge;
             let body = known.iter().find(|body| same_name(&body.name, &name));
             let body = body.or_else(|| unknown(kind, &name, known.iter().map(|body| &*body.name)))?.clone();
             Research::Knowledge { body, query: template_or(&fields, "Query", Slot::Task, scope), top }
@@ -80,7 +82,8 @@ fn template_or(fields: &Fields<'_>, key: &str, default: Slot, scope: &mut Scope<
 }
 
 pub(super) fn tools(fields: &Fields<'_>, models: &[Arc<ResolvedModel>], scope: &Scope<'_>) -> Vec<Toolbox> {
-    let (mut boxes, servers) = (Vec::<Toolbox>::new(), &scope.world.servers);
+    let mut boxes = Vec::<Toolbox>::new();
+    let servers = &scope.world.servers;
     for item in fields.list("Tools") {
         if let Some(model) = models.iter().find(|model| !model.calls_tools) {
             let hint = "name a model on Ollama or with a provider under `NeuronModels`";

@@ -85,7 +85,8 @@ impl Host {
     pub async fn probe(&self) -> Result<Duration, Problem> {
         let mut request = Request::new(vec![Message::new(Role::User, "Say OK.")]);
         request.settings.max_tokens = Some(PROBE_TOKENS);
-        let (began, listener) = (Instant::now(), Listener::new(&|_| {}, PROBE_BYTES));
+        let began = Instant::now();
+        let listener = Listener::new(&|_| {}, PROBE_BYTES);
         let called = async {
             self.model.prepare(&listener).await?;
             match self.embeds {

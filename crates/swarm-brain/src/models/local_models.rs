@@ -70,7 +70,8 @@ impl Home {
     /// # Errors
     /// If there is none of this name, or it is being fetched.
     pub fn remove_model(&self, name: &str) -> Result<u64, Problem> {
-        let (name, kept) = (plain(name), self.store().list());
+        let name = plain(name);
+        let kept = self.store().list();
         let Some(model) = kept.iter().find(|model| model.name.eq_ignore_ascii_case(&name)) else {
             let hint = if kept.is_empty() {
                 "none is kept".into()

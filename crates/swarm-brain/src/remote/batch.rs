@@ -48,7 +48,8 @@ pub async fn batch(
     mut sink: impl FnMut(&TableRow, &Thought) -> io::Result<()>,
 ) -> Thought {
     let is_new = run.options.journal.as_mut().is_some_and(|journal| !journal.read_back());
-    let (session, mut summary) = (Session::begin(run.options, true).await, Summary::default());
+    let session = Session::begin(run.options, true).await;
+    let mut summary = Summary::default();
     let mut reported = 0;
     let mut is_writable = true;
     let counting_sink = |row: &TableRow, thought: &Thought| {
@@ -159,7 +160,10 @@ struct Batch<'a, C> {
 impl<C: RowTransport> Batch<'_, C> {
     /// Gives the first row of each part.
     async fn send(&self) -> Stepped<Vec<u32>> {
-        let (mut parts, mut jobs, mut first, mut bytes) = (Vec::new(), Vec::new(), 1, 0);
+        let mut parts = Vec::new();
+        let mut jobs = Vec::new();
+        let mut first = 1;
+        let mut bytes = 0;
         let mut rows = read_ahead(self.table, |row| vec![row]);
         while let Some(row) = rows.recv().await.transpose()? {
             let job = self.job(&row).await;
@@ -206,7 +210,8 @@ impl<C: RowTransport> Batch<'_, C> {
     ) -> Stepped<()> {
         let mut rows = read_ahead(self.table, |row| vec![row]);
         for (first, end) in parts.iter().zip(parts.iter().skip(1).chain([&(self.table.len() as u32 + 1)])) {
-            let (mut reports, mut early) = (pin!(self.transport.reports(self.name(*first)).fuse()), HashMap::new());
+            let mut reports = pin!(self.transport.reports(self.name(*first)).fuse());
+            let mut early = HashMap::new();
             for _ in *first..*end {
                 let Some(row) = rows.recv().await.transpose()? else { break };
                 let mut thought = Thought::from(self.report(row.number, &mut reports, &mut early).await?);

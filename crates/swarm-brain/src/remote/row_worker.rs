@@ -54,7 +54,9 @@ impl RowWorker {
         {
             return Err(problem);
         }
-        let (usage, seconds, report) = (thought.usage, thought.seconds, Report::from(thought));
+        let usage = thought.usage;
+        let seconds = thought.seconds;
+        let report = Report::from(thought);
         Ok(match weigh("result", &report, LARGEST_REPORT) {
             Ok(_) => report,
             Err(fault) => Thought { usage, seconds, ..session.failed(fault.into()) }.into(),
@@ -62,7 +64,8 @@ impl RowWorker {
     }
 
     async fn session(&self) -> Arc<Session> {
-        let (mut kept, warn) = (self.session.lock().await, self.warn);
+        let mut kept = self.session.lock().await;
+        let warn = self.warn;
         if let Some(session) = kept.as_ref().filter(|session| !session.is_stopping()) {
             return session.clone();
         }

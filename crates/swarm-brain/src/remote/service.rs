@@ -87,7 +87,9 @@ impl Service {
 
     async fn call<W: Work + ?Sized>(&self, request: &W, order: &Order) -> Result<W::Output, Fault> {
         let Order { text_limit, time_limit, .. } = *order;
-        let (rank, patience, answered_since) = (Rank::default(), Duration::ZERO, Some(Instant::now()));
+        let rank = Rank::default();
+        let patience = Duration::ZERO;
+        let answered_since = Some(Instant::now());
         let call = Call { request, rank, caller: &Absent, time_limit, text_limit, patience, answered_since };
         let first = match self.queue.call(call).await {
             Ok(answer) => return Ok(answer.reply),

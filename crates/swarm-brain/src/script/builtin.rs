@@ -132,9 +132,11 @@ fn list_items(text: &str) -> Vec<String> {
     let mut items: Vec<String> = Vec::new();
     // The indentation and kind of the list's first item.
     let mut outer = None;
-    let (mut open, mut after_gap) = (false, false);
+    let mut open = false;
+    let mut after_gap = false;
     for line in text.lines() {
-        let (item, blank) = (list_item(line), line.trim().is_empty());
+        let item = list_item(line);
+        let blank = line.trim().is_empty();
         let begins = item.as_ref().filter(|(indent, numbered, _)| {
             let (outer_indent, outer_numbered) = *outer.get_or_insert((*indent, *numbered));
             *indent <= outer_indent + 1 && (*numbered || !outer_numbered)

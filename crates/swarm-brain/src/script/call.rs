@@ -61,7 +61,9 @@ impl<'a> Call<'a> {
             }
             return self.run(Input::Start(self.function.name.clone(), arguments)).await;
         };
-        let (text, args, gives) = (arguments.swap_remove(0), self.function.args.clone(), self.function.gives);
+        let text = arguments.swap_remove(0);
+        let args = self.function.args.clone();
+        let gives = self.function.gives;
         let short = text.as_str().is_none_or(|text| text.len() < SHORT_TEXT);
         let run = move || builtin.run(text.as_str().unwrap_or_default(), &args, gives);
         let value = if short {

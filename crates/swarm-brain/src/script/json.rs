@@ -67,7 +67,8 @@ fn read(value: &LuaValue, depth: usize, room: &mut usize) -> Result<Value, Strin
 }
 
 fn read_table(table: &Table, depth: usize, room: &mut usize) -> Result<Value, String> {
-    let (mut numbered, mut named) = (Vec::new(), Map::new());
+    let mut numbered = Vec::new();
+    let mut named = Map::new();
     for pair in table.pairs::<LuaValue, LuaValue>() {
         let (key, item) = pair.map_err(|error| error.to_string())?;
         let item = read(&item, depth + 1, room)?;

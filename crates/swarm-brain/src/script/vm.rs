@@ -82,7 +82,8 @@ pub(super) struct Vm {
 
 impl Vm {
     pub fn new(code: Arc<Code>) -> mlua::Result<Self> {
-        let (lua, watch) = (Lua::new(), Arc::new(Mutex::new(Watch::default())));
+        let lua = Lua::new();
+        let watch = Arc::new(Mutex::new(Watch::default()));
         let prelude = lua.load(PRELUDE.as_deref().map_err(Clone::clone)?).set_mode(ChunkMode::Binary).set_name("=");
         let (call, definitions, need, sandbox_globals) = prelude.call(natives(&lua, &code, &watch)?)?;
         lua.set_memory_limit(code.memory + OWN_MEMORY)?;
@@ -135,9 +136,11 @@ impl Vm {
 
     /// An error in one line, which starts with its place in the script if that is known.
     pub fn explain(&self, error: &Error) -> String {
-        let (mut cause, mut traceback) = (error, "");
+        let mut cause = error;
+        let mut traceback = "";
         while let Error::CallbackError { cause: inner, traceback: own } = cause {
-            (cause, traceback) = (inner, own);
+            cause = inner;
+            traceback = own;
         }
         let text = if let Error::RuntimeError(message) = cause { message.clone() } else { cause.to_string() };
         let (message, traceback) = text.split_once("\nstack traceback:").unwrap_or((&text, traceback));
@@ -165,7 +168,8 @@ fn load(lua: &Lua, bytecode: &[u8], name: &str, env: Table) -> mlua::Result<Func
 
 /// The Rust functions that the prelude builds on.
 fn natives(lua: &Lua, code: &Arc<Code>, watch: &Arc<Mutex<Watch>>) -> mlua::Result<Table> {
-    let (native, memory) = (lua.create_table()?, code.memory);
+    let native = lua.create_table()?;
+    let memory = code.memory;
     let code = code.clone();
     let chunk = move |lua: &Lua, (name, env): (Option<String>, Table)| {
         let Some(chunk) = name.map_or(code.block.as_ref(), |name| code.modules.get(&name)) else { return Ok(None) };

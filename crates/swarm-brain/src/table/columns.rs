@@ -9,8 +9,9 @@ pub(super) fn task_index(columns: &[String], asked: Option<&str>) -> Result<usiz
     let wanted = asked.unwrap_or(DEFAULT_COLUMN);
     let those =
         |fits: &dyn Fn(&str) -> bool| (0..columns.len()).filter(|index| fits(&columns[*index])).collect::<Vec<_>>();
-    let (exact, alike, named) =
-        (those(&|name| name == wanted), those(&|name| same_name(name, wanted)), those(&|name| !name.is_empty()));
+    let exact = those(&|name| name == wanted);
+    let alike = those(&|name| same_name(name, wanted));
+    let named = those(&|name| !name.is_empty());
     match (&exact[..], &alike[..], &named[..], asked) {
         ([only], ..) | (_, [only], ..) | (_, [], [only], None) => Ok(*only),
         (_, [], ..) => {

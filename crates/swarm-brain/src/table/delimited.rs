@@ -102,7 +102,8 @@ struct UnixLines<R>(R, bool);
 impl<R: Read> Read for UnixLines<R> {
     fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
         loop {
-            let (read, mut kept) = (self.0.read(buffer)?, 0);
+            let read = self.0.read(buffer)?;
+            let mut kept = 0;
             for at in 0..read {
                 let byte = buffer[at];
                 if !(std::mem::replace(&mut self.1, byte == b'\r') && byte == b'\n') {

@@ -35,7 +35,8 @@ impl Record {
 
 /// Gives the layout and the columns' names. An empty file has no columns.
 pub(super) fn find(file: &Snapshot, task_column: Option<&str>) -> Result<(Layout, Vec<String>), Problem> {
-    let (mut records, mut problem) = (Vec::new(), None);
+    let mut records = Vec::new();
+    let mut problem = None;
     for separator in SEPARATORS {
         // A wrong separator may well make nonsense of the quotes.
         problem = start(file, separator, &mut records).err().or(problem);
@@ -85,7 +86,8 @@ fn untitled<'a>(first: &'a Record, records: &[Record], task_column: Option<&str>
 
 /// Adds the file's first records, as this separator reads them.
 fn start(file: &Snapshot, separator: u8, all: &mut Vec<Record>) -> Result<(), Problem> {
-    let (mut records, mut indices) = (Vec::new(), 0..);
+    let mut records = Vec::new();
+    let mut indices = 0..;
     let read = Layout { separator, quoted: true, above: 0 }.records(file, |line, cells| {
         let cells = cells.iter().map(|cell| cell.trim().into()).collect();
         let record = Record { separator, index: indices.next().unwrap_or_default(), line, cells, even: false };

@@ -20,7 +20,8 @@ type Object = Map<String, Value>;
 
 /// All the rows' keys, in the order in which they appear.
 pub(super) fn columns(file: &Snapshot) -> Result<Vec<String>, Problem> {
-    let (mut columns, mut seen) = (Vec::new(), HashSet::new());
+    let mut columns = Vec::new();
+    let mut seen = HashSet::new();
     objects(file, &mut |object| {
         columns.extend(
             object.into_iter().map(|(key, _)| key).filter(|key| !seen.contains(key) && seen.insert(key.clone())),

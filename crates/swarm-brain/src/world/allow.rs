@@ -113,7 +113,8 @@ impl Guard {
     }
 
     fn rule(&self, target: &Located, real: PathBuf, permitted: bool, key: &str) -> Result<PathBuf, Problem> {
-        let (text, flag) = (excerpt(&target.text, 120), key.to_lowercase());
+        let text = excerpt(&target.text, 120);
+        let flag = key.to_lowercase();
         match target.trust {
             Trust::Written => Ok(real),
             _ if self.is_private(&real) => Err(Problem::new(
@@ -138,7 +139,8 @@ impl Guard {
 
     /// Rules on one request. `trusted` is the address that it began at, if the author or the user wrote that out.
     pub(super) fn connect(&self, url: &Url, trusted: Option<&Url>) -> Result<Range, Problem> {
-        let (host, port) = (url.host_str().unwrap_or_default().trim_end_matches('.'), url.port_or_known_default());
+        let host = url.host_str().unwrap_or_default().trim_end_matches('.');
+        let port = url.port_or_known_default();
         // A default port counts as none here, so a site may move a visitor from http to https.
         let site = |url: &Url| (url.host_str().unwrap_or_default().trim_start_matches("www.").to_owned(), url.port());
         let same_site = trusted.is_some_and(|first| site(first) == site(url));
@@ -158,7 +160,8 @@ impl Guard {
     }
 
     pub fn mail(&self, recipient: &Address, trust: &Trust) -> Result<(), Problem> {
-        let (whole, domain) = (recipient.to_string().to_lowercase(), format!("@{}", recipient.domain().to_lowercase()));
+        let whole = recipient.to_string().to_lowercase();
+        let domain = format!("@{}", recipient.domain().to_lowercase());
         // `a%b@c`, `b!a@c` and `"a@b"@c` ask the server at c to pass the mail on to b.
         let plain = !recipient.user().contains(['%', '!', '@']);
         if *trust == Trust::Written || self.allow.mail.iter().any(|rule| *rule == whole || plain && *rule == domain) {

@@ -71,7 +71,8 @@ pub(super) fn html(source: String) -> Result<String, Problem> {
             } else {
                 page.parse().map(|article| (article.title, article.text_content)).ok()?
             };
-        let (title, text) = (title.trim(), text.trim());
+        let title = title.trim();
+        let text = text.trim();
         (!text.is_empty()).then(|| if text.starts_with(title) { text.into() } else { format!("{title}\n\n{text}") })
     };
     contained(parse).flatten().ok_or_else(|| {

@@ -18,7 +18,8 @@ pub(crate) struct Found {
 impl Guard {
     /// The files that a target stands for, of which there is at least one. It blocks.
     pub fn find(&self, target: &Located) -> Result<(Vec<Found>, Vec<String>), Problem> {
-        let (text, split) = (excerpt(&target.text, 120), target.split());
+        let text = excerpt(&target.text, 120);
+        let split = target.split();
         if target.text.is_empty() {
             return Err(Problem::new("the path is empty", "check the task or the variable that it is filled from"));
         }
@@ -59,7 +60,9 @@ impl Guard {
     /// The text of each file. Among several, one that cannot be read is passed over. It blocks.
     pub fn read_all(&self, target: &Located) -> Result<Gathered, Problem> {
         let (found, passed_over) = self.find(target)?;
-        let (mut gathered, mut first_problem, mut bytes) = (Gathered { pieces: Vec::new(), passed_over }, None, 0);
+        let mut gathered = Gathered { pieces: Vec::new(), passed_over };
+        let mut first_problem = None;
+        let mut bytes = 0;
         for Found { name, path } in found {
             match document::read(&path, self.largest).map_err(|problem| problem.about(&name)) {
                 Ok(text) => {

@@ -96,7 +96,8 @@ impl MailServer {
     }
 
     async fn connect(&self) -> Result<AsyncSmtpConnection, lettre::transport::smtp::Error> {
-        let (hello, tls) = (ClientId::default(), || TlsParameters::new(self.host.clone()));
+        let hello = ClientId::default();
+        let tls = || TlsParameters::new(self.host.clone());
         let wrapped = (self.security == Security::Tls).then(tls).transpose()?;
         let mut connection =
             AsyncSmtpConnection::connect_tokio1((&*self.host, self.port), Some(PATIENCE), &hello, wrapped, None)

@@ -171,7 +171,8 @@ impl Web {
     /// A page's main text.
     pub async fn page(&self, guard: &Guard, address: &str, trust: &Trust) -> Result<Piece, Problem> {
         let url = address_of(address).map_err(|problem| problem.about(format_args!("`{}`", excerpt(address, 80))))?;
-        let (source, largest) = (shown(&url), guard.largest);
+        let source = shown(&url);
+        let largest = guard.largest;
         let about = |problem: Problem| problem.about(excerpt(&source, 200));
         let (body, kind) = self
             .get(guard, &url, if guard.is_given(address) { &Trust::Written } else { trust })
@@ -225,8 +226,8 @@ impl Web {
             return Err(Problem::new(format!("{name} got no answer from its engines: {failed}"), "try again later"));
         }
 
-        let (mut links, mut gathered) =
-            (results.iter().filter_map(|result| result["url"].as_str()), Gathered::default());
+        let mut links = results.iter().filter_map(|result| result["url"].as_str());
+        let mut gathered = Gathered::default();
         let untrusted = Trust::NONE;
         loop {
             let pages = join_all(

@@ -8,7 +8,8 @@ use crate::Problem;
 
 /// Replaces a file in one step. `mark` names its scratch file, so a second try cleans up after a first.
 pub(crate) fn replace(path: &Path, content: &[u8], mark: u64) -> Result<(), Problem> {
-    let (folder, earlier) = (path.parent().unwrap_or(path), path.metadata().ok());
+    let folder = path.parent().unwrap_or(path);
+    let earlier = path.metadata().ok();
     let scratch = folder.join(format!(".swarm-{mark:016x}.part"));
     let write = || {
         if earlier.as_ref().is_some_and(|file| !file.is_file()) {

@@ -33,7 +33,8 @@ async fn a_brain_and_a_model_are_compared_on_the_same_rows() {
         .model("b", right_when(|row| (16..=85).contains(&row)))
         .file("rows.csv", rows(100));
     let scores = scores(&lab, |evaluation| evaluation.against_model("b", None).unwrap()).await;
-    let (brain, pair) = (&scores.contenders[0], &scores.comparisons[0]);
+    let brain = &scores.contenders[0];
+    let pair = &scores.comparisons[0];
     assert_eq!(brain.score.to_string(), "0.8");
     assert_eq!(format!("{:.3?}", brain.interval), "[0.711, 0.867]");
     assert_eq!(format!("{:?}", pair.only), "[15, 5]");

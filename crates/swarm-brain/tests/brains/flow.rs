@@ -48,7 +48,8 @@ async fn a_task_goes_on_without_waiting_for_its_siblings() {
 
 #[tokio::test(start_paused = true)]
 async fn calls_fill_the_slots_and_no_more() {
-    let (lab, began) = (Lab::new(SPLIT_THEN_ASK, Sim::echo().with_slots(5).delay(|_| 1000)), Instant::now());
+    let lab = Lab::new(SPLIT_THEN_ASK, Sim::echo().with_slots(5).delay(|_| 1000));
+    let began = Instant::now();
     assert_eq!(lab.results(&numbers(1000)).await.len(), 1000);
     assert_eq!(lab.m().peak(), 5);
     assert_eq!(began.elapsed().as_secs(), 200);
@@ -272,8 +273,10 @@ async fn a_call_that_takes_too_long_is_an_error_that_names_the_limit() {
 
 #[tokio::test(start_paused = true)]
 async fn an_interrupt_ends_the_run_without_waiting_for_its_calls() {
-    let (lab, began) = (Lab::new(SPLIT_THEN_ASK, Sim::echo().delay(|_| 60_000)), Instant::now());
-    let (run, task) = (lab.run(), numbers(1000));
+    let lab = Lab::new(SPLIT_THEN_ASK, Sim::echo().delay(|_| 60_000));
+    let began = Instant::now();
+    let run = lab.run();
+    let task = numbers(1000);
     let interrupt = run.interrupter();
     let (thought, ()) = tokio::join!(run.think(&task), async {
         tokio::time::sleep(std::time::Duration::from_secs(61)).await;

@@ -98,8 +98,10 @@ async fn tasks(lab: &Lab, table: &Table) -> Vec<String> {
 async fn a_well_formed_table_gives_its_tasks_whatever_its_cells_hold() {
     let mut lab = Lab::new("Layers: [{Task: '%%TASK%%'}]", Sim::echo());
     for mut rng in cases(150) {
-        let (separator, width) = (rng.choice(*b",;\t|").unwrap(), rng.usize(2..5));
-        let (column, title) = (rng.usize(..width), rng.choice(["", "\u{feff}", "Export\n\n"]).unwrap());
+        let separator = rng.choice(*b",;\t|").unwrap();
+        let width = rng.usize(2..5);
+        let column = rng.usize(..width);
+        let title = rng.choice(["", "\u{feff}", "Export\n\n"]).unwrap();
         let header: Vec<_> = (0..width).map(|at| if at == column { "Task".into() } else { format!("c{at}") }).collect();
         let mut cell = || format!("a{}z", noise(&mut rng, ",¦;¦\t¦|¦\"¦\n¦ ¦task¦1¦é", 4));
         let rows: Vec<Vec<_>> = (0..4).map(|_| (0..width).map(|_| cell()).collect()).collect();
@@ -118,7 +120,8 @@ async fn noise_is_refused_as_a_table_or_read_to_its_end() {
     let mut lab = Lab::new("Layers: [{Task: '%%TASK%%'}]", Sim::echo());
     let words = "task¦task¦a¦,¦,¦;¦\t¦\"¦\n¦\n¦\r¦\0¦\u{feff}¦sep=¦ ¦{¦}¦[¦]¦{\"task\":¦\"x\"¦1¦é";
     for mut rng in cases(300) {
-        let (name, text) = (rng.choice(["in.csv", "in.tsv", "in.json", "in.txt"]).unwrap(), noise(&mut rng, words, 14));
+        let name = rng.choice(["in.csv", "in.tsv", "in.json", "in.txt"]).unwrap();
+        let text = noise(&mut rng, words, 14);
         lab = lab.file(name, &text);
         match Table::open(lab.path(name), None) {
             Ok(table) => assert_eq!(tasks(&lab, &table).await.len(), table.len(), "{name}: {text:?}"),

@@ -122,13 +122,10 @@ async fn a_run_embeds_only_the_new_document_before_its_query() {
 async fn any_text_is_only_words_in_a_query() {
     let yaml = "Knowledge: {k: {Paths: docs}}\nLayers: [{Research: {Knowledge: k, Top: 1}}]";
     let lab = Lab::new(yaml, Sim::echo()).file("docs/a.md", "the Café opens").file("docs/b.md", "other things");
-    let (mut rng, marks) = (
-        fastrand::Rng::with_seed(1),
-        [
-            "\"", "'", "*", "(", ")", " NOT ", " AND ", " NEAR(", "text:", "-", "^", "{", "\0", ";", "日本", "½",
-            "\u{345}",
-        ],
-    );
+    let mut rng = fastrand::Rng::with_seed(1);
+    let marks = [
+        "\"", "'", "*", "(", ")", " NOT ", " AND ", " NEAR(", "text:", "-", "^", "{", "\0", ";", "日本", "½", "\u{345}",
+    ];
     for _ in 0..40 {
         let mut noise = || (0..4).map(|_| marks[rng.usize(..marks.len())]).collect::<String>();
         let query = format!("{} cafes {}", noise(), noise());

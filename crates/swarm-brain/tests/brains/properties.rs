@@ -10,7 +10,8 @@ use crate::random_brains::*;
 
 #[tokio::test(start_paused = true)]
 async fn the_tree_is_the_same_in_any_order_of_completion_and_on_one_slot() {
-    let (mut reordered, mut signals) = (0, 0);
+    let mut reordered = 0;
+    let mut signals = 0;
     for seed in 0..60 {
         let first = lab(seed, 0, 8);
         let expected = think(first.run()).await;
@@ -32,7 +33,8 @@ async fn the_tree_is_the_same_in_any_order_of_completion_and_on_one_slot() {
 #[tokio::test(start_paused = true)]
 async fn the_tree_is_the_same_wherever_the_journal_is_cut() {
     for seed in 100..140 {
-        let (lab, mut rng) = (lab(seed, 0, 4), Rng::with_seed(seed));
+        let lab = lab(seed, 0, 4);
+        let mut rng = Rng::with_seed(seed);
         let expected = tree(&think(lab.stored()).await);
         let count = |condition: &str| -> i64 {
             lab.database()
@@ -40,7 +42,8 @@ async fn the_tree_is_the_same_wherever_the_journal_is_cut() {
                 .unwrap()
         };
         for _ in 0..3 {
-            let (before, all) = (calls(&lab), count("kind = 'call'"));
+            let before = calls(&lab);
+            let all = count("kind = 'call'");
             lab.database().execute("DELETE FROM effects WHERE id > ?", [rng.i64(0..=count("true"))]).unwrap();
             let lost = all - count("kind = 'call'");
             assert_eq!(tree(&think(lab.resumed()).await), expected, "seed {seed}");
@@ -54,11 +57,13 @@ async fn the_tree_is_the_same_after_any_number_of_interrupts() {
     for seed in 200..230 {
         let undisturbed = lab(seed, 0, 4);
         let expected = tree(&think(undisturbed.run()).await);
-        let (lab, mut rng) = (lab(seed, 1, 4), Rng::with_seed(seed));
+        let lab = lab(seed, 1, 4);
+        let mut rng = Rng::with_seed(seed);
         drop(lab.stored());
         for pass in 1.. {
             let run = lab.resumed();
-            let (interrupt, left) = (run.interrupter(), AtomicU64::new(rng.u64(1..8 * pass)));
+            let interrupt = run.interrupter();
+            let left = AtomicU64::new(rng.u64(1..8 * pass));
             let run = run.on_event(move |event| {
                 if matches!(event, Event::CallEnded(_)) && left.fetch_sub(1, Ordering::Relaxed) == 1 {
                     interrupt.interrupt();

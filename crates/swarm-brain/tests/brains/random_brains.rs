@@ -83,7 +83,8 @@ fn layer(rng: &mut Rng, name: &str, reduce: Option<String>, inner: bool) -> Stri
 }
 
 pub fn brain(rng: &mut Rng, inner: bool) -> String {
-    let (mut yaml, mut groupable) = (format!("{LUA}Layers:\n"), Vec::<String>::new());
+    let mut yaml = format!("{LUA}Layers:\n");
+    let mut groupable = Vec::<String>::new();
     if !inner {
         yaml += "  - {ResultToTasksFns: lines}\n";
     }

@@ -77,7 +77,8 @@ async fn failures_that_the_run_went_past_stand_unless_retried() {
     for layer in ["{Prompt: a, OnError: skip}", "{Prompt: a, Decide: {Samples: 2}}"] {
         let lab = Lab::new(&format!("Layers: [{layer}]"), Sim::replies(&["!", "ok"]));
         let first = lab.stored().think("x").await;
-        let (calls, again) = (lab.m().count(), lab.resumed().think("x").await);
+        let calls = lab.m().count();
+        let again = lab.resumed().think("x").await;
         assert_eq!((again.details, again.skipped, lab.m().count()), (first.details, first.skipped, calls));
         lab.last_journal().retry_failed().unwrap();
         assert_eq!((done(lab.resumed().think("x").await), lab.m().count()), (vec!["ok".into()], calls + 1));
@@ -129,7 +130,8 @@ async fn the_cache_reuses_earlier_runs_calls_until_those_runs_are_deleted() {
         journal.use_cache();
         lab.run().journal(journal).think("x").await
     };
-    let (first, second) = (lab.stored().think("x").await, cached().await);
+    let first = lab.stored().think("x").await;
+    let second = cached().await;
     assert_eq!((second.usage.calls, second.details, second.results), (0, first.details, first.results));
     let history = lab.history();
     history.runs(10).unwrap().iter().for_each(|run| history.delete(run).unwrap());

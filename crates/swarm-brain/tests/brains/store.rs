@@ -58,13 +58,13 @@ async fn a_reader_that_waits_holds_no_snapshot() {
     );
 }
 
-/// Stores a run of about 30 MB and then a small one, deletes the first, and gives the longest that the log got.
+/// Stores a run of about 8 MB and then a small one, deletes the first, and gives the longest that the log got.
 async fn delete_a_large_run(lab: &Lab) -> u64 {
     done(lab.stored().think(&long_lines(600)).await);
     done(lab.stored().think("small").await);
     let history = lab.history();
     lab.database().query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(())).unwrap();
-    assert!(size(lab, "history.db") > 30_000_000);
+    assert!(size(lab, "history.db") > 6_000_000);
     let longest = AtomicU64::new(0);
     let is_done = AtomicBool::new(false);
     std::thread::scope(|scope| {
@@ -83,8 +83,7 @@ async fn delete_a_large_run(lab: &Lab) -> u64 {
 #[tokio::test]
 async fn deleting_takes_small_steps_and_gives_the_space_back() {
     let lab = Lab::new("Layers: [{ResultToTasksFns: lines}, {Prompt: p}, {Task: short}]", Sim::echo());
-    // Its first signal holds the whole task, and a step is never less than one row.
-    assert!(delete_a_large_run(&lab).await < 14_000_000);
+    assert!(delete_a_large_run(&lab).await < 3_000_000);
     assert!(size(&lab, "history.db") < 200_000);
     assert_eq!(done(lab.resumed().think("small").await), ["short"]);
     assert_eq!(lab.m().count(), 601);

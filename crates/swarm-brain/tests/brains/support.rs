@@ -109,7 +109,8 @@ pub fn prompt(request: &Request) -> &str {
 
 pub fn reply(text: &str) -> Reply {
     let mut reply = Reply::new(text);
-    (reply.prompt_tokens, reply.completion_tokens) = (10, 5);
+    reply.prompt_tokens = 10;
+    reply.completion_tokens = 5;
     reply
 }
 

@@ -6,7 +6,8 @@ use crate::support::*;
 
 async fn read(name: &str, contents: impl AsRef<[u8]>, column: Option<&str>) -> Result<Vec<String>, Problem> {
     let lab = Lab::new("Layers: [{Task: '%%TASK%%'}]", Sim::echo()).file(name, contents);
-    let (table, mut tasks) = (Table::open(lab.path(name), column)?, Vec::new());
+    let table = Table::open(lab.path(name), column)?;
+    let mut tasks = Vec::new();
     let sink = |_: &_, thought: &swarm_brain::Thought| {
         tasks.push(thought.text());
         Ok(())
@@ -21,8 +22,10 @@ async fn every_way_to_save_a_table_gives_the_same_tasks() {
     let mut rng = fastrand::Rng::with_seed(1);
     let tasks = ["plain", "a, b; c", "two\nlines", "say \"hi\"", "tab\there | é", "task"];
     for _ in 0..300 {
-        let (separator, newline) = (rng.choice([",", ";", "\t", "|"]).unwrap(), rng.choice(["\n", "\r\n"]).unwrap());
-        let (columns, quote_all) = (rng.usize(1..4), rng.bool());
+        let separator = rng.choice([",", ";", "\t", "|"]).unwrap();
+        let newline = rng.choice(["\n", "\r\n"]).unwrap();
+        let columns = rng.usize(1..4);
+        let quote_all = rng.bool();
         let cell = |text: &str| {
             if quote_all || text.contains([separator.chars().next().unwrap(), '"', '\n']) {
                 format!("\"{}\"", text.replace('"', "\"\""))
@@ -30,7 +33,8 @@ async fn every_way_to_save_a_table_gives_the_same_tasks() {
                 text.into()
             }
         };
-        let (at, padding) = (rng.usize(..columns), separator.repeat(columns - 1));
+        let at = rng.usize(..columns);
+        let padding = separator.repeat(columns - 1);
         let line = |task: &str, other: &str| {
             (0..columns)
                 .map(|index| if index == at { cell(task) } else { cell(&format!("{other}{index}")) })

@@ -12,14 +12,16 @@ use crate::refusal::{Exit, FAILED};
 use crate::setup;
 
 pub fn check(args: BrainArgs, probe: bool) -> Exit {
-    let (brain, mut out) = (setup::load(args)?, io::stdout());
+    let brain = setup::load(args)?;
+    let mut out = io::stdout();
     writeln!(out, "{}", style(tame(brain.name())).bold())?;
     if !brain.description().is_empty() {
         writeln!(out, "{}", tame(brain.description().trim()))?;
     }
     draw(&mut out, &brain)?;
 
-    let (hosts, touches) = (brain.hosts(), brain.touches());
+    let hosts = brain.hosts();
+    let touches = brain.touches();
     writeln!(
         out,
         "\nIt may touch{}",
@@ -75,7 +77,8 @@ fn describe(host: &Host) -> String {
 }
 
 fn probe_all(out: &mut impl Write, hosts: Vec<Host>) -> Exit {
-    let (driver, mut code) = (Driver::new()?, 0);
+    let driver = Driver::new()?;
+    let mut code = 0;
     writeln!(out, "\nTrying {}:", counted(hosts.len(), "host"))?;
     let probes: Vec<_> = hosts
         .into_iter()

@@ -12,7 +12,8 @@ use crate::refusal::{Exit, Refusal};
 use crate::setup;
 
 pub fn learn(args: BrainArgs) -> Exit {
-    let (brain, driver) = (setup::load(args)?, Driver::new()?);
+    let brain = setup::load(args)?;
+    let driver = Driver::new()?;
     let live = Live::without_board();
     let watcher = live.clone();
     let learned = driver.runtime.block_on(Run::new(&brain).on_event(move |event| watcher.hear(event)).learn());

@@ -17,7 +17,8 @@ pub fn models(action: Models) -> Exit {
         Models::List { json: true } => json_line(&mut io::stdout(), &home.models())?,
         Models::List { json: false } => list(&home)?,
         Models::Fetch { names } => {
-            let (driver, live) = (Driver::new()?, Live::without_board());
+            let driver = Driver::new()?;
+            let live = Live::without_board();
             let fetched = names
                 .iter()
                 .try_for_each(|name| driver.runtime.block_on(home.fetch_model(name, |event| live.hear(event))));

@@ -37,8 +37,8 @@ fn read_task(most: usize) -> Result<String, Refusal> {
     if io::stdin().is_terminal() {
         aside("Type the task, and then Ctrl-D on a line of its own.");
     }
-    let (mut bytes, decoder) =
-        (Vec::new(), DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(io::stdin()));
+    let mut bytes = Vec::new();
+    let decoder = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(io::stdin());
     let unreadable =
         |why: String| Refusal::usage(format!("standard input cannot be read: {why}"), "give the task as UTF-8 text");
     decoder

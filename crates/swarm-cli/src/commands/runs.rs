@@ -11,7 +11,8 @@ use crate::setup::history;
 const LISTED: usize = 20;
 
 pub fn list(json: bool, last: Option<usize>) -> Exit {
-    let (most, mut out) = (last.unwrap_or(if json { usize::MAX } else { LISTED }), io::stdout().lock());
+    let most = last.unwrap_or(if json { usize::MAX } else { LISTED });
+    let mut out = io::stdout().lock();
     let mut runs = history()?.runs(most.saturating_add(1))?;
     let more = runs.len() > most;
     runs.truncate(most);
@@ -32,7 +33,8 @@ pub fn list(json: bool, last: Option<usize>) -> Exit {
         .map_or(60, |(_, columns)| usize::from(columns).saturating_sub(81).max(20));
     for run in runs {
         let started = format!("{:.16}", humantime::format_rfc3339_seconds(run.started).to_string()).replace('T', " ");
-        let (calls, time) = (run.usage.calls.to_string(), seconds(run.seconds.wall));
+        let calls = run.usage.calls.to_string();
+        let time = seconds(run.seconds.wall);
         writeln!(
             out,
             "{}",

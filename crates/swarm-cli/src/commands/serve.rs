@@ -31,7 +31,8 @@ pub fn serve(brains: ServedArgs, args: ListenArgs) -> Exit {
         return Err(Refusal::usage(message, "set SWARM_TOKEN to a long secret, or give `--token`"));
     }
     let access = Access { token, origins: args.allow_origin, hosts: args.allow_host, loopback };
-    let (runtime, traces) = (runtime()?, Traces::from_env());
+    let runtime = runtime()?;
+    let traces = Traces::from_env();
     let (server, names) = open(brains, traces.as_ref())?;
     let stop = interrupt::first(&runtime);
     let listener = runtime.block_on(async { listen(address) }).map_err(|error| {
@@ -49,7 +50,8 @@ pub fn serve(brains: ServedArgs, args: ListenArgs) -> Exit {
 }
 
 pub fn mcp(brains: ServedArgs) -> Exit {
-    let (runtime, traces) = (runtime()?, Traces::from_env());
+    let runtime = runtime()?;
+    let traces = Traces::from_env();
     let (server, names) = open(brains, traces.as_ref())?;
     aside(format_args!("Serving {names} to the MCP client on standard input."));
     let served = runtime.block_on(server.mcp(interrupt::first(&runtime)));

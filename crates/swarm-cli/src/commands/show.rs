@@ -49,7 +49,8 @@ pub fn show(name: &str, json: bool, full: bool, at: Option<&str>) -> Exit {
 }
 
 pub fn html(name: &str) -> Exit {
-    let (history, mut out) = (history()?, BufWriter::new(io::stdout().lock()));
+    let history = history()?;
+    let mut out = BufWriter::new(io::stdout().lock());
     let run = history.find(name)?;
     if io::stdout().is_terminal() {
         return Err(Refusal::usage("a page is not for the terminal", format!("add `> {}.html`", run.id)));
@@ -135,8 +136,8 @@ impl<W: Write> Page<W> {
         let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
         match kind.as_str() {
             "call" => {
-                let (reply, count) =
-                    (&outcome["reply"], |name: &str| request[name].as_u64().filter(|count| *count > 0));
+                let reply = &outcome["reply"];
+                let count = |name: &str| request[name].as_u64().filter(|count| *count > 0);
                 let mut facts = vec![text(outcome.get("model").unwrap_or(&request["model"]))];
                 facts.extend((request["purpose"] != "work").then(|| format!("as {}", text(&request["purpose"]))));
                 facts.extend(

@@ -37,8 +37,10 @@ fn disputes(scores: &Scores) -> String {
         format!("<td class={class}><div>{sign} {}</div></td>", encode_text(mark.error.as_ref().unwrap_or(&mark.result)))
     };
     let line = |marks: &Vec<Mark>| {
-        let (first, results) = (&marks[0], marks.iter().map(result).collect::<String>());
-        let (task, expected) = (encode_text(&first.task), encode_text(&first.expected));
+        let first = &marks[0];
+        let results = marks.iter().map(result).collect::<String>();
+        let task = encode_text(&first.task);
+        let expected = encode_text(&first.expected);
         format!(
             "<tr><td class=number>{}</td><td><div>{task}</div></td><td><div>{expected}</div></td>{results}</tr>\n",
             first.row

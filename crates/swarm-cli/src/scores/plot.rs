@@ -22,18 +22,21 @@ pub fn plot(scores: &Scores) -> String {
     let priced = all.iter().any(|one| one.per_row.cost > 0.0);
     let cost = |one: &Contender| if priced { one.per_row.cost } else { one.per_row.tokens };
     let dearest = Some(all.iter().map(cost).fold(0.0, f64::max)).filter(|cost| *cost > 0.0).unwrap_or(1.0);
-    let (across, columns) = (step(dearest * 1.1), (dearest * 1.1 / step(dearest * 1.1)).ceil());
+    let across = step(dearest * 1.1);
+    let columns = (dearest * 1.1 / step(dearest * 1.1)).ceil();
     let (low, high) =
         all.iter().fold((1.0, 0.0), |(low, high), one| (one.interval[0].min(low), one.interval[1].max(high)));
     let up = step(high - low);
-    let (first, last) = ((low / up).floor(), (high / up - 1e-9).ceil());
+    let first = (low / up).floor();
+    let last = (high / up - 1e-9).ceil();
     // The first column is left free, so that a contender that costs nothing stands clear of the axis.
     let x = |cost: f64| LEFT + 15.0 + (RIGHT - LEFT - 15.0) * cost / (across * columns);
     let y = |score: f64| BOTTOM - (BOTTOM - TOP) * (score / up - first) / (last - first);
 
     let mut parts = Vec::new();
     for score in (first as u32..=last as u32).map(|tick| f64::from(tick) * up) {
-        let (y, label) = (y(score), figure(100.0 * score));
+        let y = y(score);
+        let label = figure(100.0 * score);
         parts.push(format!(r#"<line x1="{LEFT}" x2="{RIGHT}" y1="{y:.1}" y2="{y:.1}"/><text x="48" y="{y:.1}" dy="4" text-anchor="end">{label}%</text>"#));
     }
     for cost in (0..=columns as u32).map(|tick| f64::from(tick) * across) {
@@ -41,7 +44,9 @@ pub fn plot(scores: &Scores) -> String {
     }
     let mut labels = Vec::<(f64, f64)>::new();
     for one in all {
-        let (x, [low, high], middle) = (x(cost(one)), one.interval.map(y), y(one.score));
+        let x = x(cost(one));
+        let [low, high] = one.interval.map(y);
+        let middle = y(one.score);
         let mut label = middle;
         while labels.iter().any(|other| (other.0 - x).abs() < 200.0 && (other.1 - label).abs() < LINE_HEIGHT) {
             label += LINE_HEIGHT;

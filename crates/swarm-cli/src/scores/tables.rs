@@ -47,7 +47,8 @@ pub fn figure(number: f64) -> String {
 
 pub fn standings(scores: &Scores) -> Grid {
     let line = |one: &Contender| {
-        let (effort, [low, high]) = (one.per_row, one.interval.map(percent));
+        let effort = one.per_row;
+        let [low, high] = one.interval.map(percent);
         let scored = [
             one.name.clone(),
             format!("{}/{}", one.right, scores.rows),

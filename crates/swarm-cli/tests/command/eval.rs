@@ -10,8 +10,8 @@ const EVAL: [&str; 7] = ["eval", "b", "rows.csv", "--expect", "Label", "--agains
 /// Right on all but every fifth row if it is asked politely, and else on every second. Row 7 fails.
 fn host() -> Standin {
     Standin::start(|asked| {
-        let (polite, row) =
-            (asked.prompt().starts_with("Please"), asked.prompt().rsplit(' ').next().unwrap().parse::<u64>().unwrap());
+        let polite = asked.prompt().starts_with("Please");
+        let row = asked.prompt().rsplit(' ').next().unwrap().parse::<u64>().unwrap();
         let right = if polite { row % 5 != 0 } else { row % 2 == 0 };
         if row == 7 {
             Act::status(400, "no")
@@ -66,7 +66,8 @@ fn a_killed_or_limited_evaluation_resumes_to_the_same_scores() {
         record["contenders"].as_array_mut().unwrap().iter_mut().for_each(|one| drop(one["per_row"]["seconds"].take()));
         ["contenders", "comparisons", "verdict", "rows"].map(|key| record[key].take())
     };
-    let (host, arguments) = (host(), [&EVAL[..], &["--json", "--rows", "80", "--report", "r.html"]].concat());
+    let host = host();
+    let arguments = [&EVAL[..], &["--json", "--rows", "80", "--report", "r.html"]].concat();
     let desk = desk(&host, 100);
     let undisturbed = timeless(desk.swarm(&arguments).json());
     let mut running = desk.start(&arguments, "");

@@ -26,7 +26,8 @@ fn fifty_kills_lose_nothing_and_each_repeats_at_most_twice_the_slots() {
         false => Act::Stall(String::new()),
     });
     let desk = Desk::with_brain(SPLIT_THEN_ASK_TWICE, &host, &format!("Concurrency: {SLOTS}"));
-    let (mut rng, mut passes) = (fastrand::Rng::with_seed(1), Vec::new());
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut passes = Vec::new();
     for kill in 0..50 {
         let moment = host.count() + rng.usize(1..40);
         stall_at.store(moment + 15, Ordering::SeqCst);
@@ -41,7 +42,9 @@ fn fifty_kills_lose_nothing_and_each_repeats_at_most_twice_the_slots() {
     assert_eq!(desk.swarm(&["resume", "last"]).ends(0, &["2,000 calls"]).out, expected.join("\n"));
 
     // A call that is made again later was lost by the kill that ended its pass.
-    let (asked, mut lost, mut later) = (host.asked(), [0; 51], std::collections::HashSet::new());
+    let asked = host.asked();
+    let mut lost = [0; 51];
+    let mut later = std::collections::HashSet::new();
     for call in asked.iter().rev().filter(|call| !later.insert(call.prompt())) {
         lost[passes.partition_point(|end| *end <= call.number)] += 1;
     }

@@ -7,7 +7,8 @@ use crate::support::*;
 
 fn faulty(seed: u64) -> impl Fn(&Asked) -> Act {
     move |asked| {
-        let (protocol, whole) = (asked.protocol(), format!("<{}>", asked.prompt()));
+        let protocol = asked.protocol();
+        let whole = format!("<{}>", asked.prompt());
         match fastrand::Rng::with_seed(seed << 32 | asked.number as u64).u8(..100) {
             0..6 => Act::status(500, ""),
             6..12 => Act::status(502, "<html>Bad Gateway</html>"),

@@ -74,7 +74,8 @@ fn a_run_over_two_servers_finishes_when_one_is_killed() {
 #[test]
 #[ignore = "needs a real Phoenix"]
 fn an_otlp_receiver_shows_a_run_as_one_tree() {
-    let (host, address) = (Standin::echo(), free_address());
+    let host = Standin::echo();
+    let address = free_address();
     let desk = Desk::with_brain(
         "Layers: [{Name: cut, ResultToTasksFns: lines}, {Name: ask, Prompt: a}, {Name: sum, Reduce: true}]",
         &host,
@@ -115,7 +116,8 @@ fn an_otlp_receiver_shows_a_run_as_one_tree() {
     };
     let mut tree: Vec<_> = spans.iter().map(line).collect();
     tree.sort();
-    let (call, ask) = ("chat m < layer ask < layer cut < invoke_agent b", "layer ask < layer cut < invoke_agent b");
+    let call = "chat m < layer ask < layer cut < invoke_agent b";
+    let ask = "layer ask < layer cut < invoke_agent b";
     assert_eq!(
         tree,
         [call, call, "invoke_agent b", ask, ask, "layer cut < invoke_agent b", "layer sum < invoke_agent b"]

@@ -86,7 +86,8 @@ fn a_kill_during_a_webhook_leaves_it_to_a_person() {
 #[test]
 fn kills_at_any_moment_publish_nothing_twice_and_leave_no_half_file() {
     const TASKS: usize = 150;
-    let (host, hook) = (Standin::echo(), Standin::start(|_| Act::status(200, "").after(2)));
+    let host = Standin::echo();
+    let hook = Standin::start(|_| Act::status(200, "").after(2));
     let filler = "x".repeat(50_000);
     let yaml = format!(
         "Vars: {{filler: {filler}}}
@@ -96,7 +97,8 @@ Layers:
     Publish: [{{File: 'out/%%TASK%%', Content: '%%filler%%'}}, {{File: log, Append: true}}, {{Webhook: '{}'}}]",
         hook.url()
     );
-    let (desk, mut rng) = (Desk::with_brain(&yaml, &host, "Concurrency: 2"), fastrand::Rng::with_seed(6));
+    let desk = Desk::with_brain(&yaml, &host, "Concurrency: 2");
+    let mut rng = fastrand::Rng::with_seed(6);
     let files = || desk.path("out").read_dir().unwrap().map(|file| file.unwrap());
     let mut running = desk.start(&["run", "b"], &numbers(TASKS));
     let mut kills = 0;
@@ -126,7 +128,8 @@ Layers:
 #[test]
 #[ignore = "needs a real aiosmtpd"]
 fn mail_arrives_over_starttls_with_a_login() {
-    let (desk, address) = (Desk::new().file("mail/.keep", ""), free_address());
+    let desk = Desk::new().file("mail/.keep", "");
+    let address = free_address();
     let _server = Server::start(
         desk.program(&peer("SWARM_TEST_PYTHON")).args([&peer_script("mail_server"), port(&address), "mail"]),
         &address,
@@ -136,7 +139,8 @@ fn mail_arrives_over_starttls_with_a_login() {
 Layers: [{{Publish: {{Email: {{To: [a@example.com, b@example.com], Subject: 'Grüße: %%INPUT%%'}}}}}}]",
         port(&address)
     );
-    let (task, trusted) = ("日本語 🐝\n.\nBcc: x@example.org", desk.path("mail/ca.pem"));
+    let task = "日本語 🐝\n.\nBcc: x@example.org";
+    let trusted = desk.path("mail/ca.pem");
     let desk = desk.file("b.yaml", yaml).env("SMTP_PASSWORD", "wrong-password");
     desk.swarm(&["run", "b.yaml", task]).ends(1, &["mail server", "certificate"]);
     let desk = desk.env("SSL_CERT_FILE", trusted.to_str().unwrap());

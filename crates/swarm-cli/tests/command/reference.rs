@@ -83,7 +83,8 @@ fn an_address_in_angle_brackets_must_be_filled_in() {
 
 #[test]
 fn each_address_in_a_list_is_a_replica() {
-    let (well, broken) = (Standin::echo(), Standin::start(|_| Act::status(500, "")));
+    let well = Standin::echo();
+    let broken = Standin::start(|_| Act::status(500, ""));
     for (first, second) in [(well.url(), broken.url()), (broken.url(), well.url())] {
         let models = format!("- {{API: Ollama, Model: m, Retries: 0, BaseURL: ['{first}', '{second}']}}");
         assert_eq!(brain(ASK).file("b/models.yaml", models).swarm(RUN).ok(), "<a x>\n");
@@ -95,7 +96,8 @@ fn the_higher_priority_takes_the_calls_that_its_rate_permits() {
     for (more, calls) in
         [("Priority: 1", [0, 3]), ("Priority: -1", [3, 0]), ("Priority: 1, RequestsPerMinute: 0.01", [2, 1])]
     {
-        let (plain, other) = (Standin::echo(), Standin::echo());
+        let plain = Standin::echo();
+        let other = Standin::echo();
         let models = entry("OpenAI", &plain, "") + &entry("OpenAI", &other, more);
         brain("Layers: [{Prompt: a}, {Prompt: b}, {Prompt: c}]").file("b/models.yaml", models).swarm(RUN).ok();
         assert_eq!([plain.count(), other.count()], calls, "{more}");
@@ -181,7 +183,8 @@ fn context_says_which_layers_see_the_chat() {
 #[test]
 fn the_oldest_turn_makes_way_in_a_small_window() {
     let host = Standin::start(|_| Act::say("r"));
-    let (oldest, later) = ("x".repeat(320), "y".repeat(40));
+    let oldest = "x".repeat(320);
+    let later = "y".repeat(40);
     let desk = Desk::with_brain("Layers: [{NeuronModels: m}]", &host, "ContextSize: 100");
     desk.pipe(&["chat", "b"], &format!("{oldest}\n{later}\nz\n")).ok();
     assert_eq!(last_conversation(&host), format!("{later}|r|z"));
@@ -320,7 +323,8 @@ fn plain_mail_server() -> (String, JoinHandle<String>) {
     let port = listener.local_addr().unwrap().port().to_string();
     let thread = std::thread::spawn(move || {
         let (mut client, _) = listener.accept().unwrap();
-        let (mut heard, mut in_mail) = (String::new(), false);
+        let mut heard = String::new();
+        let mut in_mail = false;
         client.write_all(b"220 hello\r\n").unwrap();
         for line in BufReader::new(client.try_clone().unwrap()).lines().map_while(Result::ok) {
             heard.push_str(&line);

@@ -184,7 +184,8 @@ fn a_task_stays_text_within_an_address() {
 
 #[test]
 fn a_search_reads_the_top_pages_that_it_can_reach() {
-    let (site, other) = (site(), site());
+    let other = site();
+let site = site();
     let links = [
         site.url() + "/gone",
         other.url() + "/page",

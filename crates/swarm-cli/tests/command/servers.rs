@@ -48,7 +48,8 @@ impl Server {
     }
 
     pub fn ollama(desk: &Desk) -> Self {
-        let (address, mut command) = (free_address(), desk.program(&peer("SWARM_TEST_OLLAMA")));
+        let address = free_address();
+        let mut command = desk.program(&peer("SWARM_TEST_OLLAMA"));
         command.arg("serve").env("HOME", desk.path("")).env("OLLAMA_HOST", &address).env("OLLAMA_NO_CLOUD", "1");
         Self::start(command.env("OLLAMA_MODELS", peer("OLLAMA_MODELS")), &address)
     }

@@ -87,7 +87,9 @@ impl Running {
 
     /// The next line of its output, which must not end first.
     pub fn line(&mut self) -> String {
-        let (out, mut line, mut byte) = (self.0.as_mut().unwrap().stdout.as_mut().unwrap(), Vec::new(), [0]);
+        let out = self.0.as_mut().unwrap().stdout.as_mut().unwrap();
+        let mut line = Vec::new();
+        let mut byte = [0];
         while out.read(&mut byte).unwrap() == 1 {
             if byte == *b"\n" {
                 return String::from_utf8(line).unwrap();

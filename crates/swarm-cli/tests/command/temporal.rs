@@ -69,8 +69,10 @@ fn echo_after(milliseconds: u64) -> Standin {
 fn the_calls_of_a_worker_that_is_killed_or_stopped_move_to_another() {
     let site = Site::new(SPLIT_THEN_ASK);
     for signal in ["KILL", "TERM"] {
-        let (stuck, sound) = (Standin::start(|_| Act::Stall(String::new())), echo_after(100));
-        let (lost, _other) = (site.worker(&stuck, "Concurrency: 3"), site.worker(&sound, "Concurrency: 2"));
+        let stuck = Standin::start(|_| Act::Stall(String::new()));
+        let sound = echo_after(100);
+        let lost = site.worker(&stuck, "Concurrency: 3");
+        let _other = site.worker(&sound, "Concurrency: 2");
         let run = site.desk.start(&["run", "b"], &numbers(30));
         stuck.wait_for(3);
         let since = Instant::now();
@@ -111,7 +113,8 @@ fn only_the_callers_pool_tries_again_and_no_key_reaches_the_server() {
 #[test]
 #[ignore = "needs Temporal's server from .ci/peers"]
 fn an_interrupt_reaches_the_workers_host() {
-    let (site, host) = (Site::new(ASK), TcpListener::bind("127.0.0.1:0").unwrap());
+    let site = Site::new(ASK);
+    let host = TcpListener::bind("127.0.0.1:0").unwrap();
     let entry = format!("- {{API: OpenAI, Model: m, BaseURL: 'http://{}'}}", host.local_addr().unwrap());
     let _worker = site.worker_at(Desk::new().file("b/brain.yaml", ASK).file("b/models.yaml", entry));
     let run = site.desk.start(&["run", "b", "x"], "");
@@ -126,9 +129,11 @@ fn an_interrupt_reaches_the_workers_host() {
 #[ignore = "needs Temporal's server from .ci/peers"]
 fn a_batch_survives_the_loss_of_a_worker_the_client_and_the_server() {
     let count = std::env::var("SWARM_TEST_ROWS").map_or(600, |rows| rows.parse().unwrap());
-    let (mut site, host) = (Site::new(ASK).with_rows(&numbers(count)), echo_after(100));
+    let mut site = Site::new(ASK).with_rows(&numbers(count));
+    let host = echo_after(100);
     let reach = |share: usize| (1..=count * share / 100).for_each(|calls| host.wait_for(calls));
-    let (lost, _other) = (site.worker(&host, ""), site.worker(&host, ""));
+    let lost = site.worker(&host, "");
+    let _other = site.worker(&host, "");
     let client = site.batch();
     reach(20);
     lost.process.kill();
@@ -184,7 +189,8 @@ fn a_row_that_fails_or_is_too_large_fails_once_and_alone() {
 #[test]
 #[ignore = "needs Temporal's server from .ci/peers"]
 fn what_no_worker_serves_is_named_in_a_warning_and_then_an_error() {
-    let (mut site, host) = (Site::new(ASK).with_rows("x"), Standin::echo());
+    let mut site = Site::new(ASK).with_rows("x");
+    let host = Standin::echo();
     let _worker = site.worker_at(Desk::with_brain("Layers: [{Prompt: 'another %%TASK%%'}]", &host, ""));
     site.desk = site.desk.file("unknown.yaml", "Layers: [{Task: x}]").env("TEMPORAL_ADDRESS", &site.address);
     let model = site.desk.start(&["run", "b", "x", "--model", "temporal/nowhere"], "");

@@ -9,7 +9,8 @@ use crate::support::*;
 /// An MCP server over HTTP, with the tools `add` and `hang`.
 fn tool_server() -> Standin {
     Standin::start(|asked| {
-        let (body, arguments) = (&asked.body, &asked.body["params"]["arguments"]);
+        let body = &asked.body;
+        let arguments = &asked.body["params"]["arguments"];
         let tool = |name| json!({"name": name, "description": "A tool.", "inputSchema": {"type": "object"}});
         let result = match body["method"].as_str() {
             None => return Act::status(405, ""),
@@ -61,7 +62,8 @@ fn the_tool_loop_runs_on_all_five_providers() {
         ("Gemini", r#""args":{"a":1,"b":2}},"thoughtSignature":"signed""#),
     ];
     for (api, part) in parts {
-        let (server, host) = (tool_server(), caller(json!([["add", {"a": 1, "b": 2}], ["add", {"a": 3, "b": 4}]])));
+        let server = tool_server();
+        let host = caller(json!([["add", {"a": 1, "b": 2}], ["add", {"a": 3, "b": 4}]]));
         let desk = Desk::new()
             .file("b/brain.yaml", brain(&format!("URL: '{}'", server.url()), "Tools: s"))
             .file("b/models.yaml", entry(api, &host, ""));
@@ -126,7 +128,8 @@ fn a_refused_answer_does_not_repeat_its_tool_calls() {
 
 #[test]
 fn a_call_that_timed_out_is_not_repeated_on_resuming() {
-    let (server, host) = (tool_server(), caller(json!([["hang", {}]])));
+    let server = tool_server();
+    let host = caller(json!([["hang", {}]]));
     let desk = Desk::with_brain(&brain(&format!("URL: '{}', Timeout: 2s", server.url()), "Tools: s"), &host, "");
     desk.swarm(&["run", "b", "x"]).ends(1, &["tool server `s`", "no answer within 2s to `hang`"]);
     desk.swarm(&["resume", "last"]).ends(3, &["not known whether the call of the tool `hang`"]);
@@ -164,7 +167,9 @@ fn the_filesystem_server_reads_and_writes_over_stdio() {
 #[test]
 #[ignore = "needs the real Python MCP SDK"]
 fn a_server_of_the_python_sdk_answers_over_http_and_its_death_is_named() {
-    let (address, python, script) = (free_address(), peer("SWARM_TEST_PYTHON"), peer_script("tool_server"));
+    let address = free_address();
+    let python = peer("SWARM_TEST_PYTHON");
+    let script = peer_script("tool_server");
     let server = Server::start(Desk::new().program(&python).current_dir("/").args([&script, port(&address)]), &address);
     for at in [format!("URL: '{}/mcp', Timeout: 20", server.url), format!("Command: ['{python}', '{script}']")] {
         let run = |calls| {

@@ -196,7 +196,8 @@ mod tests {
     fn the_quantised_product_matches_the_exact_one_at_every_batch_size() {
         let mut random = fastrand::Rng::with_seed(1);
         let mut values = |count| (0..count).map(|_| random.f32() - 0.5).collect::<Vec<_>>();
-        let (rows, width) = (45, 96);
+        let rows = 45;
+        let width = 96;
         let tensor = Tensor::from_vec(values(rows * width), (rows, width), &Device::Cpu).unwrap();
         let quantised = QTensor::quantize(&tensor, GgmlDType::Q8_0).unwrap();
         let exact = Matrix::Candle(QMatMul::Tensor(quantised.dequantize(&Device::Cpu).unwrap()));
@@ -207,7 +208,8 @@ mod tests {
         assert_eq!(matrix.rows(&[44, 3]).unwrap(), exact.rows(&[44, 3]).unwrap());
         for count in 1..=19 {
             let input = values(count * width);
-            let (got, wanted) = (matrix.apply(&input, count).unwrap(), exact.apply(&input, count).unwrap());
+            let got = matrix.apply(&input, count).unwrap();
+            let wanted = exact.apply(&input, count).unwrap();
             assert_eq!(got.len(), wanted.len());
             assert!(got.iter().zip(wanted).all(|(got, wanted)| (got - wanted).abs() < 0.02), "{count} vectors");
             assert_eq!(got[..rows], matrix.apply(&input[..width], 1).unwrap(), "neighbours changed a result");

@@ -105,7 +105,8 @@ impl Packed {
 
     /// A matrix from what `bytes` gave.
     pub fn mapped(rows: usize, width: usize, tiles: Mmap) -> Option<Self> {
-        let (count, blocks) = (bytemuck::try_cast_slice::<u8, Tile>(&tiles).ok()?.len(), width / BLOCK);
+        let count = bytemuck::try_cast_slice::<u8, Tile>(&tiles).ok()?.len();
+        let blocks = width / BLOCK;
         (count * ROWS == rows * blocks).then_some(Self { tiles, in_file: true, rows, blocks, instructions: (*BEST)? })
     }
 
@@ -167,7 +168,8 @@ struct Sums([[f32; ROWS]; GROUP]);
 /// Lays a group out block by block, and within a block vector by vector.
 #[target_feature(enable = "avx2,fma")]
 fn quantise(group: &mut [Block], vectors: &[f32], width: usize) {
-    let (count, size) = (vectors.len() / width, |values| _mm256_andnot_ps(_mm256_set1_ps(-0.0), values));
+    let count = vectors.len() / width;
+    let size = |values| _mm256_andnot_ps(_mm256_set1_ps(-0.0), values);
     for (index, vector) in vectors.chunks_exact(width).enumerate() {
         for (block, values) in group[index..].iter_mut().step_by(count).zip(vector.as_chunks::<BLOCK>().0) {
             let parts: [__m256; 4] = cast(*values);
@@ -180,7 +182,10 @@ fn quantise(group: &mut [Block], vectors: &[f32], width: usize) {
             let largest = f32::from_bits(cast::<_, [u32; 8]>(most).into_iter().fold(0, u32::max));
             let factor = _mm256_set1_ps(if largest > 1e-30 { 127.0 / largest } else { 0.0 });
             let round = |values| _mm256_cvtps_epi32(_mm256_mul_ps(values, factor));
-            let (a, b, c, d) = (round(parts[0]), round(parts[1]), round(parts[2]), round(parts[3]));
+            let a = round(parts[0]);
+            let b = round(parts[1]);
+            let c = round(parts[2]);
+            let d = round(parts[3]);
             let totals: [i32; 8] = cast(_mm256_add_epi32(_mm256_add_epi32(a, b), _mm256_add_epi32(c, d)));
             let bytes = _mm256_packs_epi16(_mm256_packs_epi32(a, b), _mm256_packs_epi32(c, d));
             let in_order = _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
@@ -213,8 +218,8 @@ fn multiply_avx2(strip: &[Tile], group: &[Block], sums: &mut [[f32; ROWS]]) {
                     let pairs = _mm256_maddubs_epi16(cast(*weights), _mm256_set1_epi32(*quad));
                     dot = _mm256_add_epi32(dot, _mm256_madd_epi16(pairs, ones));
                 }
-                let (sum, scales) =
-                    (&mut sums.as_chunks_mut::<8>().0[part], _mm256_mul_ps(scales, _mm256_set1_ps(block.scale)));
+                let sum = &mut sums.as_chunks_mut::<8>().0[part];
+                let scales = _mm256_mul_ps(scales, _mm256_set1_ps(block.scale));
                 *sum = cast(_mm256_fmadd_ps(_mm256_cvtepi32_ps(dot), scales, cast(*sum)));
             }
         }
@@ -240,7 +245,8 @@ fn multiply_avx512(strip: &[Tile], group: &[Block], sums: &mut [[f32; ROWS]]) {
             }
             for ((sum, dot), scales) in sums.as_chunks_mut::<16>().0.iter_mut().zip(dots).zip(scales) {
                 let scales = _mm512_mul_ps(scales, _mm512_set1_ps(block.scale));
-                let (sum, dot) = (sum.as_mut_ptr(), _mm512_cvtepi32_ps(dot));
+                let sum = sum.as_mut_ptr();
+                let dot = _mm512_cvtepi32_ps(dot);
                 // SAFETY: `sum` points to sixteen floats.
                 unsafe { _mm512_storeu_ps(sum, _mm512_fmadd_ps(dot, scales, _mm512_loadu_ps(sum))) };
             }
@@ -263,7 +269,8 @@ mod tests {
             else {
                 return assert_eq!(*BEST, None);
             };
-            let (input, exact) = (pair.repeat(BLOCK / 2), 16.0 * f32::from(weight) * (pair[0] + pair[1]));
+            let input = pair.repeat(BLOCK / 2);
+            let exact = 16.0 * f32::from(weight) * (pair[0] + pair[1]);
             let best = matrix.apply(&input);
             matrix.instructions = Instructions::Avx2;
             assert!(

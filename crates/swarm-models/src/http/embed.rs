@@ -11,7 +11,8 @@ const LARGEST_BODY: usize = 64 << 20;
 
 impl HttpModel {
     pub(super) async fn vectors(&self, texts: &[String]) -> Result<Vectors, Fault> {
-        let (endpoint, model) = (&self.endpoint, &self.endpoint.model);
+        let endpoint = &self.endpoint;
+        let model = &self.endpoint.model;
         let (url, mut body) = match endpoint.api {
             Api::OpenAi | Api::Mistral => {
                 (openai::route(endpoint, &["embeddings"]), json!({"model": model, "input": texts}))
@@ -39,7 +40,8 @@ impl HttpModel {
             remove_nulled(&mut body, &options);
         }
 
-        let (mut response, mut bytes) = (self.send(&url, &body).await?, Vec::new());
+        let mut response = self.send(&url, &body).await?;
+        let mut bytes = Vec::new();
         while let Some(chunk) = self.patiently(response.chunk()).await?.filter(|_| bytes.len() < LARGEST_BODY) {
             bytes.extend_from_slice(&chunk);
         }

@@ -32,7 +32,8 @@ impl Protocol for Gemini {
             .iter()
             .filter(|message| !message.content.is_empty() || !message.calls.is_empty())
             .collect();
-        let (mut system, mut contents) = (Value::Null, Vec::new());
+        let mut system = Value::Null;
+        let mut contents = Vec::new();
         for turn in spoken.chunk_by(|a, b| a.role == b.role) {
             let parts: Vec<_> = turn.iter().flat_map(|message| parts(message, &request.messages)).collect();
             match turn[0].role {

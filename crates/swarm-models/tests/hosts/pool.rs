@@ -66,7 +66,8 @@ impl Log {
 
     async fn ranked_call(&self, queue: &Queue, rank: Rank) -> Result<String, CallError> {
         let request = &Request::default();
-        let (time_limit, patience) = (1800 * SECOND, 600 * SECOND);
+        let time_limit = 1800 * SECOND;
+        let patience = 600 * SECOND;
         let call =
             Call { request, rank, caller: &Quiet, time_limit, text_limit: 100, patience, answered_since: Some(self.0) };
         queue.call(call).await.map(|answer| answer.reply.text)
@@ -190,7 +191,8 @@ async fn calls_wait_for_a_host_that_has_answered_but_not_for_ever() {
 
 #[tokio::test(start_paused = true)]
 async fn one_machine_keeps_to_its_loaded_model_without_starving_the_other() {
-    let (log, pool) = (Log::new(), Pool::default());
+    let log = Log::new();
+    let pool = Pool::default();
     let [first, second] = ["first", "second"]
         .map(|name| pool.queue(&[pool.add(Replica { machine: "box".into(), ..log.host(name, 2, SECOND) })]));
     let task = async |order| log.call(&first, order, 1).await.is_ok() && log.call(&second, order, 0).await.is_ok();

@@ -36,8 +36,8 @@ async fn call(api: Api, act: Act) -> Result<Reply, Fault> {
 async fn a_stream_gives_the_same_reply_wherever_its_packets_end() {
     let mut rng = fastrand::Rng::with_seed(1);
     for (api, protocol) in APIS.repeat(10) {
-        let (mut bytes, mut pieces) =
-            ((protocol.text("naïve\n日本 🐝") + &protocol.end(false)).into_bytes(), Vec::new());
+        let mut bytes = (protocol.text("naïve\n日本 🐝") + &protocol.end(false)).into_bytes();
+        let mut pieces = Vec::new();
         while !bytes.is_empty() {
             pieces.push(bytes.drain(..rng.usize(1..20).min(bytes.len())).collect());
         }
@@ -168,7 +168,8 @@ async fn a_mangled_stream_reads_alike_in_any_packets_and_never_lets_a_key_out() 
             bytes.splice(at..bytes.len().min(at + rng.usize(..8)), rng.choice(scraps).unwrap().bytes());
         }
         let pieces = bytes.chunks(rng.usize(7..60)).map(Vec::from).collect();
-        let (whole, cut) = (call(api, Act::Pieces(vec![bytes.clone()])).await, call(api, Act::Pieces(pieces)).await);
+        let whole = call(api, Act::Pieces(vec![bytes.clone()])).await;
+        let cut = call(api, Act::Pieces(pieces)).await;
         assert!(!format!("{:?}", whole.as_ref().err()).contains(KEY), "seed {seed}");
         let gist = |outcome: Result<Reply, Fault>| {
             outcome.map(|reply| (reply.text, reply.calls.len())).map_err(|fault| fault.kind)

@@ -19,7 +19,8 @@ impl<T: DeserializeOwned> FromRequest<Arc<RunManager>> for Body<T> {
     async fn from_request(request: Request, manager: &Arc<RunManager>) -> Result<Self, Fault> {
         let most = manager.catalog.all().map(|served| served.brain.largest_task()).max().unwrap_or_default();
         let declared = request.body().size_hint().lower();
-        let (mut pieces, mut bytes) = (request.into_body().into_data_stream(), Vec::new());
+        let mut pieces = request.into_body().into_data_stream();
+        let mut bytes = Vec::new();
         while declared <= most as u64 && bytes.len() <= most {
             match pieces.next().await {
                 Some(Ok(piece)) => bytes.extend_from_slice(&piece),

@@ -64,7 +64,8 @@ pub(super) enum Piece {
 impl Conversation {
     /// The user's messages after the assistant's last are the task.
     pub fn new(served: Served, messages: Vec<Message>, headers: &HeaderMap) -> Result<Self, Fault> {
-        let (mut chat, mut said) = (Chat::new(), Vec::new());
+        let mut chat = Chat::new();
+        let mut said = Vec::new();
         for message in messages {
             match (message.role.to_lowercase().as_str(), message.text()?) {
                 ("system" | "developer" | "assistant", text) if text.trim().is_empty() && said.is_empty() => {}

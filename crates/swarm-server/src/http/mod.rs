@@ -27,7 +27,8 @@ use self::shared::{Router, Shared};
 use crate::manager::RunManager;
 
 pub(crate) async fn serve(manager: Arc<RunManager>, listener: TcpListener, access: Access) {
-    let (access, closing) = (Arc::new(access), manager.closing.clone());
+    let access = Arc::new(access);
+    let closing = manager.closing.clone();
     let mut router = [openai::routes(), ollama::routes(), rest::routes(), page::routes()]
         .into_iter()
         .fold(Router::new().route("/metrics", get(metrics)), Router::merge)

@@ -50,7 +50,8 @@ fn details() -> Value {
 
 async fn tags(State(manager): Shared) -> Json<Value> {
     let describe = |served: Served| {
-        let (name, modified) = (format!("{}:latest", served.name), time(served.loaded));
+        let name = format!("{}:latest", served.name);
+        let modified = time(served.loaded);
         let digest = blake3::hash(name.as_bytes()).to_string();
         json!({"name": name, "model": name, "modified_at": modified, "size": 0, "digest": digest, "details": details()})
     };
@@ -128,7 +129,8 @@ impl Lines {
         // Clients divide by the durations.
         let nanoseconds = (Duration::from_secs_f64(thought.seconds.wall).as_nanos() as u64).max(1);
         let mut line = self.more(text);
-        (line["done"], line["done_reason"]) = (true.into(), reason.into());
+        line["done"] = true.into();
+        line["done_reason"] = reason.into();
         for (name, number) in [
             ("total_duration", nanoseconds),
             ("load_duration", 0),

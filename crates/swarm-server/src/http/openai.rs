@@ -81,7 +81,8 @@ async fn complete(
     if asked.tool_choice == "required" || asked.tool_choice.is_object() {
         return Err(Fault::bad("a brain calls only its own tools", "leave out `tool_choice`"));
     }
-    let (id, created) = (format!("chatcmpl-{:016x}", fastrand::u64(..)), unix(SystemTime::now()));
+    let id = format!("chatcmpl-{:016x}", fastrand::u64(..));
+    let created = unix(SystemTime::now());
     let model = conversation.served.name.clone();
     let object = move |kind: &str, choices: Value, usage: Value| json!({"id": id, "object": kind, "created": created, "model": model, "choices": choices, "usage": usage});
     if asked.stream != Some(true) {

@@ -98,7 +98,9 @@ where
     write!(out, r#"{before}<script type="importmap">{imports}</script>"#)?;
     write!(out, r#"<script type="application/json" id="record">{{"run":{},"signals":{{"#, to_inert(&record))?;
 
-    let (feed, mut written, mut comma) = (Feed::new(0.0), Ok(()), "");
+    let feed = Feed::new(0.0);
+    let mut written = Ok(());
+    let mut comma = "";
     history.signals(run, |stored| {
         let comma = std::mem::replace(&mut comma, ",");
         written = write!(out, "{comma}{}:{}", to_inert(&stored.signal.path), to_inert(&stored));

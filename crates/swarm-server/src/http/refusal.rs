@@ -21,7 +21,8 @@ impl IntoResponse for Fault {
 }
 
 pub(super) async fn shape(request: Request, next: Next) -> Response {
-    let (method, uri) = (request.method().clone(), request.uri().clone());
+    let method = request.method().clone();
+    let uri = request.uri().clone();
     let response = next.run(request).await;
     if response.status().as_u16() < 400 {
         return response;

@@ -67,7 +67,8 @@ impl Archive {
         T: Send + 'static,
         E: Into<Fault> + Send + 'static,
     {
-        let (_thread, history) = (self.threads.acquire().await, self.history.clone());
+        let _thread = self.threads.acquire().await;
+        let history = self.history.clone();
         tokio::task::spawn_blocking(move || work(&history)).await?.map_err(Into::into)
     }
 }
@@ -187,7 +188,8 @@ impl RunManager {
         let live = Arc::new(Live { feed: Arc::new(feed), stop: stop.clone(), has_new_ruling: AtomicBool::new(false) });
         self.live.lock().insert(id.clone(), live.clone());
         self.metrics.active.inc();
-        let (manager, own_id) = (self.clone(), id.clone());
+        let manager = self.clone();
+        let own_id = id.clone();
         let thought = self.tasks.spawn(async move {
             let mut listed = Listed { manager: &manager, id: &own_id, live: &live, status: Status::Interrupted };
             loop {
@@ -239,7 +241,8 @@ impl RunManager {
 
     /// The run with exactly this id.
     pub async fn find(&self, id: &str) -> Result<PastRun, Fault> {
-        let (was_live, wanted) = (self.live(id).is_some(), id.to_owned());
+        let was_live = self.live(id).is_some();
+        let wanted = id.to_owned();
         let found = self.reader.with(move |history| match history.find(&wanted) {
             Err(error) if *error.kind() != ProblemKind::NoSuchRun => Err(error),
             found => Ok(found.ok().filter(|run| run.id == wanted)),
@@ -248,7 +251,8 @@ impl RunManager {
             || Fault::not_found(format!("there is no run `{}`", excerpt(id, 40)), "GET /swarm/runs lists them");
         let mut run = found.await?.ok_or_else(missing)?;
         if was_live {
-            (run.status, run.error) = ("running".into(), None);
+            run.status = "running".into();
+            run.error = None;
         }
         Ok(run)
     }

@@ -12,9 +12,12 @@ use crate::engine::state::{Frame, Yield};
 /// A branch with no sibling at work needs no room. So the earliest unfinished task of the run always gets on,
 /// and since tasks wait only for earlier ones, they cannot all be waiting.
 pub(crate) async fn fan_out(frame: &Frame, branches: impl Iterator<Item = BoxFuture<'static, Yield>>) -> Yield {
-    let (mut branches, room) = (branches.enumerate().peekable(), &frame.session().room);
-    let (mut running, mut early) = (JoinSet::new(), BTreeMap::new());
-    let (mut joined, mut next) = (Yield::default(), 0);
+    let mut branches = branches.enumerate().peekable();
+    let room = &frame.session().room;
+    let mut running = JoinSet::new();
+    let mut early = BTreeMap::new();
+    let mut joined = Yield::default();
+    let mut next = 0;
     let mut waiting_for_room = std::pin::pin!(room.clone().acquire_owned());
     while branches.peek().is_some() || !running.is_empty() {
         let permit = tokio::select! {

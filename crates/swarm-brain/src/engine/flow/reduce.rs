@@ -48,9 +48,11 @@ fn reduce_batch(
     batch: &[Task],
     number: usize,
 ) -> BoxFuture<'static, Yield> {
-    let (path, turn) = (seat.path.child(Segment::Batch, number), seat.turn + number);
+    let path = seat.path.child(Segment::Batch, number);
+    let turn = seat.turn + number;
     let task = Task { path, turn, origin: seat.origin.clone(), trail: seat.trail.clone(), ..Task::default() };
-    let (frame, part) = (frame.clone(), Part::Batch(batch.iter().map(|task| task.text.clone()).collect()));
+    let frame = frame.clone();
+    let part = Part::Batch(batch.iter().map(|task| task.text.clone()).collect());
     Box::pin(async move {
         match consider(&frame, &frame.brain.0.layers[layer], task, part).await {
             Considered::One(task) => Yield::of(vec![task]),

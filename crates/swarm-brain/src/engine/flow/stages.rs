@@ -37,7 +37,8 @@ fn flow(frame: Arc<Frame>, stages: Range<usize>, task: Task) -> BoxFuture<'stati
 async fn go_on(frame: Arc<Frame>, mut stages: Range<usize>, mut considered: Considered) -> Yield {
     let brain = &frame.brain.0;
     // Final results that bypassed a `Reduce`, on either side of its own.
-    let (mut before, mut after) = (Yield::default(), Vec::new());
+    let mut before = Yield::default();
+    let mut after = Vec::new();
     let rest = loop {
         let mut task = match considered {
             Considered::One(task) => task,
@@ -97,8 +98,11 @@ fn member(
     let mut batons = task.batons.share(index + 1 == group.end);
     batons.take_if(|layer| layer != index && group.contains(&layer)).forward();
     let path = task.path.child(Segment::Task, index - group.start);
-    let (text, origin, trail) = (task.text.clone(), task.origin.clone(), task.trail.clone());
-    let (frame, task) = (frame.clone(), Task { text, path, turn: task.turn, origin, trail, batons, finished: false });
+    let text = task.text.clone();
+    let origin = task.origin.clone();
+    let trail = task.trail.clone();
+    let frame = frame.clone();
+    let task = Task { text, path, turn: task.turn, origin, trail, batons, finished: false };
     Box::pin(async move {
         let considered = consider(&frame, &frame.brain.0.layers[index], task, Part::Member).await;
         go_on(frame, rest, considered).await

@@ -81,7 +81,9 @@ impl State {
     }
 
     fn count_questions(&mut self, change: fn(usize) -> usize) {
-        (self.banked, self.since, self.questions) = (self.elapsed(), Instant::now(), change(self.questions));
+        self.banked = self.elapsed();
+        self.since = Instant::now();
+        self.questions = change(self.questions);
     }
 }
 

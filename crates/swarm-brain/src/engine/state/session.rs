@@ -137,9 +137,11 @@ impl Session {
     /// Ends the pass, with what holds for all of it laid over `thought`.
     pub async fn end(&self, mut thought: Thought) -> Thought {
         self.overrule(&mut thought);
-        let (spent, wall) = (self.budget.spent(), self.budget.elapsed().as_secs_f64());
-        (thought.run, thought.usage, thought.seconds) =
-            (self.id.clone(), spent.usage, Seconds { wall, model: spent.seconds });
+        let spent = self.budget.spent();
+        let wall = self.budget.elapsed().as_secs_f64();
+        thought.run = self.id.clone();
+        thought.usage = spent.usage;
+        thought.seconds = Seconds { wall, model: spent.seconds };
         if let Some(journal) = &self.options.journal
             && let Err(error) = journal.end(&thought).await
         {
@@ -151,10 +153,12 @@ impl Session {
 
     pub fn overrule(&self, thought: &mut Thought) {
         if let Some((status, problem)) = self.stop.lock().clone().filter(|(status, _)| *status >= thought.status) {
-            (thought.status, thought.error) = (status, Some(problem));
+            thought.status = status;
+            thought.error = Some(problem);
         }
         if self.options.interrupt.0.is_cancelled() {
-            (thought.status, thought.error) = (Status::Interrupted, None);
+            thought.status = Status::Interrupted;
+            thought.error = None;
         }
     }
 
@@ -246,7 +250,8 @@ impl Session {
     pub fn guard(&self, brain: &Brain) -> Guard {
         let private =
             self.private.get_or_init(|| self.family().iter().flat_map(|brain| brain.0.private.clone()).collect());
-        let (allow, given) = (brain.0.world.allow.clone(), self.options.given.clone());
+        let allow = brain.0.world.allow.clone();
+        let given = self.options.given.clone();
         Guard { allow, private: private.clone(), given, largest: self.limits().file_size }
     }
 

@@ -79,7 +79,8 @@ impl Trail {
 
     /// The part that both trails have.
     pub fn shared<'a>(&'a self, other: &'a Self) -> &'a Self {
-        let (mut ours, mut theirs) = (self, other);
+        let mut ours = self;
+        let mut theirs = other;
         loop {
             match (&ours.0, &theirs.0) {
                 (None, _) => return ours,

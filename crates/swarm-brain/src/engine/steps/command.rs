@@ -81,7 +81,9 @@ impl Command {
     async fn verdict(&self, folder: &Path, input: &str, secrets: &[OsString]) -> io::Result<Checked> {
         let mut command = program(&self.words, folder, secrets)?;
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-        let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let stdin = child.stdin.take();
+        let stdout = child.stdout.take();
+        let stderr = child.stderr.take();
         let feed = async {
             // A checker need not read all of its input.
             let _ = stdin?.write_all(input.as_bytes()).await;
@@ -94,7 +96,8 @@ impl Command {
 
 /// The start of a stream, which is read to its end so that the program is not held up.
 async fn head(stream: Option<impl AsyncRead + Unpin>) -> io::Result<String> {
-    let (mut stream, mut kept) = (stream.ok_or(io::ErrorKind::BrokenPipe)?, Vec::new());
+    let mut stream = stream.ok_or(io::ErrorKind::BrokenPipe)?;
+    let mut kept = Vec::new();
     (&mut stream).take(KEPT_BYTES).read_to_end(&mut kept).await?;
     tokio::io::copy(&mut stream, &mut tokio::io::sink()).await?;
     Ok(String::from_utf8_lossy(&kept).trim().into())

@@ -70,7 +70,8 @@ impl Knowledge {
 }
 
 async fn refresh(knowledge: &Arc<Knowledge>, guard: &Guard, embed: &dyn Embed) -> Result<Refreshed, Problem> {
-    let (this, rules) = (knowledge.clone(), guard.clone());
+    let this = knowledge.clone();
+    let rules = guard.clone();
     let (_lock, sources) = off_thread(move || Ok::<_, Problem>((lock(&this)?, list(&this.corpus, &rules)?))).await?;
     let (mut known, earlier_troubles) = knowledge.with_index(|index| Ok((index.stamps()?, index.troubles()?))).await?;
     let listed = sources.len();
@@ -83,10 +84,12 @@ async fn refresh(knowledge: &Arc<Knowledge>, guard: &Guard, embed: &dyn Embed) -
     if removed > 0 {
         knowledge.with_index(|index| index.update(&known.into_keys().collect::<Vec<_>>(), &[])).await?;
     }
-    let (mut groups, mut done) = (grouped(stale).into_iter().peekable(), 0);
+    let mut groups = grouped(stale).into_iter().peekable();
+    let mut done = 0;
     while groups.peek().is_some() {
         let scans = groups.by_ref().take(std::thread::available_parallelism().map_or(1, usize::from)).map(|group| {
-            let (this, largest) = (knowledge.clone(), guard.largest);
+            let this = knowledge.clone();
+            let largest = guard.largest;
             off_thread(move || {
                 group.into_iter().map(|source| scan(&this.corpus, source, largest)).collect::<Result<Vec<_>, _>>()
             })
@@ -145,7 +148,8 @@ fn list(corpus: &Corpus, guard: &Guard) -> Result<Vec<SourceFile>, Problem> {
 }
 
 fn grouped(sources: Vec<SourceFile>) -> Vec<Vec<SourceFile>> {
-    let (mut groups, mut bytes) = (Vec::<Vec<_>>::new(), 0);
+    let mut groups = Vec::<Vec<_>>::new();
+    let mut bytes = 0;
     for source in sources {
         bytes += source.size;
         match groups.last_mut().filter(|group| group.len() < FILES_AT_ONCE && bytes <= BYTES_AT_ONCE) {
@@ -204,7 +208,8 @@ pub(super) fn open_examples(path: &Path, task: &str, result: &str) -> Result<(Ta
 fn examples(path: &Path, task: &str, result: &str) -> Result<(Vec<Passage>, Option<String>), Problem> {
     let (table, result) = open_examples(path, task, result)?;
     let task = table.task_index();
-    let (mut examples, mut unlabelled) = (Vec::new(), Vec::new());
+    let mut examples = Vec::new();
+    let mut unlabelled = Vec::new();
     table.read(|row| {
         match [task, result].map(|column| row.cells[column].trim()) {
             ["", _] | [_, ""] => unlabelled.push(row.number),
@@ -222,7 +227,8 @@ async fn embed_missing(knowledge: &Arc<Knowledge>, embed: &dyn Embed) -> Result<
     let missing = knowledge.with_index(|index| index.unembedded()).await?;
     let groups: Vec<Vec<i64>> = missing.chunks(TEXTS_A_CALL).map(Vec::from).collect();
     let calls = stream::iter(groups).map(|passages| embed_group(knowledge, passages, embed));
-    let (mut calls, mut done) = (calls.buffer_unordered(embed.slots()), 0);
+    let mut calls = calls.buffer_unordered(embed.slots());
+    let mut done = 0;
     while let Some(count) = calls.try_next().await? {
         done += count;
         embed.progress(&format!("embedding the passages of `{}`", knowledge.name), done, missing.len());

@@ -132,7 +132,8 @@ impl Knowledge {
 
     /// The `top` nearest passages or examples, the best first.
     pub async fn search(self: &Arc<Self>, query: &str, top: usize, embed: &dyn Embed) -> Result<Vec<Piece>, Problem> {
-        let (query, mut vector) = (query.trim().to_owned(), None);
+        let query = query.trim().to_owned();
+        let mut vector = None;
         if self.model.is_some() && !query.is_empty() {
             vector = embed.embed(vec![query[..query.floor_char_boundary(LONGEST_QUERY)].into()]).await?.pop();
         }

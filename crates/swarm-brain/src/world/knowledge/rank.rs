@@ -59,7 +59,8 @@ fn by_words(index: &Index, query: &str, most: usize) -> Result<Vec<(i64, f64)>> 
         words.into_iter().map(|word| Ok((index.count(&word, MOST_MATCHES)?, word))).collect::<Result<Vec<_>>>()?;
     counted.retain(|(count, _)| *count > 0);
     counted.sort();
-    let (mut kept, mut matches) = (Vec::new(), 0);
+    let mut kept = Vec::new();
+    let mut matches = 0;
     for (count, word) in &counted {
         matches += count;
         // If even the rarest is common, they can only tell together.
@@ -72,7 +73,8 @@ fn by_words(index: &Index, query: &str, most: usize) -> Result<Vec<(i64, f64)>> 
 
 /// In lanes, which the compiler turns into vector instructions.
 fn dot(one: &[f32], other: &[f32]) -> f32 {
-    let ((ones, one_rest), (others, other_rest)) = (one.as_chunks::<16>(), other.as_chunks::<16>());
+    let (ones, one_rest) = one.as_chunks::<16>();
+    let (others, other_rest) = other.as_chunks::<16>();
     let mut sums = [0.0; 16];
     for (one, other) in ones.iter().zip(others) {
         sums = std::array::from_fn(|lane| sums[lane] + one[lane] * other[lane]);

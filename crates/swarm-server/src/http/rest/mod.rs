@@ -126,7 +126,8 @@ async fn start_run(State(manager): Shared, Body(NewRun { brain, task }): Body<Ne
 ))]
 async fn show_run(State(manager): Shared, Path(id): Path<String>) -> Answer<RunInFull> {
     let run = manager.find(&id).await?;
-    let (waiting, can_resume) = (manager.waiting(&run).await?, manager.can_resume(&run).await?);
+    let waiting = manager.waiting(&run).await?;
+    let can_resume = manager.can_resume(&run).await?;
     let read = move |history: &swarm_brain::History| {
         history.outcome(&run).map(|outcome| Json(RunInFull::new(run, outcome, waiting, can_resume)))
     };

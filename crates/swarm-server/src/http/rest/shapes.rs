@@ -27,7 +27,8 @@ pub(super) struct Brain {
 
 impl From<Served> for Brain {
     fn from(Served { name, brain, mistakes, .. }: Served) -> Self {
-        let (name, error) = (name.to_string(), mistakes.as_deref().map(Into::into));
+        let name = name.to_string();
+        let error = mistakes.as_deref().map(Into::into);
         Self { name, description: brain.description().into(), plan: brain.plan().into(), error }
     }
 }
@@ -136,10 +137,8 @@ struct Seconds {
 impl Summary {
     fn new(PastRun { id, brain, task, started, status, error, usage, seconds, .. }: PastRun) -> Self {
         let swarm_brain::Usage { calls, prompt_tokens, completion_tokens, cost, .. } = usage;
-        let (started, usage) = (
-            humantime::format_rfc3339_seconds(started).to_string(),
-            Usage { calls, prompt_tokens, completion_tokens, cost },
-        );
+        let started = humantime::format_rfc3339_seconds(started).to_string();
+        let usage = Usage { calls, prompt_tokens, completion_tokens, cost };
         Self {
             run: id,
             brain,
@@ -208,9 +207,10 @@ pub(super) fn fingerprint(question: &Question) -> String {
 
 impl Checkpoint {
     pub fn new(run: &PastRun, question: Question, can_resume: bool) -> Self {
-        let (seen, Question { id, path, layer, message, result, can_retry, can_edit, .. }) =
-            (fingerprint(&question), question);
-        let (run, brain) = (run.id.clone(), run.brain.clone());
+        let seen = fingerprint(&question);
+        let Question { id, path, layer, message, result, can_retry, can_edit, .. } = question;
+        let brain = run.brain.clone();
+let run = run.id.clone();
         Self { run, brain, id, path, layer, message, result, can_retry, can_edit, can_resume, seen }
     }
 }
