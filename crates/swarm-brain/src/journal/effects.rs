@@ -77,7 +77,7 @@ impl Journal {
             return Ok(Spending::default());
         }
         let run = self.number;
-let totals = format!("SELECT {SPENDING} FROM effects WHERE run = ? AND row = ?");
+        let totals = format!("SELECT {SPENDING} FROM effects WHERE run = ? AND row = ?");
         self.store.commit(move |db| db.prepare_cached(&totals)?.query_row(params![run, row], spending)).await
     }
 

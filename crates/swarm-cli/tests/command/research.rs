@@ -185,7 +185,7 @@ fn a_task_stays_text_within_an_address() {
 #[test]
 fn a_search_reads_the_top_pages_that_it_can_reach() {
     let other = site();
-let site = site();
+    let site = site();
     let links = [
         site.url() + "/gone",
         other.url() + "/page",

@@ -210,7 +210,7 @@ impl Checkpoint {
         let seen = fingerprint(&question);
         let Question { id, path, layer, message, result, can_retry, can_edit, .. } = question;
         let brain = run.brain.clone();
-let run = run.id.clone();
+        let run = run.id.clone();
         Self { run, brain, id, path, layer, message, result, can_retry, can_edit, can_resume, seen }
     }
 }
