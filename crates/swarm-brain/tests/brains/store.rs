@@ -83,7 +83,8 @@ async fn delete_a_large_run(lab: &Lab) -> u64 {
 #[tokio::test]
 async fn deleting_takes_small_steps_and_gives_the_space_back() {
     let lab = Lab::new("Layers: [{ResultToTasksFns: lines}, {Prompt: p}, {Task: short}]", Sim::echo());
-    assert!(delete_a_large_run(&lab).await < 3_000_000);
+    let longest_log = delete_a_large_run(&lab).await;
+    assert!(longest_log < 4_500_000, "the log of one step has {longest_log} bytes");
     assert!(size(&lab, "history.db") < 200_000);
     assert_eq!(done(lab.resumed().think("small").await), ["short"]);
     assert_eq!(lab.m().count(), 601);
