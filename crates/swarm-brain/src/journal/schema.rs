@@ -81,41 +81,60 @@ CREATE INDEX unused_contents ON contents (id) WHERE uses = 0;
 -- A reference to a long task as a JSON string. `task` then has only its start.
 ALTER TABLE runs ADD COLUMN long_task TEXT;
 
--- An insert into this view changes the count of what a column refers to, if it is a reference.
+-- An insert into this view changes the count of what a column refers to, if it is a reference. Each insert has one
+-- row, since SQLite would first copy several into a temporary table.
 CREATE VIEW use_counter (value, change) AS SELECT NULL, NULL WHERE 0;
 CREATE TRIGGER use_counted INSTEAD OF INSERT ON use_counter WHEN new.value GLOB '@*' BEGIN
     UPDATE contents SET uses = uses + new.change WHERE id = CAST(substr(new.value, 2) AS INTEGER);
 END;
 
 CREATE TRIGGER effect_added AFTER INSERT ON effects WHEN new.request GLOB '@*' OR new.outcome GLOB '@*' BEGIN
-    INSERT INTO use_counter VALUES (new.request, 1), (new.outcome, 1);
+    INSERT INTO use_counter VALUES (new.request, 1);
+    INSERT INTO use_counter VALUES (new.outcome, 1);
 END;
 CREATE TRIGGER effect_changed AFTER UPDATE OF request, outcome ON effects BEGIN
-    INSERT INTO use_counter VALUES (new.request, 1), (new.outcome, 1), (old.request, -1), (old.outcome, -1);
+    INSERT INTO use_counter VALUES (new.request, 1);
+    INSERT INTO use_counter VALUES (new.outcome, 1);
+    INSERT INTO use_counter VALUES (old.request, -1);
+    INSERT INTO use_counter VALUES (old.outcome, -1);
 END;
 CREATE TRIGGER effect_deleted AFTER DELETE ON effects WHEN old.request GLOB '@*' OR old.outcome GLOB '@*' BEGIN
-    INSERT INTO use_counter VALUES (old.request, -1), (old.outcome, -1);
+    INSERT INTO use_counter VALUES (old.request, -1);
+    INSERT INTO use_counter VALUES (old.outcome, -1);
 END;
 
 CREATE TRIGGER signal_added AFTER INSERT ON signals WHEN new.record GLOB '@*' BEGIN
     INSERT INTO use_counter VALUES (new.record, 1);
 END;
 CREATE TRIGGER signal_changed AFTER UPDATE OF record ON signals BEGIN
-    INSERT INTO use_counter VALUES (new.record, 1), (old.record, -1);
+    INSERT INTO use_counter VALUES (new.record, 1);
+    INSERT INTO use_counter VALUES (old.record, -1);
 END;
 CREATE TRIGGER signal_deleted AFTER DELETE ON signals WHEN old.record GLOB '@*' BEGIN
     INSERT INTO use_counter VALUES (old.record, -1);
 END;
 
 CREATE TRIGGER run_added AFTER INSERT ON runs BEGIN
-    INSERT INTO use_counter VALUES (new.long_task, 1), (new.recipe, 1), (new.plan, 1), (new.results, 1);
+    INSERT INTO use_counter VALUES (new.long_task, 1);
+    INSERT INTO use_counter VALUES (new.recipe, 1);
+    INSERT INTO use_counter VALUES (new.plan, 1);
+    INSERT INTO use_counter VALUES (new.results, 1);
 END;
 CREATE TRIGGER run_changed AFTER UPDATE OF long_task, recipe, plan, results ON runs BEGIN
-    INSERT INTO use_counter VALUES (new.long_task, 1), (new.recipe, 1), (new.plan, 1), (new.results, 1),
-        (old.long_task, -1), (old.recipe, -1), (old.plan, -1), (old.results, -1);
+    INSERT INTO use_counter VALUES (new.long_task, 1);
+    INSERT INTO use_counter VALUES (new.recipe, 1);
+    INSERT INTO use_counter VALUES (new.plan, 1);
+    INSERT INTO use_counter VALUES (new.results, 1);
+    INSERT INTO use_counter VALUES (old.long_task, -1);
+    INSERT INTO use_counter VALUES (old.recipe, -1);
+    INSERT INTO use_counter VALUES (old.plan, -1);
+    INSERT INTO use_counter VALUES (old.results, -1);
 END;
 CREATE TRIGGER run_deleted AFTER DELETE ON runs BEGIN
-    INSERT INTO use_counter VALUES (old.long_task, -1), (old.recipe, -1), (old.plan, -1), (old.results, -1);
+    INSERT INTO use_counter VALUES (old.long_task, -1);
+    INSERT INTO use_counter VALUES (old.recipe, -1);
+    INSERT INTO use_counter VALUES (old.plan, -1);
+    INSERT INTO use_counter VALUES (old.results, -1);
 END;
 ";
 
