@@ -17,6 +17,7 @@ impl Journal {
     /// Starts a pass over the run. Gives what the earlier passes spent, and their running time.
     pub(crate) async fn begin(&mut self, files_hash: i64, plan: String) -> Result<(Spending, f64), HistoryError> {
         let run = self.number;
+        let is_resumed = self.resumed;
         let begun = self.store.commit(move |db| {
             // Each pass builds the whole tree again.
             db.prepare_cached("DELETE FROM signals WHERE run = ?")?.execute([run])?;
@@ -25,7 +26,9 @@ impl Journal {
             let plan = contents::store(db, &plan)?;
             let (edit_count, seconds): (i64, f64) =
                 db.prepare_cached(update)?.query_row(params![run, files_hash, plan], |row| row.try_into())?;
-            questions::carry_over(db, Pass { run, edit_count })?;
+            if is_resumed {
+                questions::carry_over(db, Pass { run, edit_count })?;
+            }
             let totals = format!("SELECT {SPENDING}, coalesce(max(elapsed), 0) FROM effects WHERE run = ?");
             db.prepare_cached(&totals)?
                 .query_row([run], |row| Ok((edit_count, spending(row)?, seconds.max(row.get(5)?))))

@@ -90,13 +90,8 @@ impl Journal {
     }
 }
 
-/// At the start of a pass. After an edit the brain may ask other questions, so the open ones go at once.
+/// At the start of a later pass. After an edit the brain may ask other questions, so the open ones go at once.
 pub(super) fn carry_over(db: &Connection, pass: Pass) -> rusqlite::Result<()> {
-    // Most runs have none, and a statement that writes is slow to prepare, since its triggers are compiled with it.
-    let any_open = "SELECT 1 FROM effects INDEXED BY open_questions WHERE run = ? AND outcome IS NULL";
-    if !db.prepare_cached(any_open)?.exists([pass.run])? {
-        return Ok(());
-    }
     let delete = "DELETE FROM effects INDEXED BY open_questions WHERE run = ? AND outcome IS NULL AND epoch < ?";
     db.prepare_cached(delete)?.execute([pass.run, pass.edit_count])?;
     let update = "UPDATE effects INDEXED BY open_questions SET standing = 1 WHERE run = ? AND outcome IS NULL";
