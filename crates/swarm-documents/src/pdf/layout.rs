@@ -1,0 +1,104 @@
+//! Writes the lines of a page as headings, paragraphs, lists and tables.
+
+use std::collections::BTreeMap;
+
+use super::fragments::fragments;
+use super::marks::Marks;
+use super::reading_order::{Line, flows};
+use super::spelling::is_right_to_left;
+use super::tables::table_at;
+use crate::markdown::{Cell, Markdown};
+
+const BULLETS: [char; 8] = ['•', '●', '◦', '○', '▪', '■', '‣', '⁃'];
+/// How many times the size of the body's letters those of each level of heading are, at least.
+const HEADING_SIZES: [f64; 3] = [1.7, 1.35, 1.15];
+const LONGEST_HEADING: usize = 120;
+/// In sizes of the font. A line that is further below the last starts a paragraph.
+const WIDEST_LINE_STEP: f64 = 1.65;
+
+pub(super) fn to_markdown(mut marks: Marks) -> String {
+    marks.rules_down.sort_by(|one, other| one.position.total_cmp(&other.position));
+    let mut flows = flows(fragments(std::mem::take(&mut marks.glyphs), &marks.rules_down), &marks);
+    flows.iter_mut().flatten().for_each(join_list_marker);
+    let body_size = commonest_size(flows.iter().flatten());
+    let mut markdown = Markdown::default();
+    for lines in &flows {
+        write_flow(lines, body_size, &marks, &mut markdown);
+    }
+    markdown.finish()
+}
+
+fn commonest_size<'a>(lines: impl Iterator<Item = &'a Line>) -> f64 {
+    let mut letters_by_tenths = BTreeMap::<u64, usize>::new();
+    for line in lines {
+        let letters: usize = line.cells.iter().map(|cell| cell.text.len()).sum();
+        *letters_by_tenths.entry((line.size * 10.0).round() as u64).or_default() += letters;
+    }
+    letters_by_tenths.into_iter().max_by_key(|(_, letters)| *letters).map_or(0.0, |(tenths, _)| tenths as f64 / 10.0)
+}
+
+/// A bullet or a number that stands apart from its text makes no table.
+fn join_list_marker(line: &mut Line) {
+    let [marker, _] = &line.cells[..] else { return };
+    let label = marker.text.trim_start_matches('(').strip_suffix(['.', ')']);
+    let is_number =
+        label.is_some_and(|label| label.len() <= 2 && label.chars().all(|letter| letter.is_ascii_alphanumeric()));
+    if is_number || marker.text.trim_matches(BULLETS).is_empty() || ["-", "–", "*"].contains(&&*marker.text) {
+        let marker = line.cells.remove(0);
+        line.cells[0].text.insert_str(0, &format!("{} ", marker.text));
+        line.cells[0].left = marker.left;
+    }
+}
+
+fn write_flow(mut lines: &[Line], body_size: f64, marks: &Marks, markdown: &mut Markdown) {
+    let mut paragraph: Vec<&Line> = Vec::new();
+    while let Some((line, later)) = lines.split_first() {
+        if let Some(mut table) = table_at(lines, marks) {
+            write_paragraph(&std::mem::take(&mut paragraph), body_size, markdown);
+            if runs_leftwards(&table.rows.concat().concat()) {
+                table.rows.iter_mut().for_each(|row| row.reverse());
+            }
+            markdown.table(table.rows.into_iter().map(|row| row.into_iter().map(Cell::plain).collect()).collect());
+            lines = &lines[table.lines..];
+            continue;
+        }
+        if paragraph.last().is_some_and(|above| starts_a_paragraph(above, line)) {
+            write_paragraph(&std::mem::take(&mut paragraph), body_size, markdown);
+        }
+        paragraph.push(line);
+        lines = later;
+    }
+    write_paragraph(&paragraph, body_size, markdown);
+}
+
+fn starts_a_paragraph(above: &Line, line: &Line) -> bool {
+    let changes_size = above.size.max(line.size) > 1.12 * above.size.min(line.size);
+    changes_size
+        || line.baseline - above.baseline > WIDEST_LINE_STEP * line.size
+        || line.cells[0].text.starts_with(BULLETS)
+}
+
+fn write_paragraph(lines: &[&Line], body_size: f64, markdown: &mut Markdown) {
+    let Some(first) = lines.first() else { return };
+    let text = lines.iter().map(|line| text_of(line)).collect::<Vec<_>>().join("\n");
+    let level = HEADING_SIZES.iter().position(|least| first.size >= least * body_size);
+    let could_be_a_heading = text.chars().count() <= LONGEST_HEADING && text.contains(char::is_alphabetic);
+    match (text.strip_prefix(BULLETS), level.filter(|_| could_be_a_heading)) {
+        (Some(item), _) => markdown.list_item(0, "-", item),
+        (None, Some(level)) => markdown.heading(level + 1, &text),
+        (None, None) => markdown.paragraph(&text),
+    }
+}
+
+fn text_of(line: &Line) -> String {
+    let mut texts: Vec<&str> = line.cells.iter().map(|cell| cell.text.as_str()).collect();
+    if runs_leftwards(&texts.concat()) {
+        texts.reverse();
+    }
+    texts.join(" ")
+}
+
+fn runs_leftwards(text: &str) -> bool {
+    let letters = text.chars().filter(|letter| letter.is_alphabetic());
+    !text.is_ascii() && letters.map(|letter| if is_right_to_left(letter) { 1 } else { -1 }).sum::<i64>() > 0
+}
