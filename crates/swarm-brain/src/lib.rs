@@ -34,13 +34,14 @@ mod script;
 mod signal_path;
 mod stable;
 mod table;
+mod template;
 mod text;
 mod threads;
 mod world;
 
 pub use swarm_models::{
-    BoxFuture, Fault, FaultKind, Finish, Form, Listener, Message, Model, Progress, Reply, Request, Role, Settings,
-    Think, Tool, ToolCall, Vectors,
+    BoxFuture, Fault, FaultKind, Finish, Form, Listener, Message, Model, Picture, Progress, Reply, Request, Role,
+    Settings, TextKind, Think, Tool, ToolCall, Vectors,
 };
 
 pub use self::brain::{Brain, BrainSource, Touch};
@@ -59,7 +60,7 @@ pub use self::runs::{
     Allowed, BatchSpec, Choices, EvaluationSpec, PreparedRun, Resumption, RunSpec, SetupError, Work, WorkersSpec,
 };
 pub use self::table::{Table, TableRow};
-pub use self::world::Learned;
+pub use self::world::{Attachment, Learned};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/library.md")]

@@ -57,7 +57,7 @@ pub(crate) fn walk(folder: &Path, depth: usize, skip: impl Fn(&Path) -> bool) ->
         };
         link = link.filter(|depth| *depth < entry.depth()).or(entry.path_is_symlink().then_some(entry.depth()));
         let skipped = if link.is_some() { skip(&real(entry.path())) } else { skip(entry.path()) };
-        let wanted = !skipped && !entry.file_name().as_encoded_bytes().starts_with(b".");
+        let wanted = !skipped && !is_hidden(entry.file_name().as_encoded_bytes());
         if entry.file_type().is_dir() && !wanted {
             entries.skip_current_dir();
         } else if entry.file_type().is_file() && wanted {
@@ -65,4 +65,14 @@ pub(crate) fn walk(folder: &Path, depth: usize, skip: impl Fn(&Path) -> bool) ->
         }
     }
     (files, trouble)
+}
+
+/// Windows hides the lock that Office keeps beside an open file, and Explorer's own files.
+fn is_hidden(name: &[u8]) -> bool {
+    name.starts_with(b".") || name.starts_with(b"~$") || name == b"Thumbs.db" || name == b"desktop.ini"
+}
+
+/// In lower case.
+pub(crate) fn ending_of(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }

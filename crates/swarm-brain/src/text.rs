@@ -10,6 +10,9 @@ use text_splitter::{ChunkConfig, TextSplitter};
 /// Tasks and results are shared by many signals, and never changed.
 pub(crate) type Text = Arc<str>;
 
+/// That of `Limits.FileSize`.
+pub(crate) const DEFAULT_FILE_SIZE: usize = 32 << 20;
+
 /// Opens a text file as UTF-8, heeding a byte order mark.
 pub(crate) fn open(path: &Path) -> io::Result<impl Read + use<>> {
     crate::home::open_to_read(path).map(as_utf8)

@@ -9,3 +9,19 @@ pub(crate) async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Sen
         Err(_) => std::future::pending().await,
     }
 }
+
+/// How many pieces of such work can go on at once.
+pub(crate) fn cores() -> usize {
+    static CORES: std::sync::LazyLock<usize> =
+        std::sync::LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    *CORES
+}
+
+/// As [`off_thread`], for work that takes so much memory that it must wait for one of the `turns`.
+pub(crate) async fn off_thread_in_turn<T: Send + 'static>(
+    turns: &tokio::sync::Semaphore,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> T {
+    let _turn = turns.acquire().await;
+    off_thread(work).await
+}

@@ -28,12 +28,12 @@ pub enum Command {
     Run {
         #[command(flatten)]
         brain: BrainArgs,
-        /// The task; read from standard input if not given
+        /// The task; read from standard input if there is neither a task nor a file
         #[arg(allow_negative_numbers = true)]
         task: Option<String>,
-        /// Take the task from this text, HTML or PDF file
-        #[arg(long, short, value_name = "FILE", conflicts_with = "task")]
-        file: Option<PathBuf>,
+        /// A document or a picture that goes with the task, or is the task; it may be repeated
+        #[arg(long, short, value_name = "FILE")]
+        file: Vec<PathBuf>,
         #[command(flatten)]
         view: View,
         #[command(flatten)]
@@ -52,17 +52,8 @@ pub enum Command {
     Batch {
         #[command(flatten)]
         brain: BrainArgs,
-        /// CSV, TSV, JSON Lines, JSON, a text file with a task on each line, or a folder of documents
-        file: PathBuf,
-        /// The column that holds the tasks [default: task, or the only one]
-        #[arg(long, value_name = "COLUMN")]
-        task: Option<String>,
-        /// Write to this .csv, .tsv or .jsonl file [default: JSON Lines on standard output]
-        #[arg(long, short, value_name = "FILE")]
-        output: Option<PathBuf>,
-        /// Hand the rows to the workers behind this Temporal server; they go on if this command ends
-        #[arg(long, value_name = "ADDR", conflicts_with_all = ["cache", "no_history", "model", "read", "write", "net"])]
-        temporal: Option<String>,
+        #[command(flatten)]
+        batch: BatchArgs,
         #[command(flatten)]
         store: Store,
     },
@@ -200,6 +191,34 @@ pub enum Models {
 }
 
 #[derive(Args)]
+pub struct BatchArgs {
+    /// CSV, TSV, a workbook, JSON Lines, JSON, a text file with a task on each line, or a folder of files
+    pub file: PathBuf,
+    /// The workbook's sheet [default: the first that is visible and has rows]
+    #[arg(long, value_name = "NAME")]
+    pub sheet: Option<String>,
+    /// The column that holds the tasks, or a template such as "%%title%%: %%body%%" [default: task, or the only one]
+    #[arg(long, value_name = "COLUMN")]
+    pub task: Option<String>,
+    /// Write to this .csv, .tsv, .xlsx or .jsonl file [default: JSON Lines on standard output]
+    #[arg(long, short, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Hand the rows to the workers behind this Temporal server; they go on if this command ends
+    #[arg(long, value_name = "ADDR", conflicts_with_all = ["cache", "no_history", "model", "read", "write", "net"])]
+    pub temporal: Option<String>,
+}
+
+#[derive(Args, Clone, Default, PartialEq)]
+pub struct Reading {
+    /// Read pictures and scanned pages as text, with tesseract, tesseract:LANGUAGE or a vision model; or none
+    #[arg(long, value_name = "ENGINE")]
+    pub ocr: Option<String>,
+    /// The encoding of text files that have no byte order mark, as in windows-1252 [default: UTF-8]
+    #[arg(long, value_name = "LABEL")]
+    pub encoding: Option<String>,
+}
+
+#[derive(Args)]
 pub struct BrainArgs {
     /// A folder, a YAML file, or the name of a built-in brain (`swarm new --help` lists them)
     pub brain: PathBuf,
@@ -233,6 +252,8 @@ pub struct Choices {
     pub limit: Vec<(String, String)>,
     #[command(flatten)]
     pub allow: Allowed,
+    #[command(flatten)]
+    pub reading: Reading,
 }
 
 impl From<Choices> for swarm_brain::Choices {
@@ -245,6 +266,8 @@ impl From<Choices> for swarm_brain::Choices {
         choices.allow.read = flags.allow.read;
         choices.allow.write = flags.allow.write;
         choices.allow.net = flags.allow.net;
+        choices.ocr = flags.reading.ocr;
+        choices.encoding = flags.reading.encoding;
         choices
     }
 }
@@ -337,8 +360,11 @@ pub struct Store {
 
 #[derive(Args)]
 pub struct EvalArgs {
-    /// CSV, TSV, JSON Lines or JSON
+    /// CSV, TSV, a workbook, JSON Lines or JSON
     pub file: PathBuf,
+    /// The workbook's sheet [default: the first that is visible and has rows]
+    #[arg(long, value_name = "NAME")]
+    pub sheet: Option<String>,
     /// The column that holds the tasks, or a template such as '%%title%%: %%body%%' [default: task, or the only other one]
     #[arg(long, value_name = "COLUMN")]
     pub task: Option<String>,
@@ -363,7 +389,7 @@ pub struct EvalArgs {
     /// Another number gives another sample
     #[arg(long, value_name = "N", default_value = "0")]
     pub seed: u64,
-    /// Write each contender's result for each row to this .csv, .tsv or .jsonl file
+    /// Write each contender's result for each row to this .csv, .tsv, .xlsx or .jsonl file
     #[arg(long, short, value_name = "FILE")]
     pub output: Option<PathBuf>,
     /// Write a page with a plot and the rows on which the contenders differ
@@ -378,6 +404,7 @@ impl From<EvalArgs> for EvaluationSpec {
     fn from(flags: EvalArgs) -> Self {
         let mut spec = Self::default();
         spec.file = flags.file;
+        spec.sheet = flags.sheet;
         spec.task = flags.task;
         spec.expect = flags.expect;
         spec.scorer = flags.scorer;
@@ -424,6 +451,8 @@ pub struct Resume {
     pub limit: Vec<(String, String)>,
     #[command(flatten)]
     pub allow: Allowed,
+    #[command(flatten)]
+    pub reading: Reading,
 }
 
 #[derive(Args)]

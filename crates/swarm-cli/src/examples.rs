@@ -46,10 +46,10 @@ impl Example {
         yaml.and_then(|yaml| yaml.lines().find_map(|line| line.strip_prefix("Description: "))).unwrap_or_default()
     }
 
-    /// Each file's path within the brain, and its text.
-    pub fn files(self) -> Vec<(&'static Path, &'static str)> {
+    /// Each file's path within the brain, and its bytes.
+    pub fn files(self) -> Vec<(&'static Path, &'static [u8])> {
         let files = self.0.files().chain(self.0.dirs().flat_map(Dir::files));
-        files.filter_map(|file| Some((file.path().strip_prefix(self.0.path()).ok()?, file.contents_utf8()?))).collect()
+        files.filter_map(|file| Some((file.path().strip_prefix(self.0.path()).ok()?, file.contents()))).collect()
     }
 
     /// One with samples, which it reads while it runs, is unpacked into `state`. The others stay in memory.
@@ -57,7 +57,9 @@ impl Example {
         let files = self.files();
         if files.iter().all(|(path, _)| path.extension().is_some_and(|ending| ending == "yaml" || ending == "lua")) {
             let unwritten = BrainSource::at(state.join("examples").join(self.name()));
-            return Ok(files.iter().fold(unwritten, |source, (path, text)| source.file(path, *text)));
+            return Ok(files
+                .iter()
+                .fold(unwritten, |source, (path, bytes)| source.file(path, String::from_utf8_lossy(bytes))));
         }
         let mut version = DefaultHasher::new();
         files.hash(&mut version);
@@ -67,7 +69,7 @@ impl Example {
         std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
         folders.recursive(true).create(state.join("examples"))?;
         let scratch = tempfile::tempdir_in(state)?;
-        files.iter().try_for_each(|(path, text)| write(&scratch.path().join(path), text))?;
+        files.iter().try_for_each(|(path, bytes)| write(&scratch.path().join(path), bytes))?;
         // It fails if the folder is there already, whole.
         std::fs::rename(scratch.path(), &kept).or_else(|error| if kept.is_dir() { Ok(()) } else { Err(error) })?;
         Ok(BrainSource::at(kept))
@@ -75,7 +77,7 @@ impl Example {
 }
 
 /// Writes a file, and makes the folders above it.
-pub fn write(path: &Path, text: &str) -> io::Result<()> {
+pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> io::Result<()> {
     path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-    std::fs::write(path, text)
+    std::fs::write(path, bytes)
 }

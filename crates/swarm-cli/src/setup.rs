@@ -24,7 +24,10 @@ pub fn prepare(spec: RunSpec, store: Store) -> Result<PreparedRun, Refusal> {
     if spec.workers.is_some() {
         temporal::require()?;
     }
-    let prepared = spec.prepare(&loader())?;
+    fit_for(spec.prepare(&loader())?, store)
+}
+
+pub fn fit_for(prepared: PreparedRun, store: Store) -> Result<PreparedRun, Refusal> {
     if store.no_history && prepared.may_wait() {
         let message = "this brain has a checkpoint, and a run can wait at one only in the history";
         return Err(Refusal::usage(message, "leave out `--no-history`"));

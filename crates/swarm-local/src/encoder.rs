@@ -18,6 +18,25 @@ pub(crate) const OPTIONAL_FILES: [&str; 2] = ["sentence_bert_config.json", "1_Po
 /// The tokens that go through the network together, which keeps their values in the processor's cache.
 const TOKENS_AT_ONCE: usize = 1024;
 
+/// Whether a text's vector is its first token's, and not the mean of all. Older files have a flag for each way.
+fn takes_first_token(pooling: &Value) -> Result<bool, Fault> {
+    let named = &pooling["pooling_mode"];
+    let mut ways: Vec<&str> = named.as_array().into_iter().flatten().chain([named]).filter_map(Value::as_str).collect();
+    if ways.is_empty() {
+        let flags = pooling.as_object().into_iter().flatten().filter(|(_, is_set)| *is_set == true);
+        ways.extend(flags.filter_map(|(name, _)| name.strip_prefix("pooling_mode_")));
+    }
+    match ways[..] {
+        ["cls" | "cls_token"] => Ok(true),
+        // Vectors are normalised, so dividing by the root of the length comes to the same.
+        [] | ["mean" | "mean_tokens" | "mean_sqrt_len_tokens"] => Ok(false),
+        _ => Err(unusable(
+            format!("the embedded engine cannot pool a text's tokens by `{}`", ways.join("` and `")),
+            "serve the model with Ollama instead",
+        )),
+    }
+}
+
 #[derive(Deserialize)]
 struct Shape {
     hidden_size: usize,
@@ -109,7 +128,7 @@ impl Encoder {
             ],
             norm: norm("embeddings.LayerNorm")?,
             blocks: (0..shape.num_hidden_layers).map(block).collect::<Result<_, Fault>>()?,
-            takes_first: pooling["pooling_mode_cls_token"] == true,
+            takes_first: takes_first_token(&pooling)?,
             tokenizer,
             shape,
         })

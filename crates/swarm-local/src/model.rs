@@ -4,7 +4,10 @@ use std::sync::mpsc::Sender;
 use std::sync::{Arc, OnceLock};
 
 use serde::Deserialize;
-use swarm_models::{BoxFuture, Fault, FaultKind, Finish, Form, Listener, Model, Progress, Reply, Request, Vectors};
+use swarm_models::{
+    BoxFuture, Fault, FaultKind, Finish, Form, Listener, Model, Progress, Reply, Request, TextKind, Vectors,
+    with_prefixes,
+};
 use tokio::sync::{Mutex, OnceCell, mpsc};
 
 use crate::batcher::{self, Generation, Output};
@@ -175,13 +178,17 @@ impl Model for LocalModel {
     }
 
     fn embed<'a>(&'a self, texts: &'a [String]) -> BoxFuture<'a, Result<Vectors, Fault>> {
-        Box::pin(async {
+        self.embed_as(texts, TextKind::Task)
+    }
+
+    fn embed_as<'a>(&'a self, texts: &'a [String], kind: TextKind) -> BoxFuture<'a, Result<Vectors, Fault>> {
+        Box::pin(async move {
             let Loaded::Encoder(encoder) = self.loaded(&Listener::new(&|_| (), 0)).await? else {
                 return Err(Fault::new(FaultKind::Rejected, format!("`{}` makes no embeddings", self.name))
                     .hint("use `Embed: local`"));
             };
             let encoder = encoder.clone().lock_owned().await;
-            let texts = texts.to_vec();
+            let texts = with_prefixes(&self.name, texts, kind).into_owned();
             off_thread(move || encoder.embed(&texts)).await
         })
     }

@@ -117,6 +117,26 @@ async fn embeddings_match_those_of_sentence_transformers() {
 }
 
 #[tokio::test]
+async fn the_pooling_that_a_model_names_is_used_or_refused() {
+    let name = "sentence-transformers/all-MiniLM-L6-v2";
+    let fetched = store().open(name, false, &Listener::new(&|_| (), 0)).await.unwrap().place;
+    let embed = async |pooling: &str| {
+        let folder = tempfile::tempdir().unwrap();
+        for file in ["config.json", "tokenizer.json", "model.safetensors"] {
+            std::fs::copy(fetched.join(file), folder.path().join(file)).unwrap();
+        }
+        std::fs::create_dir(folder.path().join("1_Pooling")).unwrap();
+        std::fs::write(folder.path().join("1_Pooling/config.json"), pooling).unwrap();
+        let model = crate::LocalModel::new(store(), folder.path().to_str().unwrap(), crate::Options::default());
+        model.embed(&["High water at noon.".into()]).await.map(|embedded| embedded.vectors)
+    };
+    let of_first_token = embed(r#"{"pooling_mode": "cls"}"#).await.unwrap();
+    assert_eq!(of_first_token, embed(r#"{"pooling_mode_cls_token": true}"#).await.unwrap());
+    assert_ne!(of_first_token, embed(r#"{"pooling_mode": "mean"}"#).await.unwrap());
+    assert!(embed(r#"{"pooling_mode_max_tokens": true}"#).await.unwrap_err().reason.contains("max_tokens"));
+}
+
+#[tokio::test]
 async fn each_family_matches_transformers_from_safetensors_and_from_gguf() {
     #[derive(Deserialize)]
     struct Family {

@@ -64,3 +64,7 @@ pub(crate) fn too_long(limit: usize) -> Fault {
     Fault::new(FaultKind::Rejected, format!("the reply is longer than `Limits.TextSize` ({limit} bytes)"))
         .hint("set the layer's `MaxTokens`, or raise the limit")
 }
+
+/// The next step for a request with a picture that its model cannot take.
+pub const HINT_FOR_A_BLIND_MODEL: &str =
+    "name a vision model, or set `OCR` to read pictures as text, or `Attachments: false` on the layer";

@@ -6,18 +6,22 @@
 //!
 //! Only the items that `swarm-brain` re-exports are a stable interface.
 
+mod embedding;
 mod fault;
 mod http;
 mod model;
+mod picture;
 mod pool;
 mod tool;
 
-pub use fault::{Fault, FaultKind};
+pub use embedding::{Embedding, TextKind, marks_stored_texts, with_prefixes};
+pub use fault::{Fault, FaultKind, HINT_FOR_A_BLIND_MODEL};
 pub use http::{Api, Endpoint, HostMemory, HttpModel, Secret, root_cause};
 pub use model::{
     BoxFuture, Finish, Form, Listener, Message, Model, Progress, Reply, Request, Role, Settings, Think, Vectors,
     form_instruction, is_bound_to_its_context, without_providers_parts,
 };
+pub use picture::{Picture, PictureFile};
 pub use pool::{
     Answer, Call, CallError, Caller, CallerId, Membership, Notice, Pool, Queue, Rank, Slot, Work, perform_alone,
 };

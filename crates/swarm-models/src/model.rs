@@ -6,7 +6,7 @@ use std::time::Duration;
 pub use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 
-use crate::{Fault, FaultKind, Tool, ToolCall};
+use crate::{Fault, FaultKind, Picture, TextKind, Tool, ToolCall};
 
 /// Something that continues a conversation.
 pub trait Model: Send + Sync {
@@ -16,6 +16,16 @@ pub trait Model: Send + Sync {
     /// Makes one try at a vector for each text. A model that has none refuses.
     fn embed<'a>(&'a self, _texts: &'a [String]) -> BoxFuture<'a, Result<Vectors, Fault>> {
         Box::pin(async { Err(Fault::new(FaultKind::Rejected, "this model makes no embeddings")) })
+    }
+
+    /// The same, for a model that embeds queries and passages differently. This is the one that a brain calls.
+    fn embed_as<'a>(&'a self, texts: &'a [String], _kind: TextKind) -> BoxFuture<'a, Result<Vectors, Fault>> {
+        self.embed(texts)
+    }
+
+    /// Whether it looks at a message's [`pictures`](Message::pictures). If not, a request that has any is refused.
+    fn takes_pictures(&self) -> bool {
+        false
     }
 
     /// Does slow set-up, such as a download, before a call's clock starts. It runs before each call.
@@ -103,6 +113,9 @@ pub struct Message {
     pub role: Role,
     /// What they say.
     pub content: Arc<str>,
+    /// What the user shows beside that.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pictures: Vec<Picture>,
     /// The calls that the model makes in this turn, or the one that a tool answers.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<ToolCall>,
@@ -156,7 +169,7 @@ pub fn is_bound_to_its_context(turn: &Message) -> bool {
 impl Message {
     /// A turn of plain text.
     pub fn new(role: Role, content: impl Into<Arc<str>>) -> Self {
-        Self { role, content: content.into(), calls: Vec::new(), verbatim: None }
+        Self { role, content: content.into(), pictures: Vec::new(), calls: Vec::new(), verbatim: None }
     }
 
     /// A tool's answer to a call.
@@ -250,6 +263,10 @@ impl Request {
     /// A request with no settings.
     pub fn new(messages: Vec<Message>) -> Self {
         Self { messages, ..Self::default() }
+    }
+
+    pub(crate) fn has_pictures(&self) -> bool {
+        self.messages.iter().any(|message| !message.pictures.is_empty())
     }
 }
 

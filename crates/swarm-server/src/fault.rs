@@ -43,6 +43,12 @@ impl Fault {
         Self::new(StatusCode::PAYLOAD_TOO_LARGE, message, "split it, or serve with `--limit textsize=SIZE`")
     }
 
+    pub fn of_sent_file(problem: &Problem) -> Self {
+        let is_too_large = matches!(problem.kind(), ProblemKind::Limit { .. });
+        let status = if is_too_large { StatusCode::PAYLOAD_TOO_LARGE } else { StatusCode::BAD_REQUEST };
+        Self::new(status, problem.to_string(), problem.hint().unwrap_or("send another file"))
+    }
+
     /// A run that has no answer. `onward` says how to go on with it.
     pub fn stopped(thought: &Thought, onward: &str) -> Self {
         let Some(problem) = thought.error.as_ref().filter(|_| thought.status != Status::Interrupted) else {

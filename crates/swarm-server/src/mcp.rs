@@ -15,7 +15,7 @@ use tokio::sync::watch;
 
 use crate::catalog::Served;
 use crate::fault::{Fault, excerpt};
-use crate::manager::{Audience, Listener, RunManager};
+use crate::manager::{Asked, Audience, Listener, RunManager};
 
 const LEAST_PAUSE: Duration = Duration::from_millis(100);
 /// Clients give up on a call that makes no progress, most of them after a minute.
@@ -90,7 +90,7 @@ impl Tools {
         });
         let started = self
             .0
-            .start(served, task.into(), Vec::new(), Audience { listener: Some(listener), is_streamed: false })
+            .start(served, Asked::only(task.into()), Audience { listener: Some(listener), is_streamed: false })
             .await?;
         let _stop_when_left = started.stop.clone().drop_guard();
         let attend = async {

@@ -67,7 +67,7 @@ function part(label, value) {
  */
 function call({ request, outcome }, sampled) {
   const reply = outcome?.reply;
-  /** @type {{role: string, content: string}[]} */
+  /** @type {{role: string, content: string, pictures?: unknown[]}[]} */
   const messages = request.messages ?? [];
   return {
     title: PURPOSES[request.purpose] ?? "Call",
@@ -80,7 +80,10 @@ function call({ request, outcome }, sampled) {
     ),
     failed: !reply,
     body: () => [
-      ...messages.map(({ role, content }) => part(ROLES[role] ?? role, content)),
+      ...messages.flatMap(({ role, content, pictures }) => [
+        part(ROLES[role] ?? role, content),
+        part("Pictures", pictures && `${pictures.length} sent with it`),
+      ]),
       part("Reasoning", reply?.reasoning),
       part("Reply", reply?.text),
       part("Tools asked for", reply?.calls),
@@ -129,7 +132,7 @@ function question({ request, outcome }) {
 function errand(title, { request, outcome }) {
   const { content, body, address: _digest, sample: _sample, ...asked } = request;
   const target = ["tool", "file", "files", "url", "search", "query", "to", "webhook"].find((name) => asked[name]);
-  /** @type {{source: string, text: string}[] | undefined} */
+  /** @type {{source: string, text: string, page?: number, sheet?: string}[] | undefined} */
   const pieces = outcome?.done?.pieces;
   return {
     title,
@@ -138,8 +141,17 @@ function errand(title, { request, outcome }) {
     body: () => [
       part("Request", asked),
       part("Content", content ?? body),
-      pieces ? paged(pieces, (piece) => field(piece.source, prose(piece.text))) : part("Answer", outcome?.done),
+      pieces ? paged(pieces, (piece) => field(citation(piece), prose(piece.text))) : part("Answer", outcome?.done),
       part("Fault", outcome?.fault?.error),
     ],
   };
+}
+
+/**
+ * @param {{source: string, page?: number, sheet?: string}} piece
+ * @returns {string}
+ */
+function citation({ source, page, sheet }) {
+  if (page) return `${source}, page ${page}`;
+  return sheet ? `${source}, sheet ${sheet}` : source;
 }

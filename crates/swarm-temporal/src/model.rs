@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use swarm_brain::remote::{Delivery, Order, Wanted};
-use swarm_brain::{BoxFuture, Fault, FaultKind, Listener, Model, Progress, Reply, Request, Vectors};
+use swarm_brain::{BoxFuture, Fault, FaultKind, Listener, Model, Progress, Reply, Request, TextKind, Vectors};
 use temporalio_client::errors::{ActivityResultError, StartActivityError};
 use temporalio_client::{ActivityIdReusePolicy, ActivityStartOptions, Client};
 use tokio_util::task::TaskTracker;
@@ -47,7 +47,7 @@ struct Distant(Lookout);
 impl Model for Distant {
     fn call<'a>(&'a self, request: &'a Request, listener: &'a Listener<'a>) -> BoxFuture<'a, Result<Reply, Fault>> {
         Box::pin(async {
-            match self.order(Wanted::Reply(request.clone()), listener).await? {
+            match self.order(Wanted::reply(request), None, listener).await? {
                 Delivery::Reply(reply) => Ok(reply),
                 other => Err(refusal(other)),
             }
@@ -55,11 +55,15 @@ impl Model for Distant {
     }
 
     fn embed<'a>(&'a self, texts: &'a [String]) -> BoxFuture<'a, Result<Vectors, Fault>> {
-        Box::pin(async {
+        self.embed_as(texts, TextKind::Task)
+    }
+
+    fn embed_as<'a>(&'a self, texts: &'a [String], kind: TextKind) -> BoxFuture<'a, Result<Vectors, Fault>> {
+        Box::pin(async move {
             let mut all = Vectors::default();
             let listener = Listener::new(&|_| {}, usize::MAX);
             for texts in texts.chunks(TEXTS_A_CALL) {
-                match self.order(Wanted::Vectors(texts.into()), &listener).await? {
+                match self.order(Wanted::Vectors(texts.into()), Some(kind), &listener).await? {
                     Delivery::Vectors(some) => {
                         all.vectors.extend(some.vectors);
                         all.tokens += some.tokens;
@@ -75,6 +79,10 @@ impl Model for Distant {
         SLOTS
     }
 
+    fn takes_pictures(&self) -> bool {
+        true
+    }
+
     fn has_queue(&self) -> bool {
         true
     }
@@ -86,8 +94,8 @@ fn refusal(delivery: Delivery) -> Fault {
 
 impl Distant {
     /// One try: Temporal itself repeats nothing.
-    async fn order(&self, wanted: Wanted, listener: &Listener<'_>) -> Result<Delivery, Fault> {
-        let order = Order::new(wanted, listener)?;
+    async fn order(&self, wanted: Wanted, kind: Option<TextKind>, listener: &Listener<'_>) -> Result<Delivery, Fault> {
+        let order = Order::new(wanted, kind, listener)?;
         let client = self.0.server.client().await?;
         let id = new_id("call");
         let mut open = Open { client, id: Some(&id) };

@@ -5,12 +5,13 @@ pub(crate) mod rows;
 use std::io;
 use std::sync::Arc;
 
+use crate::engine::inputs::{Intake, take_in};
 use crate::engine::run::{Start, think_row};
-use crate::engine::state::Session;
+use crate::engine::state::{Break, Session, Stepped};
 use crate::paths::real;
 use crate::text::{Text, same_name};
 use crate::threads::off_thread;
-use crate::{Brain, Problem, ProblemKind, Run, Table, TableRow, Thought};
+use crate::{Attachment, Brain, Problem, ProblemKind, Run, Table, TableRow, Thought};
 
 impl Run {
     /// Passes each row's task through the brain, and gives `sink` the rows in their order. A column that is named
@@ -25,10 +26,10 @@ impl Run {
             let table = shared.clone();
             async move {
                 let thought = match input_of(&session, &table, &row).await {
-                    Ok((input, columns)) => {
-                        think_row(Start { columns, turn: number as usize, ..Start::new(&session, number, input) }).await
+                    Ok((intake, columns)) => {
+                        think_row(Start { columns, turn: number as usize, ..Start::of(&session, number, intake) }).await
                     }
-                    Err(problem) => session.failed(problem),
+                    Err(why) => session.broken_off(why),
                 };
                 (row, thought)
             }
@@ -41,14 +42,19 @@ impl Run {
     }
 }
 
-/// A row's task, and the `Vars` that it fills.
+/// What a row starts from, and the `Vars` that it fills.
 pub(crate) async fn input_of(
-    session: &Session,
+    session: &Arc<Session>,
     table: &Table,
     row: &TableRow,
-) -> Result<(Text, Vec<(String, Text)>), Problem> {
-    let task = if table.is_folder() { read(session, table, row).await? } else { row.cells[table.task_index()].clone() };
-    Ok((task_of(row, &task)?, vars_in(row, table, session.brain()).map(|(_, var)| var).collect()))
+) -> Stepped<(Intake, Vec<(String, Text)>)> {
+    let intake = match table.is_folder() {
+        true => Box::pin(take_in_file(session, table, row)).await?,
+        false => {
+            Intake { task: task_of(row, &table.task_of(row))?, chat: session.options.chat.clone(), ..Intake::default() }
+        }
+    };
+    Ok((intake, vars_in(row, table, session.brain()).map(|(_, var)| var).collect()))
 }
 
 /// The brain's `Vars` that a row fills, each after the index of its column.
@@ -75,24 +81,26 @@ pub(crate) fn task_of(row: &TableRow, text: &str) -> Result<Text, Problem> {
     }
 }
 
-/// The text of the file that a folder's row stands for.
-async fn read(session: &Session, table: &Table, row: &TableRow) -> Result<String, Problem> {
-    let brain = session.brain().clone();
-    let guard = session.guard(&brain);
-    let table = table.clone();
-    let row = row.clone();
-    off_thread(move || {
-        let path = &row.cells[0];
+/// The text or the picture that a folder's row stands for.
+async fn take_in_file(session: &Arc<Session>, table: &Table, row: &TableRow) -> Stepped<Intake> {
+    let _turn = session.halt.run_until_cancelled(session.open_files.acquire()).await.ok_or(Break::Suspend)?;
+    let guard = session.guard(session.brain());
+    let path = row.cells[0].clone();
+    let attachment = off_thread(move || {
         if guard.is_private(&real(path.as_ref())) {
             let message = format!("{path} belongs to the brain or its state, and is no task");
             return Err(Problem::new(message, "move it out of the folder"));
         }
-        let text = brain.read_file(path)?;
-        if table.has_changed(&row) {
-            let message = format!("{path} has changed since the batch began");
-            return Err(Problem::of_kind(ProblemKind::MustStartAnew, message, "start a new batch"));
-        }
-        Ok(text)
-    })
-    .await
+        Attachment::at(path.as_ref(), guard.largest).map_err(|problem| problem.about(&path))
+    });
+    let attachment = attachment.await?;
+    if table.has_changed(row, &attachment.hash) {
+        let message = format!("{} has changed since the batch began", attachment.name);
+        return Err(Problem::of_kind(ProblemKind::MustStartAnew, message, "start a new batch").into());
+    }
+    let intake = take_in(session, row.number, "", &[attachment]).await?;
+    if intake.pictures.is_empty() {
+        task_of(row, &intake.task)?;
+    }
+    Ok(intake)
 }

@@ -13,10 +13,10 @@ use super::form::FormRule;
 use super::limits::Limits;
 use super::source::BrainSource;
 use super::steps::{Checkpoint, Command, Context, OnError, Publication, Reduce, Repeat, Research, Toolbox};
-use super::template::Template;
 use crate::models::PooledModel;
 use crate::report::{Place, SourceTexts};
 use crate::script::{Function, Scripts};
+use crate::template::Template;
 use crate::text::Text;
 use crate::world::World;
 use crate::{LoadError, Mistake};
@@ -113,6 +113,8 @@ pub(crate) struct Layer {
     pub change_task: Vec<Function>,
     pub research: Vec<Research>,
     pub context: Option<Context>,
+    /// Whether its models are shown the run's pictures, if the brain says so.
+    pub attachments: Option<bool>,
     pub change_prompt: Vec<Function>,
     pub neurons: Vec<Neuron>,
     pub settings: Settings,
@@ -132,6 +134,8 @@ pub(crate) struct Layer {
     pub in_order: bool,
     /// The later stages that call a model.
     pub calls_ahead: usize,
+    /// Whether it calls a model, and no earlier stage does.
+    pub is_first_to_call: bool,
 }
 
 /// A persona, a prompt and a model: it turns a task into a result.
@@ -190,6 +194,11 @@ impl ResolvedModel {
 impl Layer {
     pub fn calls(&self) -> bool {
         !self.neurons.is_empty()
+    }
+
+    /// Whether its models see the pictures that came with the input. Once OCR has read them, they must be asked for.
+    pub fn shows_pictures(&self, have_been_read: bool) -> bool {
+        self.attachments.unwrap_or(self.is_first_to_call && !have_been_read)
     }
 
     /// Whether its result is its task, as in a layer that only checks or publishes.

@@ -4,12 +4,15 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use swarm_documents::Options;
+
 use super::Backend;
 use super::definition::Brain;
 use super::source::BrainSource;
 use crate::report::Place;
-use crate::world::document;
-use crate::{Host, LoadError, Problem};
+use crate::table::Dialect;
+use crate::world::document::Opened;
+use crate::{Attachment, Host, LoadError, Problem};
 
 impl Brain {
     /// Its `Brain` key, or else the name of its folder or file.
@@ -27,12 +30,53 @@ impl Brain {
         self.0.limits.text_size
     }
 
-    /// The text of a text, HTML or PDF file, to give as a task. It blocks, and `Allow` has no say in it.
+    /// The bytes that a file may have: its `Limits.FileSize`.
+    pub fn largest_file(&self) -> usize {
+        self.0.limits.file_size
+    }
+
+    /// The text of a document, to give as a task. It blocks, and `Allow` has no say in it. It leaves out pages that are
+    /// scanned or damaged, which an [`attachment`](Self::attachment) reads or warns of.
     ///
     /// # Errors
     /// If the file has no text that can be read, or is larger than `Limits.FileSize`.
     pub fn read_file(&self, path: impl AsRef<Path>) -> Result<String, Problem> {
-        document::read(path.as_ref(), self.0.limits.file_size).map_err(|problem| problem.about(path.as_ref().display()))
+        let document = Opened::at(path.as_ref(), &self.reading_options()).and_then(Opened::without_ocr);
+        document.map(|document| document.text()).map_err(|problem| problem.about(path.as_ref().display()))
+    }
+
+    /// A picture or a document for [`Run::attach`](crate::Run::attach). It blocks, and `Allow` has no say in it.
+    ///
+    /// # Errors
+    /// If the file cannot be read, is larger than `Limits.FileSize`, or is all scans while the brain has no `OCR`.
+    pub fn attachment(&self, path: impl AsRef<Path>) -> Result<Attachment, Problem> {
+        let path = path.as_ref();
+        self.checked(Attachment::at(path, self.largest_file())).map_err(|problem| problem.about(path.display()))
+    }
+
+    /// The same for a file in memory. The name is its source, and its ending helps to tell its format.
+    ///
+    /// # Errors
+    /// The same.
+    pub fn attachment_of(&self, name: &str, bytes: Vec<u8>) -> Result<Attachment, Problem> {
+        self.checked(Attachment::of_bytes(name, bytes, self.largest_file())).map_err(|problem| problem.about(name))
+    }
+
+    fn checked(&self, attachment: Result<Attachment, Problem>) -> Result<Attachment, Problem> {
+        attachment?.checked(&self.reading_options(), self.0.world.ocr.is_some())
+    }
+
+    /// Whether its `Knowledge`, or that of a brain inside it, is read with `OCR`.
+    pub fn learns_with_ocr(&self) -> bool {
+        self.family().iter().flat_map(|brain| &brain.0.world.knowledge).any(|body| body.treatment.ocr.is_some())
+    }
+
+    pub(crate) fn reading_options(&self) -> Options {
+        Options { largest: self.largest_file(), encoding: self.0.world.encoding }
+    }
+
+    pub(crate) fn dialect<'a>(&self, sheet: Option<&'a str>) -> Dialect<'a> {
+        Dialect { sheet, encoding: self.0.world.encoding, largest: self.largest_file() }
     }
 
     /// Whether it, or a brain inside it, may wait for a person.

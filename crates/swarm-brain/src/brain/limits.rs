@@ -30,7 +30,7 @@ impl Default for Limits {
             wait_for_hosts: Duration::from_secs(10 * 60),
             call_time: Duration::from_secs(30 * 60),
             text_size: 8 << 20,
-            file_size: 32 << 20,
+            file_size: crate::text::DEFAULT_FILE_SIZE,
             tool_rounds: 20,
             signals: 1_000_000,
             script_time: Duration::from_secs(5),

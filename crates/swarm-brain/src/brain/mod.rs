@@ -7,7 +7,6 @@ mod limits;
 mod outline;
 mod source;
 mod steps;
-mod template;
 mod touches;
 
 pub use self::definition::Brain;
@@ -21,5 +20,5 @@ pub(crate) use self::source::Change;
 pub(crate) use self::steps::{
     Checkpoint, Command, Context, OnError, Publication, Reduce, Repeat, Research, TargetTemplate, Toolbox,
 };
-pub(crate) use self::template::{Meaning, Slot, Template};
 pub use self::touches::Touch;
+pub(crate) use crate::template::{Meaning, Slot, Template};

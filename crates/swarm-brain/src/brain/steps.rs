@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::template::Template;
 use crate::script::Function;
+use crate::template::Template;
 use crate::world::{Corpus, Knowledge, Server};
 
 pub(crate) struct Reduce {

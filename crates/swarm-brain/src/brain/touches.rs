@@ -3,6 +3,7 @@
 use super::definition::Definition;
 use super::{Brain, Publication, Research};
 use crate::paths::real;
+use crate::world::OcrEngine;
 
 /// Something outside a brain that a run of it may touch.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -45,6 +46,9 @@ impl Definition {
             all.push(("net", "the address that is given as the task".into()));
         }
         all.extend(world.knowledge.iter().flat_map(|body| body.paths()).map(|path| ("read", path.into())));
+        if world.ocr.as_ref().is_some_and(|ocr| matches!(ocr.engine, OcrEngine::Tesseract(_))) {
+            all.push(("command", "tesseract (for OCR)".into()));
+        }
         for layer in &self.layers {
             all.extend(layer.research.iter().filter_map(|research| match research {
                 Research::File(path) => Some(("read", path.shown.clone())),

@@ -7,7 +7,7 @@
 mod calls;
 pub(crate) mod effects;
 mod flow;
-mod inputs;
+pub(crate) mod inputs;
 pub(crate) mod run;
 mod signal;
 pub(crate) mod state;

@@ -29,6 +29,7 @@ use crate::engine::run::{Start, think_row};
 use crate::engine::state::Session;
 use crate::report::Place;
 use crate::stable::mix;
+use crate::table::template_over;
 use crate::{Brain, LoadError, Problem, ProblemKind, Run, Signal, Status, Table, TableRow, Thought};
 
 /// Labelled rows, the contenders, and how their results are scored.
@@ -57,7 +58,17 @@ impl Evaluation {
     /// # Errors
     /// If the file cannot be read as a table, has no rows, or lacks a column.
     pub fn new(brain: &Brain, file: impl AsRef<Path>, task: Option<&str>, expect: &str) -> Result<Self, Problem> {
-        let table = Table::open(file, Some(expect)).map_err(|problem| match problem.kind {
+        Self::of_sheet(brain, file.as_ref(), None, task, expect)
+    }
+
+    pub(crate) fn of_sheet(
+        brain: &Brain,
+        file: &Path,
+        sheet: Option<&str>,
+        task: Option<&str>,
+        expect: &str,
+    ) -> Result<Self, Problem> {
+        let table = Table::open_as(file, Some(expect), brain.dialect(sheet)).map_err(|problem| match problem.kind {
             ProblemKind::UnknownColumn { .. } => {
                 Problem::wrong_choice("expect", problem.message, "name the column of right answers")
             }
@@ -67,7 +78,7 @@ impl Evaluation {
             table.columns().iter().filter(|name| !name.is_empty() && *name != table.task_column()).collect();
         let task = match (task, &others[..]) {
             (Some(template), _) if template.contains("%%") => {
-                Template::over(template, table.columns()).map_err(|problem| problem.about("the task's template"))?
+                template_over(template, table.columns()).map_err(|problem| problem.about("the task's template"))?
             }
             (None, [only]) => Template::of(Slot::Var((*only).clone())),
             (column, _) => Template::of(Slot::Var(table.columns()[table.column(column.unwrap_or("task"))?].clone())),

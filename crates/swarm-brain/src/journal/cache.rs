@@ -19,6 +19,8 @@ pub(crate) enum Reuse {
     Once,
     /// Asking again would give the same.
     Freely,
+    /// The same, and it does even if the cache is off.
+    Always,
 }
 
 /// What is left for each request that a row makes more than once, by the row and the request's hash.
@@ -67,7 +69,7 @@ impl Cache {
         let mut stock = stocks.remove(&(key.row, digest)).unwrap_or(fresh);
         while stock.unused.is_empty() && stock.refill(db, pass, key, digest)? {}
         let unused = stock.unused.remove(&key.path).or_else(|| stock.unused.pop_last().map(|(_, id)| id));
-        let taken = unused.or(stock.any.filter(|_| reuse == Reuse::Freely));
+        let taken = unused.or(stock.any.filter(|_| reuse != Reuse::Once));
         // Nearly all requests are made once, and need not be remembered.
         if stock.is_repeated {
             stocks.insert((key.row, digest), stock);

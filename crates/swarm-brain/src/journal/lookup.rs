@@ -8,7 +8,11 @@ use super::{EntryId, HistoryError, Journal, Key, Replay, Reuse, contents};
 impl Journal {
     /// Finds an effect's outcome. If the cache is on, `reuse` says whether an earlier run's will do.
     pub(crate) async fn find(&self, key: &Key, reuse: Reuse) -> Result<Lookup, HistoryError> {
-        let cache = self.cache.clone().filter(|_| reuse != Reuse::Never);
+        let cache = match reuse {
+            Reuse::Never => None,
+            Reuse::Once | Reuse::Freely => self.cache.clone(),
+            Reuse::Always => Some(Default::default()),
+        };
         if !self.resumed && cache.is_none() {
             return Ok(Lookup::Missing(0));
         }

@@ -169,6 +169,9 @@ fn read(loader: &Loader, role: Role<'_>, source: &BrainSource, named_at: &Place,
     }
     portable_hash.update(serde_json::json!([vars, loader.limits]).to_string().as_bytes());
     files_hash.update(format!("{:?}{vars:?}", loader.replacements).as_bytes());
+    if loader.ocr.is_some() || loader.encoding.is_some() {
+        files_hash.update(serde_json::json!([loader.ocr, loader.encoding]).to_string().as_bytes());
+    }
     for nested in roster.targets().iter().filter_map(|target| target.brain()) {
         files_hash.update(&nested.0.files_hash.to_le_bytes());
         portable_hash.update(nested.0.portable_hash.as_bytes());

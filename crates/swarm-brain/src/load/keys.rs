@@ -48,6 +48,11 @@ pub(super) const BRAIN: &[Key] = &[
     key("Lua", Text, "Lua code that defines functions."),
     key("Allow", Map(ALLOW), "What tasks, replies and scripts may choose to touch."),
     key("Knowledge", Named(KNOWLEDGE), "Documents or labelled examples to search, by name."),
+    key(
+        "OCR",
+        Either(&[Text, Map(OCR)]),
+        "What reads pictures and scanned pages as text: tesseract, or a vision model.",
+    ),
     key("Tools", Named(SERVER), "MCP servers, by name."),
     key("Mail", Map(MAIL), "The SMTP server. Without it, mail is written as drafts."),
 ];
@@ -80,6 +85,11 @@ pub(super) const LAYER: &[Key] = &[
     key("Persona", Text, "The system message."),
     key("Prompt", Text, "What the model is asked. Without %%TASK%%, the task is appended."),
     key("Context", Word(&["chat", "lineage", "neuron", "none"]), "Which earlier turns the model sees."),
+    key(
+        "Attachments",
+        Boolean,
+        "Whether the model sees the run's pictures. By default only the first to be called does.",
+    ),
     key("IgnoreContext", Boolean, "True means Context: none."),
     key("ChangePromptFns", FUNCTIONS, "Functions that change the filled prompt, in order."),
     key("NeuronModels", TEXTS, "The models, which take tasks in turn."),
@@ -157,11 +167,19 @@ pub(super) const ALLOW: &[Key] = &[
 ];
 
 pub(super) const KNOWLEDGE: &[Key] = &[
-    key("Paths", TEXTS, "Files, folders and globs of text, HTML or PDF."),
+    key("Paths", TEXTS, "Files, folders and globs of documents and tables."),
+    key("Size", Number, "The characters in a passage."),
     key("Examples", Text, "A table of labelled examples."),
-    key("Task", Text, "The column of the examples' tasks. The default is task."),
-    key("Result", Text, "The column of their labels. The default is result."),
+    key("Sheet", Text, "Their sheet, if the table is a workbook."),
+    key("Task", Text, "The column of the examples' tasks, or a template over columns. The default is task."),
+    key("Result", TEXTS, "The column of their labels, or a list that makes a JSON object. The default is result."),
+    key("Encoding", Text, "That of the text files which have no byte order mark. The default is UTF-8."),
     key("Embed", Text, "An embedding model, or local, to search by meaning too."),
+];
+
+pub(super) const OCR: &[Key] = &[
+    key("Engine", Text, "tesseract, or a vision model."),
+    key("Language", TEXTS, "Tesseract's codes for the languages, such as deu. The default is eng."),
 ];
 
 pub(super) const SERVER: &[Key] = &[

@@ -12,7 +12,8 @@ use crate::report::Place;
 use crate::script::Gives;
 
 /// Keys that only act on a call to a model.
-const CALL_KEYS: [&str; 12] = [
+const CALL_KEYS: [&str; 13] = [
+    "Attachments",
     "ChangePromptFns",
     "Temperature",
     "TopP",
@@ -63,6 +64,8 @@ pub(super) fn read(index: usize, fields: &Fields<'_>, place: &Place, scope: &mut
         change_task: scope.functions(fields, "ChangeTaskFns", Gives::Text),
         research,
         context: context(fields),
+        attachments: fields.get("Attachments").and_then(Item::boolean),
+        is_first_to_call: false,
         change_prompt: scope.functions(fields, "ChangePromptFns", Gives::Text),
         settings: settings(fields),
         form: steps::form(fields, scope),

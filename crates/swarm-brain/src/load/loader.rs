@@ -30,6 +30,8 @@ pub struct Loader {
     pub(super) replacements: Vec<(Option<String>, String)>,
     pub(super) vars: Vec<(String, String)>,
     pub(super) limits: Vec<(String, String)>,
+    pub(super) ocr: Option<String>,
+    pub(super) encoding: Option<String>,
     /// The key of `Allow`, and what is added to it.
     pub(super) allowed: Vec<(&'static str, String)>,
     pub(super) custom: Vec<(String, Arc<dyn Model>)>,
@@ -61,6 +63,8 @@ impl Loader {
             replacements: Vec::new(),
             vars: Vec::new(),
             limits: Vec::new(),
+            ocr: None,
+            encoding: None,
             allowed: Vec::new(),
             custom: Vec::new(),
             find_built_in: None,
@@ -91,6 +95,18 @@ impl Loader {
     /// Overrides one of the brain's `Limits`, as `--limit` does.
     pub fn limit(mut self, name: &str, value: &str) -> Self {
         self.limits.push((name.into(), value.into()));
+        self
+    }
+
+    /// Overrides the brain's `OCR`, as `--ocr` does: `tesseract`, `tesseract:LANGUAGE`, a model's name, or `none`.
+    pub fn ocr(mut self, engine: &str) -> Self {
+        self.ocr = Some(engine.into());
+        self
+    }
+
+    /// Names the encoding of text files that have no byte order mark, as `--encoding` does.
+    pub fn encoding(mut self, label: &str) -> Self {
+        self.encoding = Some(label.into());
         self
     }
 

@@ -14,6 +14,7 @@ mod loader;
 mod overlay;
 mod plan;
 mod reader;
+mod reading;
 mod replicas;
 mod roster;
 mod scope;

@@ -190,6 +190,7 @@ fn link(layers: &mut [Layer], stages: &[Stage]) {
         for layer in &mut layers[members.clone()] {
             layer.calls_ahead = calling.len() - 1 - position;
             if position == 0 {
+                layer.is_first_to_call = layer.calls();
                 layer.context.get_or_insert(Context::Chat);
             }
         }

@@ -120,13 +120,8 @@ impl Roster {
     pub(super) fn embedder(&self, name: &str, place: &Place, mistakes: &Mistakes) -> Option<Arc<PooledModel>> {
         let name = name.trim();
         let is_the_default = name.eq_ignore_ascii_case("local") && self.entries_for(name).is_empty();
-        let model = match self.replacements.named.iter().find(|(old, _)| old.eq_ignore_ascii_case(name)) {
-            Some((old, new)) => {
-                self.loader.shared.replaced.lock().insert(old.clone());
-                new.clone()
-            }
-            None => self.find(if is_the_default { DEFAULT_EMBEDDER } else { name }, place, mistakes)?,
-        };
+        let own_name = if is_the_default { DEFAULT_EMBEDDER } else { name };
+        let model = self.replaced_by_name(name).or_else(|| self.find(own_name, place, mistakes))?;
         match &model.backend {
             Backend::Pool(pooled) if pooled.hosts.iter().all(|host| host.provider != "anthropic") => {
                 Some(pooled.clone())
@@ -136,6 +131,33 @@ impl Roster {
                 mistakes.keep(Err(place.mistake(format!("`{name}` makes no embeddings"), hint)))
             }
         }
+    }
+
+    /// The vision model of this name. As with an embedding model, only `--model OLD=NEW` replaces it.
+    pub(super) fn ocr_model(&self, name: &str, place: &Place, mistakes: &Mistakes) -> Option<Arc<PooledModel>> {
+        let model = self
+            .replaced_by_name(name)
+            .or_else(|| self.find_on_this_machine(name, place))
+            .or_else(|| self.find(name, place, mistakes))?;
+        match &model.backend {
+            Backend::Pool(pooled) => Some(pooled.clone()),
+            Backend::Brain(_) => {
+                let hint = "name a vision model, or `tesseract`";
+                mistakes.keep(Err(place.mistake(format!("`{name}` is a brain, which cannot do OCR"), hint)))
+            }
+        }
+    }
+
+    /// For a brain whose rows run elsewhere. The scans of a folder are still read where the folder is.
+    fn find_on_this_machine(&self, name: &str, place: &Place) -> Option<Arc<ResolvedModel>> {
+        let loader = self.loader.elsewhere.then(|| Loader { elsewhere: false, ..self.loader.clone() })?;
+        Self::new(&loader, self.sources.clone(), self.load_nested).find(name, place, &Mistakes::default())
+    }
+
+    fn replaced_by_name(&self, name: &str) -> Option<Arc<ResolvedModel>> {
+        let (old, new) = self.replacements.named.iter().find(|(old, _)| old.eq_ignore_ascii_case(name))?;
+        self.loader.shared.replaced.lock().insert(old.clone());
+        Some(new.clone())
     }
 
     pub(super) fn find(&self, name: &str, place: &Place, mistakes: &Mistakes) -> Option<Arc<ResolvedModel>> {

@@ -1,4 +1,4 @@
-//! Reads what `brain.yaml` declares of the world: `Allow`, `Knowledge`, `Tools` and `Mail`.
+//! Reads what `brain.yaml` declares of the world: `Allow`, `Knowledge`, `OCR`, `Tools` and `Mail`.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -11,15 +11,16 @@ use swarm_models::Secret;
 use super::files::Files;
 use super::reader::{Fields, Item};
 use super::steps::command_words;
-use super::{Roster, keys};
+use super::{Roster, keys, reading};
 use crate::brain::{Slot, Template};
 use crate::report::Place;
 use crate::text::{Text, excerpt};
 use crate::world::{
-    Allow, Corpus, Knowledge, Located, MailServer, NetRule, Security, Server, Transport, Trust, World, address_of,
-    is_secret_name, mailbox,
+    Allow, Corpus, ExampleColumns, Knowledge, Located, MailServer, NetRule, Ocr, ResultColumns, Security, Server,
+    Transport, Treatment, Trust, World, address_of, is_secret_name, mailbox,
 };
 
+const PASSAGE_SIZES: std::ops::RangeInclusive<usize> = 100..=100_000;
 const TOOL_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// The brain's `Vars`, and the names of those that the user has set.
@@ -31,12 +32,18 @@ pub(super) fn read(fields: &Fields<'_>, files: &Files<'_>, roster: &Roster, vars
         .secrets
         .borrow_mut()
         .extend(["Tools", "Mail"].iter().filter_map(|key| fields.get(key)).flat_map(Item::secrets));
+    let ocr = reading::ocr(fields, roster, files.mistakes);
+    let label = roster.loader.encoding.as_ref();
+    let encoding = label.and_then(|label| reading::encoding(label, &Place::whole("--encoding"), files.mistakes));
+    let treatment = || Treatment { size: None, encoding, ocr: ocr.as_ref().map(Ocr::identity) };
     World {
         allow: Arc::new(allow(fields, files, roster)),
         web: roster.loader.shared.web.clone(),
-        knowledge: named("Knowledge").map(|item| Arc::new(knowledge(item, files, roster, vars))).collect(),
+        knowledge: named("Knowledge").map(|item| Arc::new(knowledge(item, files, roster, vars, treatment()))).collect(),
         servers: named("Tools").filter_map(|item| server(item.expanding(), files)).map(Arc::new).collect(),
         mail_server: fields.get("Mail").and_then(|item| mail_server(item.expanding())),
+        ocr: ocr.map(Arc::new),
+        encoding,
     }
 }
 
@@ -77,7 +84,13 @@ fn allow(fields: &Fields<'_>, files: &Files<'_>, roster: &Roster) -> Allow {
 }
 
 /// One with a mistake is kept all the same, so that the layers that name it report nothing more.
-fn knowledge(item: Item<'_>, files: &Files<'_>, roster: &Roster, (vars, given): Vars<'_>) -> Knowledge {
+fn knowledge(
+    item: Item<'_>,
+    files: &Files<'_>,
+    roster: &Roster,
+    (vars, given): Vars<'_>,
+    usual: Treatment,
+) -> Knowledge {
     let names: Vec<_> = vars.keys().map(|name| (name.clone(), Ok(Slot::Var(name.clone())))).collect();
     let located = |item: Item<'_>| {
         let (template, unknown) = Template::parse(&item.text()?, &names);
@@ -94,22 +107,36 @@ fn knowledge(item: Item<'_>, files: &Files<'_>, roster: &Roster, (vars, given): 
         Some(Located::new(&absolute(base, ""), &text, Trust::Written))
     };
     let fields = item.fields(keys::KNOWLEDGE);
-    let column = |key: &str| fields.text(key).unwrap_or_else(|| key.to_lowercase());
-    let corpus =
-        fields.kind(item, &[("Paths", &["Embed"]), ("Examples", &["Task", "Result", "Embed"])]).and_then(|kind| {
-            match kind.name {
-                "Paths" => Some(Corpus::Documents(kind.list().into_iter().filter_map(located).collect())),
-                _ => Some(Corpus::Examples { file: located(kind)?, task: column("Task"), result: column("Result") }),
-            }
-        });
+    let kinds: [(_, &[&str]); 2] =
+        [("Paths", &["Size", "Encoding", "Embed"]), ("Examples", &["Task", "Result", "Sheet", "Encoding", "Embed"])];
+    let corpus = fields.kind(item, &kinds).and_then(|kind| match kind.name {
+        "Paths" => Some(Corpus::Documents(kind.list().into_iter().filter_map(located).collect())),
+        _ => Some(Corpus::Examples { file: located(kind)?, columns: example_columns(&fields) }),
+    });
+    let own_encoding =
+        fields.get("Encoding").and_then(|label| reading::encoding(&label.text()?, label.place, label.mistakes));
+    let treatment = Treatment {
+        size: fields.number("Size", PASSAGE_SIZES),
+        encoding: own_encoding.or(usual.encoding),
+        ocr: usual.ocr.filter(|_| matches!(corpus, Some(Corpus::Documents(_)))),
+    };
     let model = fields.get("Embed").and_then(|model| roster.embedder(&model.text()?, model.place, model.mistakes));
     Knowledge::new(
         item.name,
         item.place,
         corpus.unwrap_or(Corpus::Documents(Vec::new())),
+        treatment,
         model,
         roster.loader.home.state(),
     )
+}
+
+fn example_columns(fields: &Fields<'_>) -> ExampleColumns {
+    let result = match fields.get("Result") {
+        Some(list) if list.written().is_none() && !list.list().is_empty() => ResultColumns::Fields(list.texts()),
+        column => ResultColumns::Label(column.and_then(Item::text).unwrap_or_else(|| "result".into())),
+    };
+    ExampleColumns { sheet: fields.text("Sheet"), task: fields.text("Task").unwrap_or_else(|| "task".into()), result }
 }
 
 fn server(item: Item<'_>, files: &Files<'_>) -> Option<Server> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use swarm_models::{Listener, Message, Model, Reply, Request, Role, perform_alone};
+use swarm_models::{Embedding, Listener, Message, Model, Reply, Request, Role, TextKind, perform_alone};
 use tokio::time::Instant;
 
 use crate::Problem;
@@ -89,8 +89,9 @@ impl Host {
         let listener = Listener::new(&|_| {}, PROBE_BYTES);
         let called = async {
             self.model.prepare(&listener).await?;
+            let embedding = Embedding { texts: &["OK".to_owned()], kind: TextKind::Query };
             match self.embeds {
-                true => perform_alone(&["OK".to_owned()][..], &*self.model, &listener).await.map(drop),
+                true => perform_alone(&embedding, &*self.model, &listener).await.map(drop),
                 false => perform_alone(&request, &*self.model, &listener).await.map(drop),
             }
         };

@@ -11,4 +11,4 @@ pub use self::host::Host;
 pub(crate) use self::host::Prices;
 #[cfg(feature = "local")]
 pub use self::local_models::KeptModel;
-pub(crate) use self::pooled::{PooledModel, ReasoningHabit};
+pub(crate) use self::pooled::{PooledModel, ReasoningHabit, listed};

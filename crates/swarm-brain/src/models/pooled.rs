@@ -38,3 +38,17 @@ impl PooledModel {
         self.hosts.iter().find(|host| *host.label == last.host)
     }
 }
+
+impl PooledModel {
+    pub fn stayed_away(&self, faults: &[HostFault], waited: std::time::Duration) -> crate::Problem {
+        let waited = humantime::format_duration(waited);
+        let name = &self.name;
+        let message =
+            format!("no host of `{name}` came back within {waited} (`Limits.WaitForHosts`): {}", listed(faults));
+        crate::Problem::new(message, "start a host again")
+    }
+}
+
+pub(crate) fn listed(faults: &[HostFault]) -> String {
+    faults.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
+}

@@ -9,18 +9,21 @@ use std::io;
 use std::pin::pin;
 use std::sync::Arc;
 
-use futures_util::{Stream, StreamExt};
+use futures_util::{Stream, StreamExt, stream};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use swarm_models::PictureFile;
 
-use super::messages::{LARGEST_MESSAGE, weigh};
+use super::messages::{LARGEST_MESSAGE, PICTURES_COLUMN, weigh};
 use super::{Report, RowOrder};
+
 use crate::batch::input_of;
 use crate::batch::rows::{Summary, read_ahead, unwritten};
 use crate::engine::effects::{Door, Kind, Outcome, Recalled, Ticket};
 use crate::engine::state::{Break, Row, Session, Stepped};
 use crate::journal::{Replay, Reuse};
 use crate::report::Spending;
+use crate::text::Text;
 use crate::{Fault, Problem, Run, Status, Table, TableRow, Thought};
 
 /// Far below what Temporal lets one workflow have pending, and its history hold.
@@ -165,19 +168,23 @@ impl<C: RowTransport> Batch<'_, C> {
         let mut first = 1;
         let mut bytes = 0;
         let mut rows = read_ahead(self.table, |row| vec![row]);
-        while let Some(row) = rows.recv().await.transpose()? {
-            let job = self.job(&row).await;
+        // Scans are read here, so several rows are made ready at once.
+        let mut ready = stream::poll_fn(|context| rows.poll_recv(context))
+            .map(|row| async { Ok::<_, Problem>(self.job(row?).await) })
+            .buffered(self.session.open_files.available_permits().max(1));
+        while let Some((number, job)) = ready.next().await.transpose()? {
             let weight = job.as_ref().map_or(0, |(_, weight)| *weight);
-            if (row.number - first) as usize == ROWS_A_PART || bytes + weight > LARGEST_MESSAGE {
+            if (number - first) as usize == ROWS_A_PART || bytes + weight > LARGEST_MESSAGE {
                 self.hand_over(first, std::mem::take(&mut jobs)).await?;
-                parts.push(std::mem::replace(&mut first, row.number));
+                parts.push(std::mem::replace(&mut first, number));
                 bytes = 0;
             }
             bytes += weight;
             match job {
-                _ if stored(self.session, row.number).await?.is_some() => {}
+                _ if stored(self.session, number).await?.is_some() => {}
                 Ok((job, _)) => jobs.push(job),
-                Err(problem) => store(self.session, row.number, &Report::failure(problem)).await?,
+                Err(Break::Fail(failure)) => store(self.session, number, &Report::failure(failure.problem)).await?,
+                Err(stopped) => return Err(stopped),
             }
         }
         self.hand_over(first, jobs).await?;
@@ -185,10 +192,18 @@ impl<C: RowTransport> Batch<'_, C> {
         Ok(parts)
     }
 
-    async fn job(&self, row: &TableRow) -> Result<(RowOrder, usize), Problem> {
-        let (task, columns) = input_of(self.session, self.table, row).await?;
-        let job = RowOrder { row: row.number, task, columns };
-        Ok(weigh("task", &job, LARGEST_MESSAGE).map(|weight| (job, weight))?)
+    async fn job(&self, row: TableRow) -> (u32, Stepped<(RowOrder, usize)>) {
+        let job = input_of(self.session, self.table, &row).await.and_then(|(intake, mut columns)| {
+            let pictures: Vec<_> = intake.pictures.iter().filter_map(PictureFile::of).collect();
+            if !pictures.is_empty() {
+                columns.push((PICTURES_COLUMN.into(), Text::default()));
+            }
+            let are_pictures_read = intake.are_pictures_read;
+            let job = RowOrder { row: row.number, task: intake.task, columns, pictures, are_pictures_read };
+            let weight = weigh("task", &job, LARGEST_MESSAGE).map_err(Problem::from)?;
+            Ok((job, weight))
+        });
+        (row.number, job)
     }
 
     async fn hand_over(&self, first: u32, jobs: Vec<RowOrder>) -> Stepped<()> {

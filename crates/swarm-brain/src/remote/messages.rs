@@ -1,7 +1,10 @@
 //! A row and its result on their way between machines. Other versions read these, so fields may be added and
 //! never changed.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
+use swarm_models::PictureFile;
 
 use crate::stable::to_json;
 use crate::text::{Text, size};
@@ -20,7 +23,16 @@ pub struct RowOrder {
     pub row: u32,
     pub(super) task: Text,
     pub(super) columns: Vec<(String, Text)>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) pictures: Vec<Arc<PictureFile>>,
+    /// The client's `OCR` decides this, whatever the worker's is.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) are_pictures_read: bool,
 }
+
+/// A row with pictures has a column of this name. A worker that knows no pictures would pass over their field, but it
+/// refuses a column that is none of its brain's `Vars`.
+pub(super) const PICTURES_COLUMN: &str = "%%pictures%%";
 
 /// How a row went.
 #[derive(Serialize, Deserialize)]

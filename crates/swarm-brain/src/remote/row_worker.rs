@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use swarm_models::PictureFile;
 use tokio::sync::Mutex;
 
-use super::messages::{LARGEST_REPORT, weigh};
+use super::messages::{LARGEST_REPORT, PICTURES_COLUMN, weigh};
 use super::{Report, RowOrder, admit};
+use crate::engine::inputs::Intake;
 use crate::engine::run::{Start, think_row};
 use crate::engine::state::Session;
 use crate::{Brain, Event, Host, Problem, Run, Status, Thought};
@@ -43,12 +45,16 @@ impl RowWorker {
     ///
     /// # Errors
     /// If this machine's hosts have stayed away, so that another should try.
-    pub async fn think(&self, RowOrder { row, task, columns }: RowOrder) -> Result<Report, Problem> {
+    pub async fn think(&self, order: RowOrder) -> Result<Report, Problem> {
+        let RowOrder { row, task, mut columns, pictures, are_pictures_read } = order;
+        columns.retain(|(name, _)| name != PICTURES_COLUMN);
         if row == 0 || columns.iter().any(|(name, _)| !self.brain.0.vars.contains_key(name)) {
             return Ok(Report::failure("the worker was sent no row of this brain".to_owned()));
         }
         let session = self.session().await;
-        let thought = think_row(Start { columns, turn: row as usize, ..Start::new(&session, row, task) }).await;
+        let pictures = pictures.iter().map(PictureFile::picture).collect();
+        let intake = Intake { task, pictures, are_pictures_read, chat: Vec::new() };
+        let thought = think_row(Start { columns, turn: row as usize, ..Start::of(&session, row, intake) }).await;
         if let Some(problem) =
             thought.error.clone().filter(|_| thought.status == Status::Limited && session.is_stopping())
         {

@@ -1,19 +1,23 @@
 //! One of a worker's models, and the calls that come to it.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use swarm_models::{Call, CallError, Caller, Notice, Queue, Rank, Work};
+use swarm_models::{Call, CallError, Caller, Embedding, Notice, PictureFile, Queue, Rank, Work};
 use tokio::time::Instant;
 
 use super::messages::{LARGEST_MESSAGE, weigh};
 use crate::models::PooledModel;
-use crate::{Fault, FaultKind, Host, Listener, LoadError, Loader, Reply, Request, Vectors};
+use crate::{Fault, FaultKind, Host, Listener, LoadError, Loader, Reply, Request, TextKind, Vectors};
 
 /// A call, with its limits.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Order {
     wanted: Wanted,
+    /// That of the texts to embed. The first release sent none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    text_kind: Option<TextKind>,
     text_limit: usize,
     time_limit: Duration,
 }
@@ -26,6 +30,20 @@ pub enum Wanted {
     Reply(Request),
     /// A vector for each text.
     Vectors(Vec<String>),
+    /// The next turn, with the files of the request's pictures. A worker of the first release cannot read this, and
+    /// would answer a [`Reply`](Self::Reply) without them.
+    ReplyToPictures(Request, Vec<Arc<PictureFile>>),
+}
+
+impl Wanted {
+    /// The next turn, with or without pictures.
+    pub fn reply(request: &Request) -> Self {
+        let pictures = request.messages.iter().flat_map(|message| &message.pictures);
+        match pictures.filter_map(PictureFile::of).collect::<Vec<_>>() {
+            files if files.is_empty() => Self::Reply(request.clone()),
+            files => Self::ReplyToPictures(request.clone(), files),
+        }
+    }
 }
 
 /// What comes of an [`Order`].
@@ -45,9 +63,9 @@ impl Order {
     ///
     /// # Errors
     /// If it is too large to send.
-    pub fn new(wanted: Wanted, listener: &Listener<'_>) -> Result<Self, Fault> {
+    pub fn new(wanted: Wanted, text_kind: Option<TextKind>, listener: &Listener<'_>) -> Result<Self, Fault> {
         let (text_limit, time_limit) = listener.limits();
-        weigh("request", &wanted, LARGEST_MESSAGE).map(|_| Self { wanted, text_limit, time_limit })
+        weigh("request", &wanted, LARGEST_MESSAGE).map(|_| Self { wanted, text_kind, text_limit, time_limit })
     }
 }
 
@@ -79,7 +97,17 @@ impl Service {
     pub async fn serve(&self, order: Order) -> Delivery {
         let delivery = match &order.wanted {
             Wanted::Reply(request) => self.call(request, &order).await.map(Delivery::Reply),
-            Wanted::Vectors(texts) => self.call(texts.as_slice(), &order).await.map(Delivery::Vectors),
+            Wanted::ReplyToPictures(request, files) => {
+                let mut request = request.clone();
+                for picture in request.messages.iter_mut().flat_map(|message| &mut message.pictures) {
+                    files.iter().for_each(|file| file.restore(picture));
+                }
+                self.call(&request, &order).await.map(Delivery::Reply)
+            }
+            Wanted::Vectors(texts) => {
+                let kind = order.text_kind.unwrap_or(TextKind::Task);
+                self.call(&Embedding { texts, kind }, &order).await.map(Delivery::Vectors)
+            }
         };
         let fits = |delivery| weigh("reply", &delivery, LARGEST_MESSAGE).map(|_| delivery);
         delivery.and_then(fits).unwrap_or_else(Delivery::Fault)

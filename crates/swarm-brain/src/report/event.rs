@@ -50,14 +50,14 @@ pub enum Event<'a> {
         /// Bytes in all.
         total: u64,
     },
-    /// A body of `Knowledge` is being brought up to date.
+    /// A body of `Knowledge` is being brought up to date, or the pages of a scan are being read.
     #[non_exhaustive]
     Learning {
         /// What is being done.
         what: &'a str,
-        /// Files or passages so far.
+        /// Files, pages or passages so far.
         done: u64,
-        /// Files or passages in all.
+        /// Files, pages or passages in all.
         total: u64,
     },
     /// Something has been written or sent. Replayed publications are not reported.

@@ -51,6 +51,10 @@ pub enum ProblemKind {
         /// The name of the field, such as `expect`.
         field: String,
     },
+    /// A file's bytes are no text in the encoding that they were read in.
+    WrongEncoding,
+    /// A file is a picture or a scan where text is needed, and the brain has no `OCR`.
+    NeedsOcr,
     /// The run cannot go on with its table or its files as they are, so a new one has to be started.
     MustStartAnew,
     /// No folder, file or built-in brain has this name.
@@ -133,5 +137,16 @@ impl From<String> for Problem {
 impl From<crate::Fault> for Problem {
     fn from(fault: crate::Fault) -> Self {
         Self { kind: ProblemKind::Other, message: fault.reason, hint: fault.hint }
+    }
+}
+
+impl From<swarm_documents::Error> for Problem {
+    fn from(error: swarm_documents::Error) -> Self {
+        use swarm_documents::ErrorKind;
+        match error.kind {
+            ErrorKind::TooLarge => Self::past_limit("FileSize", "it unpacks to far more than `Limits.FileSize`"),
+            ErrorKind::WrongEncoding => Self::of_kind(ProblemKind::WrongEncoding, error.message, error.hint),
+            ErrorKind::Other => Self::new(error.message, error.hint),
+        }
     }
 }

@@ -25,6 +25,12 @@ pub struct Choices {
     pub limits: Vec<(String, String)>,
     /// What is added to `Allow`.
     pub allow: Allowed,
+    /// What takes the place of the brain's `OCR`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ocr: Option<String>,
+    /// The encoding of text files.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub encoding: Option<String>,
 }
 
 /// What a user adds to a brain's `Allow`.
@@ -53,6 +59,8 @@ impl Choices {
                 None => loader.replace_model(None, replacement),
             };
         }
+        loader = self.ocr.iter().fold(loader, |loader, ocr| loader.ocr(ocr));
+        loader = self.encoding.iter().fold(loader, |loader, label| loader.encoding(label));
         loader = self.vars.iter().fold(loader, |loader, (name, value)| loader.var(name, value));
         loader = self.limits.iter().fold(loader, |loader, (name, value)| loader.limit(name, value));
         loader = self.allow.read.iter().fold(loader, |loader, path| loader.allow_read(path));
@@ -67,6 +75,8 @@ impl Choices {
             self.models_file = Some(std::path::absolute(&file).unwrap_or(file));
         }
         self.replaced_models.extend(later.replaced_models);
+        self.ocr = later.ocr.or(self.ocr.take());
+        self.encoding = later.encoding.or(self.encoding.take());
         self.vars.extend(later.vars);
         self.limits.extend(later.limits);
         self.allow.read.extend(later.allow.read.into_iter().map(absolute));

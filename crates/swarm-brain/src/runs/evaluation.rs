@@ -16,6 +16,9 @@ use crate::{Brain, Loader, Problem};
 pub struct EvaluationSpec {
     /// The table.
     pub file: PathBuf,
+    /// Its sheet, if it is a workbook. The default is the first that is visible and has rows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sheet: Option<String>,
     /// The column that holds the tasks, or a template over columns.
     pub task: Option<String>,
     /// The column that holds the right answers.
@@ -44,7 +47,8 @@ pub struct EvaluationSpec {
 
 impl EvaluationSpec {
     pub(super) fn evaluation(&self, brain: &Brain, loader: &Loader) -> Result<Evaluation, SetupError> {
-        let mut evaluation = Evaluation::new(brain, &self.file, self.task.as_deref(), &self.expect)?;
+        let mut evaluation =
+            Evaluation::of_sheet(brain, &self.file, self.sheet.as_deref(), self.task.as_deref(), &self.expect)?;
         if self.rows.is_some() || self.skip > 0 {
             evaluation.sample(self.rows.unwrap_or(usize::MAX), self.skip, self.seed)?;
         }

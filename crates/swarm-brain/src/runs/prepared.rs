@@ -23,6 +23,8 @@ pub enum Work {
     Batch(Table),
     /// [`Run::evaluate`].
     Evaluation(Box<Evaluation>),
+    /// [`Run::learn`].
+    Learning,
 }
 
 /// What is done to a stored run before it goes on.
@@ -60,9 +62,10 @@ impl RunSpec {
             self.require_own_folder()?;
         }
         let work = match (&mut self.batch, &mut self.evaluation) {
+            (None, None) if self.only_learns => Work::Learning,
             (None, None) => Work::Task,
             (Some(batch), None) => {
-                let table = Table::open(&batch.file, batch.task.as_deref())?;
+                let table = Table::open_as(&batch.file, batch.task.as_deref(), brain.dialect(batch.sheet.as_deref()))?;
                 require_unchanged(&mut batch.fingerprint, &table, &batch.file)?;
                 Work::Batch(table)
             }
@@ -117,6 +120,7 @@ impl PreparedRun {
         match &self.work {
             Work::Evaluation(evaluation) => evaluation.brains().any(Brain::has_checkpoints),
             Work::Task | Work::Batch(_) => self.brain.has_checkpoints(),
+            Work::Learning => false,
         }
     }
 
@@ -127,7 +131,7 @@ impl PreparedRun {
     /// If the history cannot be written.
     pub fn start(&self, history: Option<&History>, task: &str) -> Result<Run, SetupError> {
         let Some(history) = history else { return Ok(self.run(task)) };
-        let recipe = serde_json::to_value(&self.spec).map_err(|error| {
+        let recipe = serde_json::to_value(self.spec.as_stored()).map_err(|error| {
             Problem::of_kind(
                 ProblemKind::HistoryUnusable,
                 format!("the run cannot be stored: {error}"),
@@ -158,7 +162,7 @@ impl PreparedRun {
         if resumption.retry_failed {
             journal.retry_failed()?;
         }
-        journal.set_recipe(&self.spec)?;
+        journal.set_recipe(&self.spec.as_stored())?;
         Ok(self.stored_run(journal, &run.task))
     }
 
@@ -172,6 +176,7 @@ impl PreparedRun {
     fn run(&self, task: &str) -> Run {
         let spec = &self.spec;
         let mut run = spec.chat.iter().fold(Run::new(&self.brain), |run, (input, result)| run.after(input, result));
+        run = spec.attachments.iter().cloned().fold(run, Run::attach);
         if spec.may_read_task {
             run = run.may_read(task);
         }

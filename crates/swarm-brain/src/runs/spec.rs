@@ -7,10 +7,12 @@ use serde::{Deserialize, Serialize};
 use super::choices::Choices;
 use super::error::SetupError;
 use super::evaluation::EvaluationSpec;
-use crate::{Brain, BrainSource, History, Loader, PastRun, Problem, ProblemKind, remote};
+use crate::{Attachment, Brain, BrainSource, History, Loader, PastRun, Problem, ProblemKind, remote};
 
 /// It is raised only for a field that an earlier release must not pass over. The first release stored none.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
+/// That of a spec which says nothing of attachments, learning, sheets, OCR or encodings.
+const PLAIN_VERSION: u32 = 1;
 
 /// All that is needed to set a run, a batch or an evaluation up. It is stored with the run, so that any program can
 /// go on with a run that another began.
@@ -34,6 +36,12 @@ pub struct RunSpec {
     pub may_read_task: bool,
     /// The earlier inputs and results of a chat.
     pub chat: Vec<(String, String)>,
+    /// The pictures and documents that go with its task.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<Attachment>,
+    /// Whether it has no task, and only brings the brain's `Knowledge` up to date.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub only_learns: bool,
     /// Whether its user wants every layer's results, so that the run keeps its signals.
     #[serde(rename = "all")]
     pub shows_all_layers: bool,
@@ -56,7 +64,10 @@ pub struct RunSpec {
 pub struct BatchSpec {
     /// The table's file or folder.
     pub file: PathBuf,
-    /// The column that holds the tasks.
+    /// Its sheet, if it is a workbook. The default is the first that is visible and has rows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sheet: Option<String>,
+    /// The column that holds the tasks, or a template over columns.
     pub task: Option<String>,
     /// The file to which the program writes the rows. It then gets every row, even from a batch that stops early.
     pub output: Option<PathBuf>,
@@ -78,7 +89,7 @@ impl RunSpec {
     /// One run of this brain, from the current folder.
     pub fn new(brain: impl Into<PathBuf>) -> Self {
         let folder = std::env::current_dir().unwrap_or_default();
-        Self { version: VERSION, folder, brain: brain.into(), ..Self::default() }
+        Self { version: PLAIN_VERSION, folder, brain: brain.into(), ..Self::default() }
     }
 
     /// How a stored run was set up.
@@ -134,6 +145,17 @@ impl RunSpec {
             remote::admit(&brain)?;
         }
         Ok(brain)
+    }
+
+    /// Itself, with the lowest version that knows all that it says.
+    pub(super) fn as_stored(&self) -> Self {
+        let is_plain = self.attachments.is_empty()
+            && !self.only_learns
+            && self.choices.ocr.is_none()
+            && self.choices.encoding.is_none()
+            && self.batch.as_ref().is_none_or(|batch| batch.sheet.is_none())
+            && self.evaluation.as_ref().is_none_or(|evaluation| evaluation.sheet.is_none());
+        Self { version: if is_plain { self.version } else { VERSION }, ..self.clone() }
     }
 
     /// From any other folder its paths could lead to other files.

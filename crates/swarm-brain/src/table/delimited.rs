@@ -58,9 +58,10 @@ impl Layout {
                 .collect::<Option<Vec<_>>>()
                 .filter(|cells| self.separator != NO_SEPARATOR || cells.len() == 1)
             else {
-                return Err(Problem::new(
+                return Err(Problem::of_kind(
+                    crate::ProblemKind::WrongEncoding,
                     format!("line {line} is not UTF-8 text"),
-                    "save the file as UTF-8 (\"CSV UTF-8\" in a spreadsheet)",
+                    "save the file as UTF-8 (\"CSV UTF-8\" in a spreadsheet), or name its encoding",
                 ));
             };
             if !visit(line, cells)? {

@@ -1,5 +1,6 @@
 //! A folder whose files are a table's rows, as it was when it was opened.
 
+use std::io;
 use std::path::Path;
 
 use super::snapshot::unreadable;
@@ -20,21 +21,32 @@ pub(super) fn list(folder: &Path, fingerprint: &mut blake3::Hasher) -> Result<Ve
     trouble.first().map_or(Ok(()), |why| Err(unreadable(why)))?;
     let listed = |path: String| {
         hash(fingerprint, std::slice::from_ref(&path));
-        drop(home::open_to_read(path.as_ref()).and_then(|file| fingerprint.update_reader(file).map(drop)));
-        ListedFile { content: hash_of(&path), path }
+        let mut content = blake3::Hasher::new();
+        let mut both = Both(fingerprint, &mut content);
+        let read = home::open_to_read(path.as_ref()).and_then(|mut file| io::copy(&mut file, &mut both));
+        ListedFile { content: read.ok().map(|_| content.finalize()), path }
     };
     Ok(paths.iter().map(|path| path.display().to_string()).map(listed).collect())
 }
 
 impl ListedFile {
-    pub fn has_changed(&self) -> bool {
-        hash_of(&self.path) != self.content
+    pub fn differs_from(&self, hash: &str) -> bool {
+        self.content.is_none_or(|content| content.to_hex().as_str() != hash)
     }
 }
 
-fn hash_of(path: &str) -> Option<blake3::Hash> {
-    let file = home::open_to_read(path.as_ref()).ok()?;
-    Some(blake3::Hasher::new().update_reader(file).ok()?.finalize())
+/// Hashes one reading of a file twice.
+struct Both<'a>(&'a mut blake3::Hasher, &'a mut blake3::Hasher);
+
+impl io::Write for Both<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.update(bytes);
+        self.1.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 pub(super) fn hash(hasher: &mut blake3::Hasher, cells: &[String]) {

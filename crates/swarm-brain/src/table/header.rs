@@ -10,21 +10,27 @@ use crate::text::same_name;
 
 const SEPARATORS: [u8; 5] = [NO_SEPARATOR, b',', b';', b'\t', b'|'];
 /// The header is looked for among this many records that are not empty.
-const LOOKED_AT: usize = 30;
+pub(super) const LOOKED_AT: usize = 30;
 
 /// A record that is not empty, as one separator reads it.
-struct Record {
+pub(super) struct Record {
     separator: u8,
     /// Among all records, from 0.
-    index: usize,
+    pub index: usize,
     line: u64,
-    cells: Vec<String>,
+    pub cells: Vec<String>,
     /// Whether rows follow, and all are as wide.
-    even: bool,
+    pub even: bool,
 }
 
 impl Record {
-    fn filled(&self) -> usize {
+    /// `number` counts from 0.
+    pub fn of_sheet(number: u32, cells: &[&str]) -> Self {
+        let cells = cells.iter().map(|cell| cell.trim().into()).collect();
+        Self { separator: NO_SEPARATOR, index: number as usize, line: u64::from(number) + 1, cells, even: false }
+    }
+
+    pub fn filled(&self) -> usize {
         self.cells.iter().filter(|cell| !cell.is_empty()).count()
     }
 
@@ -43,26 +49,35 @@ pub(super) fn find(file: &Snapshot, task_column: Option<&str>) -> Result<(Layout
     }
     records.sort_by_key(|record| (record.line, Reverse((record.filled(), record.cells.len()))));
 
-    let wanted = task_column.unwrap_or(DEFAULT_COLUMN);
-    let named: Vec<_> =
-        records.iter().filter(|record| record.cells.iter().any(|cell| same_name(cell, wanted))).collect();
-    // A title may be the column's name, and a row may hold that name: the header is the first that has more names.
-    let header = match (named.first(), records.first()) {
-        (Some(first), _) if first.filled() > 1 => first,
-        (Some(first), _) => named.iter().find(|record| record.heads_a_table()).unwrap_or(first),
-        (None, Some(first)) => match widest_table(&records) {
-            Some(header) => header,
-            None => untitled(first, &records, task_column)?,
-        },
-        (None, None) => return problem.map_or(Ok((Layout::LINES, Vec::new())), Err),
+    let Some(header) = choose(&records, task_column)? else {
+        return problem.map_or(Ok((Layout::LINES, Vec::new())), Err);
     };
     let mut columns = header.cells.clone();
     columns.truncate(columns.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1));
     Ok((Layout { separator: header.separator, quoted: true, above: header.index + 1 }, columns))
 }
 
+/// The header among a table's first records, unless there are none.
+pub(super) fn choose<'a>(records: &'a [Record], task_column: Option<&str>) -> Result<Option<&'a Record>, Problem> {
+    let wanted = task_column.unwrap_or(DEFAULT_COLUMN);
+    let named: Vec<_> =
+        records.iter().filter(|record| record.cells.iter().any(|cell| same_name(cell, wanted))).collect();
+    // A title may be the column's name, and a row may hold that name: the header is the first that has more names.
+    Ok(Some(match (named.first(), records.first()) {
+        (Some(first), _) if first.filled() > 1 => first,
+        (Some(first), _) => named.iter().find(|record| record.heads_a_table()).unwrap_or(first),
+        (None, Some(first)) => match widest_table(records) {
+            Some(header) => header,
+            None => untitled(first, records, task_column)?,
+        },
+        (None, None) => return Ok(None),
+    }))
+}
+
+/// A header may leave its corner empty, above the rows' own names.
 fn widest_table(records: &[Record]) -> Option<&Record> {
-    records.iter().filter(|record| record.heads_a_table()).min_by_key(|record| Reverse(record.filled()))
+    let width = |record: &Record| record.filled() + usize::from(record.cells[0].is_empty());
+    records.iter().filter(|record| record.heads_a_table()).min_by_key(|record| Reverse(width(record)))
 }
 
 /// With no name to go by and no table in sight, the first record is the header, unless it stands apart.

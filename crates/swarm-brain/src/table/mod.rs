@@ -3,28 +3,41 @@
 mod columns;
 mod delimited;
 mod folder;
+mod grid;
 mod header;
 mod json;
 mod meter;
 mod snapshot;
+mod workbook;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use swarm_documents::{Encoding, Options, Workbook};
+
+pub(crate) use self::columns::template_over;
 use self::columns::{DEFAULT_COLUMN, task_index};
 use self::delimited::Layout;
 use self::folder::{ListedFile, hash};
+pub(crate) use self::grid::Grid;
 use self::snapshot::{Snapshot, unreadable};
+use self::workbook::HeadedSheet;
 use crate::Problem;
+use crate::paths::ending_of;
 use crate::signal_path::MOST_SIBLINGS;
+use crate::template::{Slot, Template};
+use crate::text::listing;
 
-/// The rows of a CSV, TSV, JSON or JSON Lines file, the lines of any other text file, or the files of a folder.
+/// The rows of a workbook or a CSV, TSV, JSON or JSON Lines file, the lines of any other text file, or the files of a
+/// folder.
 #[derive(Debug, Clone)]
 pub struct Table {
     path: PathBuf,
     format: Format,
     columns: Vec<String>,
     task: usize,
+    /// It makes the tasks of several columns, of which `task` is the first.
+    template: Option<Template>,
     rows: usize,
     fingerprint: String,
 }
@@ -33,8 +46,24 @@ pub struct Table {
 enum Format {
     Delimited(Arc<Snapshot>, Layout),
     Json(Arc<Snapshot>),
+    Sheet(Arc<HeadedSheet>),
     /// Each file is a row, whose task is its text.
     Folder(Arc<[ListedFile]>),
+}
+
+/// What a table's file does not say of itself.
+#[derive(Clone, Copy)]
+pub(crate) struct Dialect<'a> {
+    pub sheet: Option<&'a str>,
+    pub encoding: Option<Encoding>,
+    /// `Limits.FileSize`, which holds for a workbook, since that is read into memory.
+    pub largest: usize,
+}
+
+impl Default for Dialect<'_> {
+    fn default() -> Self {
+        Self { sheet: None, encoding: None, largest: crate::text::DEFAULT_FILE_SIZE }
+    }
 }
 
 /// One row of a [`Table`].
@@ -50,25 +79,55 @@ pub struct TableRow {
 impl Table {
     /// Opens a file, whose extension tells its format. The tasks are in the column `task_column`, or else in the
     /// one named `task`, or else in the only one. The table has the rows that the file has now, whatever
-    /// becomes of the file later.
+    /// becomes of the file later. In place of a column, a template such as `%%title%%: %%body%%` may name several.
     ///
     /// # Errors
     /// If the file cannot be read as a table, has no such column, or has no rows.
     pub fn open(path: impl AsRef<Path>, task_column: Option<&str>) -> Result<Self, Problem> {
-        let path = path.as_ref();
-        Self::check(path, task_column).map_err(|problem| in_file(path, problem))
+        Self::open_as(path.as_ref(), task_column, Dialect::default())
     }
 
-    fn check(path: &Path, task_column: Option<&str>) -> Result<Self, Problem> {
+    pub(crate) fn open_as(path: &Path, task: Option<&str>, dialect: Dialect<'_>) -> Result<Self, Problem> {
+        let first_placeholder = task.and_then(|task| Template::names_in(task).next());
+        let mut table =
+            Self::check(path, first_placeholder.or(task), dialect).map_err(|problem| in_file(path, problem))?;
+        if let Some(template) = task.filter(|_| first_placeholder.is_some()) {
+            if table.is_folder() {
+                let message = "the tasks of a folder are its files, of which no template can be made";
+                return Err(Problem::wrong_choice("task", message, "put the words in the brain's `Prompt`"));
+            }
+            let template = template_over(template, &table.columns);
+            table.template = Some(template.map_err(|problem| problem.about("the task's template"))?);
+        }
+        Ok(table)
+    }
+
+    fn check(path: &Path, task_column: Option<&str>, dialect: Dialect<'_>) -> Result<Self, Problem> {
         if !path.metadata().map_err(unreadable)?.is_file() && !path.is_dir() {
             return Err(Problem::new(
                 "this is not a file",
                 "save the tasks in one file, which a batch can read again when it resumes",
             ));
         }
-        let snapshot = || Snapshot::of(path).map(Arc::new).map_err(unreadable);
+        let ending = ending_of(path);
+        let is_workbook = workbook::ENDINGS.contains(&&*ending) && !path.is_dir();
+        if dialect.sheet.is_some() && !is_workbook {
+            return Err(Problem::wrong_choice("sheet", "it is no workbook, and so has no sheets", "name no sheet"));
+        }
+        let snapshot = || {
+            let file = Snapshot::of(path).map_err(unreadable)?;
+            match dialect.encoding {
+                None => Ok(Arc::new(file)),
+                encoding => Snapshot::of_text(&Encoding::decode(encoding, &file.bytes()?)?).map(Arc::new),
+            }
+        };
         let mut fingerprint = blake3::Hasher::new();
-        let (format, columns) = match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
+        let (format, columns) = match ending.as_str() {
+            _ if is_workbook => {
+                let sheet = open_sheet(path, task_column, dialect)?;
+                let columns = sheet.columns.clone();
+                (Format::Sheet(Arc::new(sheet)), columns)
+            }
             _ if path.is_dir() => {
                 let columns = vec!["file".into()];
                 hash(&mut fingerprint, &columns);
@@ -84,12 +143,16 @@ impl Table {
                 let columns = json::columns(&file)?;
                 (Format::Json(file), columns)
             }
-            "xlsx" | "xls" | "ods" | "numbers" | "parquet" | "pdf" | "docx" => {
-                return Err(Problem::new("a batch cannot read this format", "save it as CSV (UTF-8)"));
+            "numbers" | "parquet" | "xlsb" => {
+                return Err(Problem::new("a batch cannot read this format", "save it as xlsx or CSV"));
+            }
+            "pdf" | "docx" | "pptx" | "odt" | "rtf" | "epub" | "eml" | "png" | "jpg" | "jpeg" | "webp" | "gif" => {
+                return Err(Problem::new("this is one document, and no table", "name a folder that holds it"));
             }
             _ => (Format::Delimited(snapshot()?, Layout::LINES), vec![DEFAULT_COLUMN.into()]),
         };
-        let mut table = Self { path: path.into(), format, task: 0, columns, rows: 0, fingerprint: String::new() };
+        let mut table =
+            Self { path: path.into(), format, task: 0, template: None, columns, rows: 0, fingerprint: String::new() };
         if !table.columns.is_empty() {
             table.task = task_index(&table.columns, task_column)?;
             table.rows = table.count_rows(&mut fingerprint)?;
@@ -109,7 +172,7 @@ impl Table {
         &self.columns
     }
 
-    /// The name of the column that holds the tasks.
+    /// The name of the column that holds the tasks, or of the first that their template names.
     pub fn task_column(&self) -> &str {
         &self.columns[self.task]
     }
@@ -130,9 +193,9 @@ impl Table {
         matches!(self.format, Format::Folder(_))
     }
 
-    /// Whether a folder's row is a file that is no longer as it was when the table was opened. It blocks.
-    pub(crate) fn has_changed(&self, row: &TableRow) -> bool {
-        matches!(&self.format, Format::Folder(files) if files[row.number as usize - 1].has_changed())
+    /// Whether a folder's row was a file of other bytes than those with this hash when the table was opened.
+    pub(crate) fn has_changed(&self, row: &TableRow, hash: &str) -> bool {
+        matches!(&self.format, Format::Folder(files) if files[row.number as usize - 1].differs_from(hash))
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -150,6 +213,19 @@ impl Table {
 
     pub(crate) fn task_index(&self) -> usize {
         self.task
+    }
+
+    /// A template's own words are no task, so a row that fills none of its placeholders has none.
+    pub(crate) fn task_of(&self, row: &TableRow) -> String {
+        let Some(template) = &self.template else { return row.cells[self.task].clone() };
+        let mut is_filled = false;
+        let task = template.fill(|slot, out| {
+            let column = self.columns.iter().position(|column| matches!(slot, Slot::Var(name) if name == column));
+            let cell = column.map_or("", |column| row.cells[column].trim());
+            is_filled |= !cell.is_empty();
+            out.push_str(cell);
+        });
+        if is_filled { task } else { String::new() }
     }
 
     /// Gives `visit` each row, until that returns false.
@@ -181,6 +257,7 @@ impl Table {
         match &self.format {
             Format::Delimited(file, layout) => layout.rows(file, self.columns.len(), &mut each)?,
             Format::Json(file) => json::rows(file, &self.columns, &mut each)?,
+            Format::Sheet(sheet) => sheet.rows(&mut each),
             Format::Folder(files) => _ = files.iter().all(|file| each(vec![file.path.clone()])),
         }
         if rows > MOST_SIBLINGS {
@@ -188,6 +265,28 @@ impl Table {
         }
         Ok(rows)
     }
+}
+
+fn open_sheet(path: &Path, task_column: Option<&str>, dialect: Dialect<'_>) -> Result<HeadedSheet, Problem> {
+    let Dialect { sheet, encoding, largest } = dialect;
+    if path.metadata().map_err(unreadable)?.len() > largest as u64 {
+        let message = format!("it is larger than `Limits.FileSize` ({})", crate::text::size(largest));
+        return Err(Problem::past_limit("FileSize", message));
+    }
+    let bytes = Snapshot::of(path).map_err(unreadable)?.bytes()?;
+    let workbook = Workbook::read(bytes, &ending_of(path), &Options { largest, encoding })?;
+    let in_use = workbook.sheets.iter().filter(|sheet| !sheet.is_empty());
+    let names: Vec<String> = in_use.map(|sheet| sheet.name.clone()).collect();
+    let sheet = workbook::choose_sheet(workbook, sheet)?;
+    sheet.require_values()?;
+    let headed = HeadedSheet::new(sheet, task_column)?;
+    if names.len() > 1 && !headed.columns.is_empty() {
+        let others = listing(names.iter().map(String::as_str).filter(|name| *name != headed.sheet.name));
+        let in_sheet =
+            |problem: Problem| problem.about(format_args!("sheet `{}` (it also has {others})", headed.sheet.name));
+        task_index(&headed.columns, task_column).map_err(in_sheet)?;
+    }
+    Ok(headed)
 }
 
 fn in_file(path: &Path, problem: Problem) -> Problem {

@@ -1,7 +1,7 @@
 //! A table's file as it was when it was opened. A person may save it again while a batch reads its rows.
 
 use std::fs::Metadata;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use parking_lot::Mutex;
@@ -28,6 +28,18 @@ impl Snapshot {
             return Err(io::Error::other("another program is writing to it"));
         }
         Ok(Self(Mutex::new(copy)))
+    }
+
+    pub fn of_text(text: &str) -> Result<Self, Problem> {
+        let mut copy = tempfile::spooled_tempfile(LARGEST_IN_MEMORY);
+        copy.write_all(text.as_bytes()).map_err(unreadable)?;
+        Ok(Self(Mutex::new(copy)))
+    }
+
+    pub fn bytes(&self) -> Result<Vec<u8>, Problem> {
+        let mut bytes = Vec::new();
+        Reader { snapshot: self, position: 0 }.read_to_end(&mut bytes).map_err(unreadable)?;
+        Ok(bytes)
     }
 
     /// Its text from the start, as UTF-8. Any number of readers may be at work.

@@ -81,6 +81,10 @@ pub(crate) struct Guard {
     pub given: Option<Arc<str>>,
     /// `Limits.FileSize`.
     pub largest: usize,
+    /// That of the text files which have no byte order mark.
+    pub encoding: Option<swarm_documents::Encoding>,
+    /// Turns at reading a document or drawing a page.
+    pub parsers: Arc<tokio::sync::Semaphore>,
 }
 
 impl Guard {

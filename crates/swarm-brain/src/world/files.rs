@@ -2,11 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
+use futures_util::{StreamExt, stream};
+use swarm_documents::Options;
+
+use super::document::Opened;
 use super::located::Located;
-use super::{Gathered, Guard, Piece, Trust, document};
+use super::{Gathered, Guard, Recognise, Trust, Unread};
 use crate::Problem;
 use crate::paths::walk;
 use crate::text::{excerpt, size};
+use crate::threads::{cores, off_thread, off_thread_in_turn};
 
 /// A file that was found.
 pub(crate) struct Found {
@@ -57,19 +62,35 @@ impl Guard {
         Ok((found, trouble))
     }
 
-    /// The text of each file. Among several, one that cannot be read is passed over. It blocks.
-    pub fn read_all(&self, target: &Located) -> Result<Gathered, Problem> {
-        let (found, passed_over) = self.find(target)?;
+    pub fn reading_options(&self) -> Options {
+        Options { largest: self.largest, encoding: self.encoding }
+    }
+
+    async fn read_one(&self, Found { name, path }: Found, ocr: Option<&dyn Recognise>) -> Result<Gathered, Unread> {
+        let options = self.reading_options();
+        let opened = off_thread_in_turn(&self.parsers, move || Opened::at(&path, &options)).await;
+        let document = opened.map_err(|problem| problem.about(&name))?.read(ocr).await;
+        Ok(Gathered::of_document(&name, document.map_err(|unread| unread.about(&name))?))
+    }
+
+    /// The text of each file. Among several, one that cannot be read is passed over.
+    pub async fn read_all(&self, target: &Located, ocr: Option<&dyn Recognise>) -> Result<Gathered, Problem> {
+        let guard = self.clone();
+        let wanted = target.clone();
+        let (found, passed_over) = off_thread(move || guard.find(&wanted)).await?;
         let mut gathered = Gathered { pieces: Vec::new(), passed_over };
         let mut first_problem = None;
         let mut bytes = 0;
-        for Found { name, path } in found {
-            match document::read(&path, self.largest).map_err(|problem| problem.about(&name)) {
-                Ok(text) => {
-                    bytes += text.len();
-                    gathered.pieces.push(Piece::new(name, text));
+        let at_once = ocr.map_or(cores(), Recognise::pages_at_once);
+        let mut files = stream::iter(found).map(|file| self.read_one(file, ocr)).buffered(at_once);
+        while let Some(read) = files.next().await {
+            match read {
+                Ok(file) => {
+                    bytes += file.pieces.iter().map(|piece| piece.text.len()).sum::<usize>();
+                    gathered.append(file);
                 }
-                Err(problem) => {
+                Err(Unread::OcrStopped(problem)) => return Err(problem),
+                Err(Unread::Spoilt(problem)) => {
                     gathered.passed_over.push(problem.to_string());
                     first_problem.get_or_insert(problem);
                 }

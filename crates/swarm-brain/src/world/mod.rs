@@ -5,14 +5,16 @@
 mod action_error;
 mod address;
 mod allow;
+mod attachment;
 pub(crate) mod document;
 mod files;
 pub(crate) mod knowledge;
 mod located;
 mod mail;
-mod pdf;
+mod ocr;
 mod piece;
 mod program;
+mod tesseract;
 mod tools;
 mod trust;
 mod web;
@@ -22,12 +24,15 @@ use std::sync::Arc;
 
 pub(crate) use self::action_error::ActionError;
 pub(crate) use self::allow::{Allow, Guard, NetRule};
+pub use self::attachment::Attachment;
 pub use self::knowledge::Learned;
-pub(crate) use self::knowledge::{Corpus, Embed, Knowledge, Refreshed};
+pub(crate) use self::knowledge::{Corpus, Embed, ExampleColumns, Knowledge, Refreshed, ResultColumns, Treatment};
 pub(crate) use self::located::Located;
 pub(crate) use self::mail::{Letter, MailServer, Security, mailbox};
+pub(crate) use self::ocr::{Ocr, OcrEngine, Recognise, Scan, Unread};
 pub(crate) use self::piece::{Gathered, Piece};
 pub(crate) use self::program::{is_secret_name, program};
+pub(crate) use self::tesseract::Tesseract;
 pub(crate) use self::tools::{Offered, Server, Transport};
 pub(crate) use self::trust::Trust;
 pub(crate) use self::web::{Web, address_of, shown};
@@ -40,4 +45,7 @@ pub(crate) struct World {
     pub knowledge: Vec<Arc<Knowledge>>,
     pub servers: Vec<Arc<Server>>,
     pub mail_server: Option<MailServer>,
+    pub ocr: Option<Arc<Ocr>>,
+    /// That of the text files which have no byte order mark.
+    pub encoding: Option<swarm_documents::Encoding>,
 }

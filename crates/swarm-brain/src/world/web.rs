@@ -5,7 +5,6 @@ use std::net::SocketAddr;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use encoding_rs::{Encoding, UTF_8};
 use futures_util::future::join_all;
 use reqwest::dns::{Name, Resolve, Resolving};
 use reqwest::header::{CONTENT_TYPE, HeaderName, LOCATION};
@@ -17,10 +16,11 @@ use url::{Host, Url};
 
 use super::address::is_public;
 use super::allow::{Range, not_public};
+use super::document::Opened;
 use super::piece::too_large;
-use super::{ActionError, Gathered, Guard, Piece, Trust, document};
+use super::{ActionError, Gathered, Guard, Recognise, Trust, Unread};
 use crate::text::excerpt;
-use crate::threads::off_thread;
+use crate::threads::off_thread_in_turn;
 use crate::{Problem, ProblemKind};
 
 const CONNECT_TIME: Duration = Duration::from_secs(10);
@@ -168,28 +168,24 @@ impl Web {
         Err(too_large(guard.largest))
     }
 
-    /// A page's main text.
-    pub async fn page(&self, guard: &Guard, address: &str, trust: &Trust) -> Result<Piece, Problem> {
+    /// A page's text.
+    pub async fn page(
+        &self,
+        guard: &Guard,
+        (address, trust): (&str, &Trust),
+        ocr: Option<&dyn Recognise>,
+    ) -> Result<Gathered, Unread> {
         let url = address_of(address).map_err(|problem| problem.about(format_args!("`{}`", excerpt(address, 80))))?;
         let source = shown(&url);
-        let largest = guard.largest;
+        let options = guard.reading_options();
         let about = |problem: Problem| problem.about(excerpt(&source, 200));
         let (body, kind) = self
             .get(guard, &url, if guard.is_given(address) { &Trust::Written } else { trust })
             .await
             .map_err(about)?;
-        let text = off_thread(move || {
-            if kind.starts_with("application/pdf") || document::is_pdf(&body) {
-                return document::pdf(body, largest);
-            }
-            let charset = kind
-                .split_once("charset=")
-                .and_then(|(_, rest)| rest.split([';', '"']).find(|label| !label.is_empty()));
-            let text = charset.and_then(|label| Encoding::for_label(label.as_bytes())).unwrap_or(UTF_8).decode(&body).0;
-            document::refuse_binary(text.as_bytes())?;
-            if kind.contains("html") { document::html(text.into()) } else { Ok(text.into()) }
-        });
-        Ok(Piece::new(&source, text.await.map_err(about)?))
+        let opened = off_thread_in_turn(&guard.parsers, move || Opened::of_page(body, &kind, &options)).await;
+        let document = opened.map_err(about)?.read(ocr).await.map_err(|unread| unread.about(&excerpt(&source, 200)))?;
+        Ok(Gathered::of_document(&source, document))
     }
 
     /// The first `top` pages that a SearXNG server finds and that can be read.
@@ -199,6 +195,7 @@ impl Web {
         (engine, trust): (&str, &Trust),
         query: &str,
         top: usize,
+        ocr: Option<&dyn Recognise>,
     ) -> Result<Gathered, Problem> {
         let mut url = address_of(engine).map_err(|problem| problem.about("`Engine`"))?;
         let name = format!("the search engine at {}", url.origin().ascii_serialization());
@@ -229,18 +226,21 @@ impl Web {
         let mut links = results.iter().filter_map(|result| result["url"].as_str());
         let mut gathered = Gathered::default();
         let untrusted = Trust::NONE;
+        let mut wanted = top;
         loop {
-            let pages = join_all(
-                links.by_ref().take(top - gathered.pieces.len()).map(|link| self.page(guard, link, &untrusted)),
-            )
-            .await;
+            let pages =
+                join_all(links.by_ref().take(wanted).map(|link| self.page(guard, (link, &untrusted), ocr))).await;
             if pages.is_empty() {
                 return Ok(gathered);
             }
             for page in pages {
                 match page {
-                    Ok(piece) => gathered.pieces.push(piece),
-                    Err(problem) => gathered.passed_over.push(problem.to_string()),
+                    Ok(page) => {
+                        gathered.append(page);
+                        wanted -= 1;
+                    }
+                    Err(Unread::OcrStopped(problem)) => return Err(problem),
+                    Err(Unread::Spoilt(problem)) => gathered.passed_over.push(problem.to_string()),
                 }
             }
         }

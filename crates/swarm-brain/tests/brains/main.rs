@@ -22,6 +22,7 @@ mod reducers;
 mod replies;
 mod resume;
 mod run_specs;
+mod search;
 mod sharing;
 mod sources;
 mod store;

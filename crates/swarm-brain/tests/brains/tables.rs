@@ -102,7 +102,7 @@ async fn a_table_that_cannot_be_read_says_why_and_where() {
         ("a.csv", b"", "no rows"),
         ("a.jsonl", b"{\"task\": \"a\"}\n{\"task\": }\n", "line 2"),
         ("a.json", b"{\"rows\": [], \"total\": 0}", "`rows`, `total`"),
-        ("a.xlsx", b"PK", "cannot read this format"),
+        ("a.xlsx", b"PK", "damaged or of another format"),
     ];
     for (name, contents, why) in cases {
         assert_has(read(name, contents, None).await.unwrap_err().to_string(), &[name, why]);

@@ -1,35 +1,27 @@
 //! `swarm batch`.
 
-use std::path::PathBuf;
-
 use swarm_brain::{BatchSpec, PreparedRun, Run, RunSpec, Table, Work, WorkersSpec};
 
-use crate::args::Store;
+use crate::args::{BatchArgs, Store};
 use crate::driver::Driver;
 use crate::output::Output;
 use crate::print::{aside, counted, tame};
 use crate::refusal::{Exit, Refusal};
 use crate::setup;
 
-pub fn batch(
-    mut spec: RunSpec,
-    store: Store,
-    file: PathBuf,
-    task: Option<String>,
-    output: Option<PathBuf>,
-    temporal: Option<String>,
-) -> Exit {
-    let names_its_column = task.is_some();
+pub fn batch(mut spec: RunSpec, store: Store, args: BatchArgs) -> Exit {
+    let names_its_column = args.task.is_some();
     let batch = spec.batch.insert(BatchSpec::default());
-    batch.file = file;
-    batch.task = task;
-    batch.output = output;
-    if let Some(address) = temporal {
+    batch.file = args.file;
+    batch.sheet = args.sheet;
+    batch.task = args.task;
+    batch.output = args.output;
+    if let Some(address) = args.temporal {
         spec.workers.insert(WorkersSpec::default()).address = address;
     }
     let prepared = setup::prepare(spec, store)?;
     let Work::Batch(table) = prepared.work() else { unreachable!("the spec is that of a batch") };
-    check_output(prepared.spec())?;
+    check_output(&prepared)?;
     if !names_its_column && !table.is_folder() && !table.task_column().eq_ignore_ascii_case("task") {
         let rows = counted(table.len(), "row");
         aside(format_args!("The tasks are the {rows} below the header `{}`.", tame(table.task_column())));
@@ -38,9 +30,13 @@ pub fn batch(
     perform(&prepared, setup::start(&prepared, store, "")?, table, false)
 }
 
-pub fn check_output(spec: &RunSpec) -> Result<(), Refusal> {
-    let Some(BatchSpec { file, output: Some(output), .. }) = &spec.batch else { return Ok(()) };
-    Output::check(output, file)
+pub fn check_output(prepared: &PreparedRun) -> Result<(), Refusal> {
+    match (&prepared.spec().batch, prepared.work()) {
+        (Some(BatchSpec { file, output: Some(output), .. }), Work::Batch(table)) => {
+            Output::check(output, file, table.len())
+        }
+        _ => Ok(()),
+    }
 }
 
 pub fn perform(prepared: &PreparedRun, run: Run, table: &Table, is_resumed: bool) -> Exit {

@@ -24,7 +24,7 @@ pub fn eval(mut spec: RunSpec, store: Store, args: EvalArgs) -> Exit {
 
 /// Refuses files that cannot be written, and warns of contenders that act on the world.
 pub fn check(args: &EvaluationSpec, evaluation: &Evaluation) -> Result<(), Refusal> {
-    args.output.iter().try_for_each(|path| Output::check(path, &args.file))?;
+    args.output.iter().try_for_each(|path| Output::check(path, &args.file, evaluation.runs()))?;
     args.report.iter().try_for_each(|path| output::check_path(path, &args.file, "--report", &["html", "htm"]))?;
     for brain in evaluation.brains().filter(|brain| brain.acts()) {
         aside(warning(&format!("`{}` publishes or calls tools, and will do so for each row", brain.name())));

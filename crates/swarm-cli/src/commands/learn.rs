@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use swarm_brain::Run;
 
-use crate::args::BrainArgs;
+use crate::args::{BrainArgs, Store};
 use crate::driver::Driver;
 use crate::live::Live;
 use crate::print::{aside, counted, tame, warning};
@@ -12,11 +12,19 @@ use crate::refusal::{Exit, Refusal};
 use crate::setup;
 
 pub fn learn(args: BrainArgs) -> Exit {
-    let brain = setup::load(args)?;
+    let mut spec = args.into_spec(Store::default());
+    spec.only_learns = true;
+    let prepared = setup::prepare(spec, Store::default())?;
+    // The history keeps each page that OCR has read. The index keeps all else.
+    let store = Store { no_history: !prepared.brain().learns_with_ocr(), ..Store::default() };
+    perform(setup::start(&prepared, store, "(learning)")?)
+}
+
+pub fn perform(run: Run) -> Exit {
     let driver = Driver::new()?;
     let live = Live::without_board();
     let watcher = live.clone();
-    let learned = driver.runtime.block_on(Run::new(&brain).on_event(move |event| watcher.hear(event)).learn());
+    let learned = driver.runtime.block_on(run.on_event(move |event| watcher.hear(event)).learn());
     live.stop();
     let learned = learned.map_err(Refusal::failed)?;
     if learned.is_empty() {

@@ -25,13 +25,11 @@ use crate::refusal::Exit;
 pub fn execute(command: Command) -> Exit {
     match command {
         Command::Run { brain, task, file, view, store } => {
-            run::run(view.add_to(brain.into_spec(store)), store, task, file)
+            run::run(view.add_to(brain.into_spec(store)), store, task, &file)
         }
         Command::Learn { brain } => learn::learn(brain),
         Command::Chat { brain, view, store } => chat::chat(view.add_to(brain.into_spec(store)), store),
-        Command::Batch { brain, file, task, output, temporal, store } => {
-            batch::batch(brain.into_spec(store), store, file, task, output, temporal)
-        }
+        Command::Batch { brain, batch, store } => batch::batch(brain.into_spec(store), store, batch),
         Command::Eval { brain, eval, json, store } => {
             eval::eval(View { json, all: false }.add_to(brain.into_spec(store)), store, *eval)
         }

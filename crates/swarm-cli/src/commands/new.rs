@@ -44,16 +44,16 @@ pub fn new(folder: &Path, from: &str) -> Exit {
 
 /// Each YAML file starts with a line that points an editor to its schema.
 fn fill(folder: &Path, example: Example) -> io::Result<()> {
-    for (path, text) in example.files().into_iter().chain([(Path::new("models.yaml"), MODELS)]) {
+    for (path, bytes) in example.files().into_iter().chain([(Path::new("models.yaml"), MODELS.as_bytes())]) {
         let schema = match path.to_str() {
             Some("brain.yaml") => Some(".schemas/brain"),
             Some("models.yaml") => Some(".schemas/models"),
             _ => path.starts_with("layers").then_some("../.schemas/layer"),
         };
         let first_line = schema.map(|schema| format!("# yaml-language-server: $schema={schema}.json\n"));
-        write(&folder.join(path), &(first_line.unwrap_or_default() + text))?;
+        write(&folder.join(path), [first_line.unwrap_or_default().as_bytes(), bytes].concat())?;
     }
     swarm_brain::json_schemas()
         .iter()
-        .try_for_each(|(name, schema)| write(&folder.join(format!(".schemas/{name}.json")), &format!("{schema}\n")))
+        .try_for_each(|(name, schema)| write(&folder.join(format!(".schemas/{name}.json")), format!("{schema}\n")))
 }

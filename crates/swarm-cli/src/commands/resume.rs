@@ -2,7 +2,7 @@
 
 use swarm_brain::{Journal, Question, Resumption, RunSpec, Work};
 
-use super::{batch, eval};
+use super::{batch, eval, learn};
 use crate::args::{Choices, Resume, Store, View};
 use crate::driver::Driver;
 use crate::refusal::{Exit, Refusal, exit_code};
@@ -13,7 +13,16 @@ pub fn resume(args: Resume) -> Exit {
     let stored = history.find(&args.run)?;
     let journal = history.resume(&stored)?;
     let mut spec = RunSpec::of(&history, &stored)?;
-    spec.amend(Choices { models: args.models, limit: args.limit, allow: args.allow, ..Choices::default() }.into())?;
+    spec.amend(
+        Choices {
+            models: args.models,
+            limit: args.limit,
+            allow: args.allow,
+            reading: args.reading,
+            ..Choices::default()
+        }
+        .into(),
+    )?;
     std::env::set_current_dir(&spec.folder).map_err(|error| {
         let message = format!("the run's folder {} cannot be entered: {error}", spec.folder.display());
         Refusal::usage(message, "put it back where it was")
@@ -21,7 +30,7 @@ pub fn resume(args: Resume) -> Exit {
     let prepared = setup::prepare(spec, Store::default())?;
     let spec = prepared.spec();
     check_view(spec, args.view)?;
-    batch::check_output(spec)?;
+    batch::check_output(&prepared)?;
     if let (Work::Evaluation(evaluation), Some(spec)) = (prepared.work(), &spec.evaluation) {
         eval::check(spec, evaluation)?;
     }
@@ -37,6 +46,7 @@ pub fn resume(args: Resume) -> Exit {
     let view = View { all: spec.shows_all_layers || args.view.all, json: spec.shows_json || args.view.json };
     match (prepared.work(), &spec.evaluation) {
         (Work::Evaluation(evaluation), Some(spec)) => eval::perform(&prepared, run, spec, evaluation, view, true),
+        (Work::Learning, _) => learn::perform(run),
         (Work::Batch(table), _) => batch::perform(&prepared, run, table, true),
         _ => Ok(exit_code(Driver::new()?.think(&prepared, run, &stored.task, view)?.status)),
     }

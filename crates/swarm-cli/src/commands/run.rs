@@ -3,10 +3,10 @@
 use std::io::{self, IsTerminal, Read};
 use std::path::PathBuf;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use indicatif::HumanBytes;
 
 use swarm_brain::RunSpec;
+use swarm_documents::Encoding;
 
 use crate::args::{Store, View};
 use crate::driver::Driver;
@@ -14,16 +14,23 @@ use crate::print::aside;
 use crate::refusal::{Exit, Refusal, exit_code};
 use crate::setup;
 
-pub fn run(mut spec: RunSpec, store: Store, task: Option<String>, file: Option<PathBuf>) -> Exit {
+pub fn run(mut spec: RunSpec, store: Store, task: Option<String>, files: &[PathBuf]) -> Exit {
     spec.may_read_task = task.is_some();
-    let prepared = setup::prepare(spec, store)?;
-    let brain = prepared.brain();
-    let task = match (task, file) {
+    let loader = setup::loader();
+    let brain = spec.load(&loader)?;
+    spec.attachments = files.iter().map(|file| brain.attachment(file)).collect::<Result<_, _>>()?;
+    let task = match (task, &spec.attachments[..]) {
         (Some(task), _) => task,
-        (_, Some(file)) => brain.read_file(file)?.trim_end_matches('\n').into(),
-        _ => read_task(brain.largest_task())?,
+        (None, []) => read_task(brain.largest_task(), spec.choices.encoding.as_deref())?,
+        // A document that stands alone is the task, and the history lists it so.
+        (None, [only]) if let Some(text) = only.whole_text() => {
+            spec.attachments.clear();
+            text.trim_end_matches('\n').into()
+        }
+        (None, _) => String::new(),
     };
-    if task.trim().is_empty() {
+    let prepared = setup::fit_for(spec.prepare_with(brain, &loader)?, store)?;
+    if task.trim().is_empty() && prepared.spec().attachments.is_empty() {
         return Err(Refusal::usage(
             "the task is empty",
             "give it after the brain, in quotes, with `--file`, or on standard input",
@@ -33,15 +40,16 @@ pub fn run(mut spec: RunSpec, store: Store, task: Option<String>, file: Option<P
     Ok(exit_code(Driver::new()?.think(&prepared, run, &task, View::of(prepared.spec()))?.status))
 }
 
-fn read_task(most: usize) -> Result<String, Refusal> {
+fn read_task(most: usize, encoding: Option<&str>) -> Result<String, Refusal> {
     if io::stdin().is_terminal() {
         aside("Type the task, and then Ctrl-D on a line of its own.");
     }
     let mut bytes = Vec::new();
-    let decoder = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(io::stdin());
-    let unreadable =
-        |why: String| Refusal::usage(format!("standard input cannot be read: {why}"), "give the task as UTF-8 text");
-    decoder
+    let unreadable = |why: String| {
+        let hint = "give the task as UTF-8 text, name its encoding with `--encoding`, or give a document with `--file`";
+        Refusal::usage(format!("standard input cannot be read: {why}"), hint)
+    };
+    io::stdin()
         .take((most as u64).saturating_add(1))
         .read_to_end(&mut bytes)
         .map_err(|error| unreadable(error.to_string()))?;
@@ -49,6 +57,7 @@ fn read_task(most: usize) -> Result<String, Refusal> {
         let message = format!("the task is larger than `Limits.TextSize`, which is {}", HumanBytes(most as u64));
         return Err(Refusal::usage(message, "split it, or raise the limit with `--limit textsize=SIZE`"));
     }
-    let task = String::from_utf8(bytes).map_err(|error| unreadable(error.to_string()))?;
+    let task =
+        Encoding::decode(encoding.and_then(Encoding::named), &bytes).map_err(|error| unreadable(error.message))?;
     Ok(task.replace("\r\n", "\n").trim_end_matches('\n').into())
 }

@@ -133,7 +133,6 @@ impl<W: Write> Page<W> {
     }
 
     fn effect(&mut self, StoredEffect { kind, request, outcome, .. }: &StoredEffect) -> io::Result<()> {
-        let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
         match kind.as_str() {
             "call" => {
                 let reply = &outcome["reply"];
@@ -150,6 +149,9 @@ impl<W: Write> Page<W> {
                 self.field("call", &facts.join(", "))?;
                 for message in request["messages"].as_array().into_iter().flatten() {
                     self.field(&format!("  {}", text(&message["role"])), &text(&message["content"]))?;
+                    if let Some(pictures) = message["pictures"].as_array() {
+                        self.field(" with", &print::counted(pictures.len(), "picture"))?;
+                    }
                 }
                 let parts =
                     [("  thinking", &reply["reasoning"]), ("  reply", &reply["text"]), ("  fault", &outcome["error"])];
@@ -173,7 +175,7 @@ impl<W: Write> Page<W> {
                     .as_array()
                     .into_iter()
                     .flatten()
-                    .map(|piece| ("  found", format!("{}: {}", text(&piece["source"]), text(&piece["text"]))));
+                    .map(|piece| ("  found", format!("{}: {}", citation(piece), text(&piece["text"]))));
                 let others = [("  answer", done), ("  fault", &outcome["fault"]["error"])]
                     .into_iter()
                     .filter_map(|(label, part)| Some((label, part.as_str()?.into())));
@@ -198,4 +200,14 @@ impl<W: Write> Page<W> {
         self.cut |= self.width.is_some() && text.ends_with('…');
         writeln!(self.out, "{indent}  {} {text}", style(format!("{label:<11}")).dim())
     }
+}
+
+/// A string without its quotes, and any other value as JSON.
+fn text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), Into::into)
+}
+
+fn citation(piece: &Value) -> String {
+    let places = ["page", "sheet"].into_iter().filter_map(|name| Some(format!(", {name} {}", text(piece.get(name)?))));
+    places.fold(text(&piece["source"]), |source, place| source + &place)
 }

@@ -65,7 +65,7 @@ fn a_wrong_flag_exits_with_2_before_any_call() {
         ["--var", "tone=dry", "tone"],
         ["--limit", "cals=1", "Calls"],
         ["--model", "z=m", "`z`"],
-        ["--file", "a.txt", "--file"],
+        ["--file", "absent.txt", "absent.txt"],
     ] {
         desk.swarm(&["run", "b", "x", flag, value]).ends(2, &[part]);
     }

@@ -22,8 +22,8 @@ fn every_built_in_brain_runs_on_the_users_model() {
         ("task-breaker", "1. a\n2. b", "a\n1. a\n2. b\n\nb\n1. a\n2. b\n", 3),
         ("vote", "So 42.", "So 42.\n", 3),
     ];
-    // The three that have samples are tested below.
-    assert_eq!(cases.len() + 3, std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/brains")).unwrap().count());
+    // The four that have samples have tests of their own.
+    assert_eq!(cases.len() + 4, std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/brains")).unwrap().count());
     for (name, reply, printed, calls) in cases {
         let host = Standin::start(move |_| Act::say(reply));
         let desk = Desk::new().env("OLLAMA_HOST", &host.url());
@@ -82,7 +82,7 @@ fn ask_docs_answers_from_the_users_files_in_place_of_its_samples() {
     desk.swarm(&["run", "ask-docs", "When is the workshop open?"]).ok();
     assert_has(
         &desk.swarm(&["run", "ask-docs", "gate code", "--var", "docs=mine"]).ok(),
-        &["7391", "Sources:\n- mine/h.pdf\n"],
+        &["7391", "Sources:\n- mine/h.pdf, page 2\n"],
     );
 }
 

@@ -6,6 +6,7 @@
 mod allow;
 mod basics;
 mod batch;
+mod documents;
 #[cfg(feature = "local")]
 mod embedded;
 mod eval;
@@ -15,7 +16,9 @@ mod history;
 mod hosts;
 mod log;
 mod messages;
+mod ocr;
 mod peers;
+mod pictures;
 mod providers;
 mod publish;
 mod reference;
@@ -29,3 +32,4 @@ mod support;
 #[cfg(feature = "temporal")]
 mod temporal;
 mod tools;
+mod workbooks;

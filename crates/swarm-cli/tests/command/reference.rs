@@ -472,7 +472,7 @@ fn a_page_of_unclosed_tags_is_read_whole_without_its_scripts() {
     let page = format!("<title>Old</title><nav>menu</nav>{}<script>hidden()</script><p>deep", "<div>".repeat(1000));
     let desk = brain("Layers: [{Name: same}]").file("a.html", page);
     let text = desk.swarm(&["run", "b", "--file", "a.html"]).ok();
-    assert_eq!(text.split_whitespace().collect::<Vec<_>>(), ["Old", "menu", "deep"]);
+    assert_eq!(text.split_whitespace().collect::<Vec<_>>(), ["Old", "deep"]);
 }
 
 #[test]

@@ -21,9 +21,9 @@ fn each_bad_task_file_gets_its_own_error() {
     let cases = [
         (pdf("scanned"), "no text"),
         (pdf("locked"), "encrypted"),
-        (pdf("panics"), "damaged"),
         (pdf("harbour")[..700].into(), "damaged"),
-        (b"PK\x03\x04\0\0".into(), "binary"),
+        (b"PK\x03\x04\0\0".into(), "damaged"),
+        (b"\x7fELF\x02\0\0".into(), "binary"),
         (b"one\ncaf\xe9".into(), "line 2 is not UTF-8"),
     ];
     for (bytes, cause) in cases {
@@ -37,12 +37,18 @@ fn each_bad_task_file_gets_its_own_error() {
 }
 
 #[test]
-fn a_pdf_counts_as_decompressed_but_without_its_pictures() {
+fn a_font_that_is_missing_costs_no_text() {
+    let desk = Desk::new().file("b.yaml", PASS_ON).file("f.pdf", pdf("missing-font"));
+    assert_eq!(desk.swarm(&["run", "b.yaml", "--file", "f.pdf"]).ok(), "This line is set in a font that is missing.\n");
+}
+
+#[test]
+fn a_pdf_may_unpack_to_sixteen_times_the_limit_without_its_pictures() {
     let desk = Desk::new().file("b.yaml", PASS_ON).file("i.pdf", pdf("illustrated")).file("s.pdf", pdf("swollen"));
     let read = |file, limit| desk.swarm(&["run", "b.yaml", "--file", file, "--limit", limit]);
     assert_eq!(read("i.pdf", "filesize=50KB").ok(), "The lighthouse, seen from the quay.\n");
-    read("s.pdf", "filesize=990KB").ends(2, &["s.pdf", "decompressed", "FileSize"]);
-    assert_eq!(read("s.pdf", "filesize=1010KB").ok().matches("High water").count(), 10);
+    read("s.pdf", "filesize=60KB").ends(2, &["s.pdf", "unpacks", "FileSize"]);
+    assert_eq!(read("s.pdf", "filesize=65KB").ok().matches("High water").count(), 10);
 }
 
 const ASK_THE_MANUAL: &str = r#"
@@ -56,7 +62,7 @@ Layers:
 fn desk_with_documents() -> Desk {
     Desk::new()
         .file("b/brain.yaml", ASK_THE_MANUAL)
-        .file("mine/a.pdf", pdf("panics"))
+        .file("mine/a.pdf", &pdf("harbour")[..700])
         .file("mine/deep/h.pdf", pdf("harbour"))
         .file("mine/z.md", "other")
 }
@@ -64,7 +70,7 @@ fn desk_with_documents() -> Desk {
 #[test]
 fn learn_skips_a_bad_file_with_a_warning_that_a_later_run_does_not_repeat() {
     let desk = desk_with_documents();
-    for work in ["2 passages in 2 files; 2 files read", "up to date"] {
+    for work in ["3 passages in 2 files; 2 files read", "up to date"] {
         assert_has(
             &desk.swarm(&["learn", "b", "--var", "docs=mine"]).ends(0, &["mine/a.pdf", "damaged"]).out,
             &["manual", work],
@@ -256,6 +262,25 @@ fn embeddings_come_from_each_provider_that_has_them() {
         assert_eq!(record["results"], json!(["cat"]), "{api}: {record}");
         assert_eq!(record["usage"]["prompt_tokens"], json!(tokens), "{api}: {record}");
     }
+}
+
+#[test]
+fn a_model_that_is_trained_on_prefixes_gets_them() {
+    let host = embedding_host();
+    let desk = desk_with_embeddings("OpenAI", &host)
+        .file("b/models.yaml", entry("OpenAI", &host, "").replace("Model: m", "Model: multilingual-e5-large"))
+        .file("b/brain.yaml", SEARCH_BY_MEANING.replace("Embed: m", "Embed: multilingual-e5-large"));
+    desk.swarm(&["run", "b", "feline"]).ok();
+    let inputs: Vec<_> = host.asked().iter().map(|asked| asked.body["input"].clone()).collect();
+    assert_eq!(inputs, [json!(["passage: dog", "passage: cat"]), json!(["query: feline"])]);
+}
+
+#[test]
+fn gemini_is_told_what_each_text_is_embedded_for() {
+    let host = embedding_host();
+    desk_with_embeddings("Gemini", &host).swarm(&["run", "b", "feline"]).ok();
+    let types: Vec<_> = host.asked().iter().map(|asked| asked.body["requests"][0]["taskType"].clone()).collect();
+    assert_eq!(types, ["RETRIEVAL_DOCUMENT", "RETRIEVAL_QUERY"]);
 }
 
 #[test]

@@ -4,8 +4,9 @@ use std::io::{Read, Write};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
-use swarm_standin::Standin;
+use swarm_standin::{Act, Asked, Standin};
 use tempfile::TempDir;
 
 pub const SPLIT_THEN_ASK: &str = "Layers: [{ResultToTasksFns: lines}, {Name: ask, Prompt: '%%TASK%%'}]";
@@ -190,4 +191,27 @@ pub fn echoed(count: usize) -> String {
 
 pub fn pdf(name: &str) -> Vec<u8> {
     std::fs::read(format!("{}/tests/fixtures/pdf/{name}.pdf", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
+/// A file that another program wrote, from the tests of the crate that reads it.
+pub fn document(name: &str) -> Vec<u8> {
+    std::fs::read(format!("{}/../swarm-documents/tests/fixtures/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
+/// A sample of the built-in brain `receipts`. `bakery.png` is sent to a model byte for byte.
+pub fn receipt(name: &str) -> Vec<u8> {
+    std::fs::read(format!("{}/brains/receipts/samples/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
+/// The pictures in all the messages of a request in OpenAI's protocol.
+pub fn pictures_in(asked: &Asked) -> Vec<Vec<u8>> {
+    let messages = asked.body["messages"].as_array().into_iter().flatten();
+    let parts = messages.filter_map(|message| message["content"].as_array()).flatten();
+    let encoded = parts.filter_map(|part| part["image_url"]["url"].as_str()?.split_once(";base64,"));
+    encoded.map(|(_, data)| BASE64_STANDARD.decode(data).unwrap()).collect()
+}
+
+/// It says how many pictures it is shown.
+pub fn picture_counter() -> Standin {
+    Standin::start(|asked| Act::say(format!("{} seen", pictures_in(asked).len())))
 }

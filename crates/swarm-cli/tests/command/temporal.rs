@@ -112,6 +112,19 @@ fn only_the_callers_pool_tries_again_and_no_key_reaches_the_server() {
 
 #[test]
 #[ignore = "needs Temporal's server from .ci/peers"]
+fn a_picture_reaches_the_workers_host_in_a_call_or_in_a_row() {
+    // The worker's own `OCR` must not make it think that the picture has been read.
+    let site = Site::new(&format!("OCR: tesseract\n{ASK}"));
+    let site = Site { desk: site.desk.file("in/p.png", receipt("bakery.png")), ..site };
+    let host = picture_counter();
+    let _worker = site.worker(&host, "");
+    site.desk.swarm(&["run", "b", "What is this?", "--file", "in/p.png", "--ocr", "none"]).ok();
+    site.desk.swarm(&["batch", "b", "in", "--temporal", &site.address, "--ocr", "none"]).ok();
+    assert_eq!(host.asked().iter().map(pictures_in).collect::<Vec<_>>(), vec![[receipt("bakery.png")]; 2]);
+}
+
+#[test]
+#[ignore = "needs Temporal's server from .ci/peers"]
 fn an_interrupt_reaches_the_workers_host() {
     let site = Site::new(ASK);
     let host = TcpListener::bind("127.0.0.1:0").unwrap();

@@ -3,11 +3,11 @@
 use reqwest::Url;
 use serde_json::{Value, json};
 
-use super::fields::{append, set_fields};
+use super::fields::{append, set_fields, with_pictures};
 use super::protocol::{Draft, Protocol};
 use super::{Endpoint, schema};
 use crate::model::Verbatim;
-use crate::{Fault, Finish, Form, Message, Request, Role, Think, Tool, ToolCall};
+use crate::{Fault, Finish, Form, Message, Picture, Request, Role, Think, Tool, ToolCall};
 
 /// The API needs a cap, and thinking counts against it. A model that allows less says so, and is then sent that.
 const DEFAULT_CAP: u32 = 32_000;
@@ -33,7 +33,7 @@ impl Protocol for Anthropic {
         let (system, turns): (Vec<_>, Vec<_>) = request
             .messages
             .iter()
-            .filter(|m| !m.content.trim().is_empty() || !m.calls.is_empty())
+            .filter(|m| !m.content.trim().is_empty() || !m.calls.is_empty() || !m.pictures.is_empty())
             .partition(|m| m.role == Role::System);
         let tool = |tool: &Tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.plain_parameters()});
         set_fields(json!({
@@ -109,7 +109,7 @@ impl Protocol for Anthropic {
 fn turn(messages: &[&Message]) -> Value {
     let first = messages[0];
     if first.calls.is_empty() {
-        return json!({"role": first.role, "content": first.content});
+        return json!({"role": first.role, "content": with_pictures(first, "text", picture_block)});
     }
     if first.role == Role::Tool {
         let answers = messages.iter().flat_map(|answer| {
@@ -138,6 +138,10 @@ fn turn(messages: &[&Message]) -> Value {
     }
     blocks.extend(calls);
     json!({"role": first.role, "content": blocks})
+}
+
+fn picture_block(picture: &Picture) -> Value {
+    json!({"type": "image", "source": {"type": "base64", "media_type": picture.media_type(), "data": picture.base64()}})
 }
 
 fn with_fields_of(received: &Value, mut call: Value) -> Value {

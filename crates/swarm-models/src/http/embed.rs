@@ -4,15 +4,16 @@ use serde_json::{Value, json};
 
 use super::fields::{items, merge, remove_nulled};
 use super::{Api, HttpModel, gemini, openai, refusal};
-use crate::{Fault, FaultKind, Vectors};
+use crate::{Fault, FaultKind, TextKind, Vectors, with_prefixes};
 
 /// Far more than a hundred of the longest vectors take.
 const LARGEST_BODY: usize = 64 << 20;
 
 impl HttpModel {
-    pub(super) async fn vectors(&self, texts: &[String]) -> Result<Vectors, Fault> {
+    pub(super) async fn vectors(&self, texts: &[String], kind: TextKind) -> Result<Vectors, Fault> {
         let endpoint = &self.endpoint;
         let model = &self.endpoint.model;
+        let texts = with_prefixes(model, texts, kind);
         let (url, mut body) = match endpoint.api {
             Api::OpenAi | Api::Mistral => {
                 (openai::route(endpoint, &["embeddings"]), json!({"model": model, "input": texts}))
@@ -21,8 +22,11 @@ impl HttpModel {
             Api::Gemini => {
                 let model = format!("models/{}", model.trim_start_matches("models/"));
                 let request = |text| {
-                    let mut request = json!({"model": model, "content": {"parts": [{"text": text}]}});
-                    merge(&mut request, endpoint.options.clone().into());
+                    let content = json!({"parts": [{"text": text}]});
+                    let mut request = json!({"model": model, "content": content, "taskType": task_type(kind)});
+                    let options = Value::Object(endpoint.options.clone());
+                    merge(&mut request, options.clone());
+                    remove_nulled(&mut request, &options);
                     request
                 };
                 (
@@ -40,11 +44,7 @@ impl HttpModel {
             remove_nulled(&mut body, &options);
         }
 
-        let mut response = self.send(&url, &body).await?;
-        let mut bytes = Vec::new();
-        while let Some(chunk) = self.patiently(response.chunk()).await?.filter(|_| bytes.len() < LARGEST_BODY) {
-            bytes.extend_from_slice(&chunk);
-        }
+        let bytes = self.whole_body(self.send(&url, &body).await?, LARGEST_BODY).await?;
         let Ok(answer) = serde_json::from_slice::<Value>(&bytes) else {
             return Err(refusal::of_unclosed(endpoint, String::from_utf8_lossy(&bytes).into()));
         };
@@ -59,5 +59,14 @@ impl HttpModel {
         };
         let tokens = answer["usage"]["prompt_tokens"].as_u64().or(answer["prompt_eval_count"].as_u64());
         Ok(Vectors { vectors: listed.into_iter().map(vector).collect(), tokens: tokens.unwrap_or(0) })
+    }
+}
+
+/// Gemini's word for it.
+fn task_type(kind: TextKind) -> &'static str {
+    match kind {
+        TextKind::Query => "RETRIEVAL_QUERY",
+        TextKind::Passage => "RETRIEVAL_DOCUMENT",
+        TextKind::Task => "SEMANTIC_SIMILARITY",
     }
 }

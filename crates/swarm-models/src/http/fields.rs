@@ -1,6 +1,8 @@
 //! Puts the JSON of a request together from parts.
 
-use serde_json::Value;
+use serde_json::{Value, json};
+
+use crate::{Message, Picture};
 
 /// These hold a schema or a choice among forms, and two of those cannot be blended.
 const WHOLE_FIELDS: [&str; 3] = ["format", "response_format", "responseJsonSchema"];
@@ -56,4 +58,13 @@ pub(super) fn append(text: &mut Value, piece: &str) {
         Value::String(text) => text.push_str(piece),
         unset => *unset = piece.into(),
     }
+}
+
+/// A turn's plain text, or else its pictures and then its text as a list of parts. Models read best in that order.
+pub(super) fn with_pictures(message: &Message, text_type: &str, part: impl Fn(&Picture) -> Value) -> Value {
+    if message.pictures.is_empty() {
+        return json!(message.content);
+    }
+    let text = (!message.content.trim().is_empty()).then(|| json!({"type": text_type, "text": message.content}));
+    message.pictures.iter().map(part).chain(text).collect()
 }

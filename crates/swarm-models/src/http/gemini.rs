@@ -30,7 +30,7 @@ impl Protocol for Gemini {
         let spoken: Vec<_> = request
             .messages
             .iter()
-            .filter(|message| !message.content.is_empty() || !message.calls.is_empty())
+            .filter(|message| !message.content.is_empty() || !message.calls.is_empty() || !message.pictures.is_empty())
             .collect();
         let mut system = Value::Null;
         let mut contents = Vec::new();
@@ -145,5 +145,8 @@ fn parts(message: &Message, conversation: &[Message]) -> Vec<Value> {
         let signature = (position == 0).then_some(NO_SIGNATURE);
         set_fields(json!({"functionCall": {"name": call.name, "args": call.object()}, "thoughtSignature": signature}))
     });
-    text.into_iter().chain(calls).collect()
+    let pictures = message.pictures.iter();
+    let pictures =
+        pictures.map(|picture| json!({"inlineData": {"mimeType": picture.media_type(), "data": picture.base64()}}));
+    pictures.chain(text).chain(calls).collect()
 }

@@ -6,6 +6,7 @@
 //! and a request that holds nothing but what the user set.
 
 mod anthropic;
+mod blindness;
 mod caching;
 mod calls;
 mod embed;
@@ -21,6 +22,7 @@ mod quirks;
 mod refusal;
 mod responses;
 mod schema;
+mod sight;
 
 use std::sync::OnceLock;
 use std::time::Duration;
@@ -37,7 +39,7 @@ pub use self::quirks::HostMemory;
 use self::quirks::body::Outgoing;
 use self::quirks::{Quirk, diagnosis};
 use crate::fault::too_long;
-use crate::{BoxFuture, Fault, FaultKind, Finish, Listener, Model, Progress, Reply, Request, Vectors};
+use crate::{BoxFuture, Fault, FaultKind, Finish, Listener, Model, Progress, Reply, Request, TextKind, Vectors};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// How much of a refusal's body is read.
@@ -51,6 +53,8 @@ pub struct HttpModel {
     memory: HostMemory,
     /// Made at the first call, since loading the system's roots takes longer than a short run.
     client: OnceLock<Result<Client, Fault>>,
+    /// Set once its host has been asked whether it can see, and has not denied it.
+    may_see: OnceLock<()>,
 }
 
 impl HttpModel {
@@ -61,7 +65,7 @@ impl HttpModel {
 
     /// The same, sharing what is learnt of its host with the other models that have this memory.
     pub fn with_memory(endpoint: Endpoint, memory: HostMemory) -> Self {
-        Self { endpoint, memory, client: OnceLock::new() }
+        Self { endpoint, memory, client: OnceLock::new(), may_see: OnceLock::new() }
     }
 
     fn headers(&self) -> Result<HeaderMap, Fault> {
@@ -150,8 +154,20 @@ impl HttpModel {
         Err(refusal::of_status(&self.endpoint, status, response.headers(), &String::from_utf8_lossy(&body)))
     }
 
+    /// It stops reading soon after `most` bytes.
+    async fn whole_body(&self, mut response: Response, most: usize) -> Result<Vec<u8>, Fault> {
+        let mut bytes = Vec::new();
+        while let Some(chunk) = self.patiently(response.chunk()).await?.filter(|_| bytes.len() < most) {
+            bytes.extend_from_slice(&chunk);
+        }
+        Ok(bytes)
+    }
+
     /// Makes one try, and learns from a refusal what the next one must do differently.
     async fn converse(&self, request: &Request, listener: &Listener<'_>) -> Result<Reply, Fault> {
+        if request.has_pictures() && self.endpoint.api == Api::Ollama {
+            Box::pin(self.require_sight()).await?;
+        }
         let mut quirks = self.memory.quirks();
         let (mut outgoing, mut sent) = self.send_round(&quirks, request, listener).await;
         if let Err(fault) = &sent
@@ -161,6 +177,9 @@ impl HttpModel {
             (outgoing, sent) = Box::pin(self.send_round(&quirks, request, listener)).await;
         }
         let Err(mut fault) = sent else { return sent };
+        if request.has_pictures() && blindness::is_about_pictures(&fault) {
+            return Err(blindness::as_blindness(fault));
+        }
         let quirk = diagnosis::diagnose(&self.endpoint, request, &outgoing, &fault);
         if let Some(quirk) = quirk.filter(|quirk| !quirks.contains(quirk)) {
             fault.is_worked_round = true;
@@ -184,14 +203,14 @@ impl HttpModel {
             && !quirks.contains(&Quirk::Caching)
             && !self.endpoint.options.contains_key("cache_control");
         let boundaries = if asks_for_caching { self.memory.prefixes.mark(&mut outgoing.body) } else { Vec::new() };
-        let reply = self.exchange(&outgoing, listener).await;
+        let reply = self.exchange(request, &outgoing, listener).await;
         if reply.is_ok() {
             self.memory.prefixes.remember(&boundaries);
         }
         (outgoing, reply)
     }
 
-    async fn exchange(&self, outgoing: &Outgoing, listener: &Listener<'_>) -> Result<Reply, Fault> {
+    async fn exchange(&self, request: &Request, outgoing: &Outgoing, listener: &Listener<'_>) -> Result<Reply, Fault> {
         let Outgoing { protocol, body, own_stops, .. } = outgoing;
         let mut response = self.send(&protocol.url(&self.endpoint), body).await?;
         let mut frames = Frames::default();
@@ -206,6 +225,9 @@ impl HttpModel {
             for event in frames.push(chunk.as_deref()) {
                 if refusal::is_error(&event) {
                     return Err(refusal::of_event(&self.endpoint, &event));
+                }
+                if blindness::is_from_ollama(&event) && request.has_pictures() {
+                    Box::pin(self.require_sight()).await?;
                 }
                 protocol.read(&event, &mut draft)?;
             }
@@ -260,7 +282,15 @@ impl Model for HttpModel {
     }
 
     fn embed<'a>(&'a self, texts: &'a [String]) -> BoxFuture<'a, Result<Vectors, Fault>> {
-        Box::pin(async move { self.vectors(texts).await.map_err(|fault| self.endpoint.sanitise(fault)) })
+        self.embed_as(texts, TextKind::Task)
+    }
+
+    fn embed_as<'a>(&'a self, texts: &'a [String], kind: TextKind) -> BoxFuture<'a, Result<Vectors, Fault>> {
+        Box::pin(async move { self.vectors(texts, kind).await.map_err(|fault| self.endpoint.sanitise(fault)) })
+    }
+
+    fn takes_pictures(&self) -> bool {
+        true
     }
 }
 

@@ -7,7 +7,7 @@ use super::fields::{items, set_fields};
 use super::protocol::{Draft, Protocol};
 use super::{Endpoint, calls, schema};
 use crate::model::Verbatim;
-use crate::{Fault, Finish, Message, Request, Role, Think};
+use crate::{Fault, Finish, Message, Picture, Request, Role, Think};
 
 pub(super) struct Ollama;
 
@@ -73,6 +73,9 @@ impl Protocol for Ollama {
 
 fn turn(message: &Message) -> Value {
     let mut turn = json!({"role": message.role, "content": message.content});
+    if !message.pictures.is_empty() {
+        turn["images"] = message.pictures.iter().map(Picture::base64).collect();
+    }
     match (message.role, &message.calls[..]) {
         (_, []) => {}
         (Role::Tool, [call, ..]) => turn["tool_name"] = call.name.as_str().into(),

@@ -3,11 +3,11 @@
 use reqwest::Url;
 use serde_json::{Value, json};
 
-use super::fields::{append, items, set_fields};
+use super::fields::{append, items, set_fields, with_pictures};
 use super::protocol::{Draft, Protocol};
 use super::{Api, Endpoint, calls, schema};
 use crate::model::{Echo, Verbatim};
-use crate::{Fault, FaultKind, Finish, Form, Message, Request, Role, Think};
+use crate::{Fault, FaultKind, Finish, Form, Message, Picture, Request, Role, Think};
 
 const MOST_STOPS: usize = 4;
 
@@ -173,7 +173,10 @@ fn turn(endpoint: &Endpoint, message: &Message) -> Value {
         _ => id.into(),
     };
     match (message.role, &message.calls[..]) {
-        (role, []) => json!({"role": role, "content": message.content}),
+        (role, []) => {
+            let part = |picture: &Picture| json!({"type": "image_url", "image_url": {"url": picture.data_url()}});
+            json!({"role": role, "content": with_pictures(message, "text", part)})
+        }
         (Role::Tool, [call, ..]) => json!({"role": "tool", "tool_call_id": id(&call.id), "content": message.content}),
         (role, calls) => {
             // OpenAI itself and Mistral send none of this, and refuse what they do not know.

@@ -3,11 +3,11 @@
 use reqwest::Url;
 use serde_json::{Value, json};
 
-use super::fields::{items, merge, set_fields, take};
+use super::fields::{items, merge, set_fields, take, with_pictures};
 use super::protocol::{Draft, Protocol};
 use super::{Endpoint, openai};
 use crate::model::Verbatim;
-use crate::{Fault, Finish, Message, Request, Role, Think, Tool};
+use crate::{Fault, Finish, Message, Picture, Request, Role, Think, Tool};
 
 const SMALLEST_CAP: u64 = 16;
 /// An entry's `Options` are written for chat completions, whose fields this API refuses.
@@ -126,7 +126,8 @@ fn input_items(message: &Message) -> Vec<Value> {
             .collect();
     }
     let has_text = !message.content.is_empty() || message.calls.is_empty();
-    let text = has_text.then(|| json!({"role": message.role, "content": message.content}));
+    let part = |picture: &Picture| json!({"type": "input_image", "image_url": picture.data_url(), "detail": "auto"});
+    let text = has_text.then(|| json!({"role": message.role, "content": with_pictures(message, "input_text", part)}));
     let calls = calls.map(|call| {
         let arguments = call.object().to_string();
         json!({"type": "function_call", "call_id": call.id, "name": call.name, "arguments": arguments})

@@ -1,7 +1,7 @@
 //! The kinds of work that a pool hands to its models.
 
-use crate::fault::too_long;
-use crate::{BoxFuture, Fault, FaultKind, Listener, Model, Reply, Request, Vectors};
+use crate::fault::{HINT_FOR_A_BLIND_MODEL, too_long};
+use crate::{BoxFuture, Embedding, Fault, FaultKind, Listener, Model, Reply, Request, Vectors};
 
 /// A conversation to continue, or texts to embed.
 pub trait Work: Sync {
@@ -38,6 +38,11 @@ impl Work for Request {
 
     fn perform<'a>(&'a self, model: &'a dyn Model, listener: &'a Listener<'a>) -> BoxFuture<'a, Result<Reply, Fault>> {
         Box::pin(async {
+            if self.has_pictures() && !model.takes_pictures() {
+                return Err(
+                    Fault::new(FaultKind::Rejected, "this model cannot see pictures").hint(HINT_FOR_A_BLIND_MODEL)
+                );
+            }
             let reply = model.call(self, listener).await?;
             if reply.text.len() > listener.text_limit { Err(too_long(listener.text_limit)) } else { Ok(reply) }
         })
@@ -48,15 +53,15 @@ impl Work for Request {
     }
 }
 
-impl Work for [String] {
+impl Work for Embedding<'_> {
     type Output = Vectors;
 
     fn perform<'a>(&'a self, model: &'a dyn Model, _: &'a Listener<'a>) -> BoxFuture<'a, Result<Vectors, Fault>> {
         Box::pin(async {
-            let embedded = model.embed(self).await?;
+            let embedded = model.embed_as(self.texts, self.kind).await?;
             let length = embedded.vectors.first().map_or(0, Vec::len);
             let is_sound = |vector: &Vec<f32>| vector.len() == length && vector.iter().all(|value| value.is_finite());
-            if length == 0 || embedded.vectors.len() != self.len() || !embedded.vectors.iter().all(is_sound) {
+            if length == 0 || embedded.vectors.len() != self.texts.len() || !embedded.vectors.iter().all(is_sound) {
                 return Err(Fault::new(FaultKind::Rejected, "the reply does not hold one vector for each text")
                     .hint("check that `Embed` names an embedding model"));
             }

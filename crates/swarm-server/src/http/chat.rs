@@ -5,50 +5,24 @@ use std::sync::Arc;
 use axum::http::HeaderMap;
 use axum::http::header::HOST;
 use futures_util::stream::{self, BoxStream, StreamExt};
-use serde::Deserialize;
-use serde::de::IgnoredAny;
-use serde_json::Value;
+
 use swarm_brain::{Event, Status, Thought};
 use tokio::sync::mpsc;
 
+use super::message::Message;
 use super::shared::KEEP_ALIVE;
 use super::side_requests::is_side_request;
 
 use crate::catalog::Served;
 use crate::fault::{Fault, excerpt};
-use crate::manager::{Audience, Chat, Listener, RunManager, waiting_text};
+use crate::manager::{Asked, Audience, Chat, Listener, RunManager, SentFile, waiting_text};
 
 /// What a system message is answered with, to stand as an earlier turn.
 const ASSENT: &str = "Understood.";
 
-#[derive(Deserialize)]
-pub(super) struct Message {
-    pub role: String,
-    /// A text, a list of parts, or null.
-    #[serde(default)]
-    pub content: Value,
-    pub images: Option<Vec<IgnoredAny>>,
-}
-
-impl Message {
-    fn text(self) -> Result<String, Fault> {
-        let only_text = || Fault::bad("a message holds something other than text", "send a brain text alone");
-        let part =
-            |part: &Value| part["text"].as_str().or(part["refusal"].as_str()).map(String::from).ok_or_else(only_text);
-        match self.content {
-            _ if self.images.is_some_and(|images| !images.is_empty()) => Err(only_text()),
-            Value::Null => Ok(String::new()),
-            Value::String(text) => Ok(text),
-            Value::Array(parts) => Ok(parts.iter().map(part).collect::<Result<Vec<_>, _>>()?.join("\n")),
-            _ => Err(only_text()),
-        }
-    }
-}
-
 pub(super) struct Conversation {
     pub served: Served,
-    task: String,
-    chat: Chat,
+    asked: Asked,
     /// Where this client finds the page.
     page: String,
 }
@@ -66,36 +40,55 @@ impl Conversation {
     pub fn new(served: Served, messages: Vec<Message>, headers: &HeaderMap) -> Result<Self, Fault> {
         let mut chat = Chat::new();
         let mut said = Vec::new();
+        let mut files: Vec<SentFile> = Vec::new();
+        let mut bytes = 0;
         for message in messages {
-            match (message.role.to_lowercase().as_str(), message.text()?) {
+            let role = message.role.to_lowercase();
+            let (text, sent) = message.text_and_files()?;
+            bytes += text.len();
+            if !sent.is_empty() && !matches!(&*role, "user" | "tool" | "function") {
+                return Err(Fault::bad("only the user's messages may hold pictures or files", "move them into one"));
+            }
+            files.extend(sent);
+            match (&*role, text) {
                 ("system" | "developer" | "assistant", text) if text.trim().is_empty() && said.is_empty() => {}
                 ("system" | "developer", text) => chat.push((text, ASSENT.into())),
                 ("user" | "tool" | "function", text) => said.push(text),
                 // A greeting answers nothing, and providers refuse an empty turn.
                 ("assistant", text) if said.is_empty() || text.trim().is_empty() => said.clear(),
-                ("assistant", text) => chat.push((std::mem::take(&mut said).join("\n\n"), text)),
+                ("assistant", text) => {
+                    files.iter_mut().for_each(|file| file.turn = file.turn.or(Some(chat.len())));
+                    chat.push((std::mem::take(&mut said).join("\n\n"), text));
+                }
                 (role, _) => {
                     let message = format!("`{}` is not a role", excerpt(role, 40));
                     return Err(Fault::bad(message, "use system, user or assistant"));
                 }
             }
         }
+        if bytes > served.brain.largest_task() {
+            return Err(Fault::too_large("request", served.brain.largest_task()));
+        }
         if said.is_empty() {
             return Err(Fault::bad("the messages do not end with one from the user", "add it: it is the task"));
         }
         let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
         let scheme = if header("x-forwarded-proto") == "https" { "https" } else { "http" };
-        Ok(Self { served, task: said.join("\n\n"), chat, page: format!("{scheme}://{}/", header(HOST.as_str())) })
+        Ok(Self {
+            served,
+            asked: Asked { task: said.join("\n\n"), chat, files },
+            page: format!("{scheme}://{}/", header(HOST.as_str())),
+        })
     }
 
     fn is_side_request(&self) -> bool {
-        let system = self.chat.first().filter(|(_, reply)| reply == ASSENT).map(|(system, _)| system.as_str());
-        is_side_request(system.unwrap_or_default(), &self.task)
+        let system = self.asked.chat.first().filter(|(_, reply)| reply == ASSENT).map(|(system, _)| system.as_str());
+        self.asked.files.is_empty() && is_side_request(system.unwrap_or_default(), &self.asked.task)
     }
 
     /// One call, in which nothing is stored or published.
     async fn answer_side_request(self, manager: &Arc<RunManager>) -> Result<Thought, Fault> {
-        let thought = manager.call(self.served, &self.task, &self.chat).await?;
+        let thought = manager.call(self.served, &self.asked.task, &self.asked.chat).await?;
         match thought.status {
             Status::Done => Ok(thought),
             _ => Err(Fault::stopped(&thought, "this was a client's own request, which is not stored")),
@@ -107,7 +100,7 @@ impl Conversation {
         if self.is_side_request() {
             return self.answer_side_request(manager).await.map(|thought| (thought.text(), thought));
         }
-        let started = manager.start(self.served, self.task, self.chat, Audience::default()).await?;
+        let started = manager.start(self.served, self.asked, Audience::default()).await?;
         let _stop_when_left = started.stop.drop_guard();
         let thought = started.thought.await?;
         Ok((text(&thought, &link(&self.page, &started.id))?, thought))
@@ -127,7 +120,7 @@ impl Conversation {
             }
         });
         let audience = Audience { listener: Some(listener), is_streamed: true };
-        let started = manager.start(self.served, self.task, self.chat, audience).await?;
+        let started = manager.start(self.served, self.asked, audience).await?;
         tokio::spawn(async move { sender.send(Err(started.thought.await.map(Box::new))) });
         let state = (receiver, String::new(), link(&self.page, &started.id), started.stop.drop_guard());
         let pieces = stream::unfold(Some(state), async |state| {

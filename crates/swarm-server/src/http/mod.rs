@@ -3,6 +3,7 @@
 mod body;
 mod chat;
 mod guard;
+mod message;
 mod ollama;
 mod openai;
 mod page;

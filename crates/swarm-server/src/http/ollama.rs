@@ -12,12 +12,12 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use futures_util::StreamExt;
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use swarm_brain::Thought;
 
-use super::body::Body;
-use super::chat::{Conversation, Message, Piece, finish_reason};
+use super::body::{Body, BodyWithFiles};
+use super::chat::{Conversation, Piece, finish_reason};
+use super::message::Message;
 use super::shared::{Router, Shared};
 use crate::catalog::Served;
 use crate::fault::Fault;
@@ -71,7 +71,7 @@ async fn show(State(manager): Shared, Body(Named { model, name }): Body<Named>) 
         "modified_at": time(served.loaded),
         "details": details(),
         "model_info": {"general.architecture": "swarm", "general.description": served.brain.description()},
-        "capabilities": ["completion"],
+        "capabilities": ["completion", "vision"],
     })))
 }
 
@@ -87,11 +87,15 @@ struct Generating {
     model: String,
     prompt: Option<String>,
     system: Option<String>,
-    images: Option<Vec<IgnoredAny>>,
+    images: Option<Vec<String>>,
     stream: Option<bool>,
 }
 
-async fn chat(State(manager): Shared, headers: HeaderMap, Body(asked): Body<Chatting>) -> Result<Response, Fault> {
+async fn chat(
+    State(manager): Shared,
+    headers: HeaderMap,
+    BodyWithFiles(asked): BodyWithFiles<Chatting>,
+) -> Result<Response, Fault> {
     let lines = Lines { model: asked.model, is_chat: true };
     respond(&manager, lines, asked.messages.unwrap_or_default(), asked.stream, &headers).await
 }
@@ -99,12 +103,12 @@ async fn chat(State(manager): Shared, headers: HeaderMap, Body(asked): Body<Chat
 async fn generate(
     State(manager): Shared,
     headers: HeaderMap,
-    Body(asked): Body<Generating>,
+    BodyWithFiles(asked): BodyWithFiles<Generating>,
 ) -> Result<Response, Fault> {
     let message =
         |role: &str, text: Option<String>, images| Message { role: role.into(), content: text.into(), images };
     let messages = match asked.prompt.filter(|prompt| !prompt.is_empty()) {
-        None => Vec::new(),
+        None if asked.images.as_ref().is_none_or(Vec::is_empty) => Vec::new(),
         prompt => vec![message("system", asked.system, None), message("user", prompt, asked.images)],
     };
     respond(&manager, Lines { model: asked.model, is_chat: false }, messages, asked.stream, &headers).await

@@ -14,8 +14,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use swarm_brain::Usage;
 
-use super::body::Body;
-use super::chat::{Conversation, Message, Piece, finish_reason};
+use super::body::BodyWithFiles;
+use super::chat::{Conversation, Piece, finish_reason};
+use super::message::Message;
 use super::shared::{Router, Shared};
 use crate::catalog::Served;
 use crate::fault::Fault;
@@ -72,7 +73,7 @@ fn usage(usage: Usage) -> Value {
 async fn complete(
     State(manager): Shared,
     headers: HeaderMap,
-    Body(asked): Body<Completion>,
+    BodyWithFiles(asked): BodyWithFiles<Completion>,
 ) -> Result<Response, Fault> {
     let conversation = Conversation::new(manager.catalog.find(&asked.model)?, asked.messages, &headers)?;
     if asked.n.is_some_and(|count| count != 1) {

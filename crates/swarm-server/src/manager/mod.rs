@@ -1,5 +1,6 @@
 //! The runs that this process has in hand, whichever face asked for them.
 
+mod asked;
 mod rulings;
 
 use std::collections::HashMap;
@@ -16,6 +17,7 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+pub(crate) use self::asked::{Asked, Chat, SentFile};
 use crate::catalog::{Catalog, Served};
 use crate::fault::{Fault, excerpt};
 use crate::feed::Feed;
@@ -24,9 +26,6 @@ use crate::observer::Observer;
 
 /// Threads that may wait for each connection to the history. A burst of requests would otherwise start one each.
 const DB_THREADS: usize = 2;
-
-/// The earlier inputs and results of a conversation.
-pub(crate) type Chat = Vec<(String, String)>;
 
 pub(crate) type Listener = Arc<dyn Fn(Event<'_>) + Send + Sync>;
 
@@ -49,6 +48,8 @@ pub(crate) struct RunManager {
     pub reader: Archive,
     queue: usize,
     places: Arc<Semaphore>,
+    /// Turns at opening the files of a request, which takes a core and much memory.
+    file_readers: Semaphore,
     live: Mutex<HashMap<String, Arc<Live>>>,
     /// Held from seeing whether a run is live until that has been acted on.
     reopening: tokio::sync::Mutex<()>,
@@ -124,6 +125,7 @@ impl RunManager {
             reader: archive(histories.1),
             queue,
             places: Arc::new(Semaphore::new(queue.min(Semaphore::MAX_PERMITS))),
+            file_readers: Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from)),
             live: Mutex::default(),
             reopening: tokio::sync::Mutex::default(),
             tasks: TaskTracker::new(),
@@ -131,22 +133,17 @@ impl RunManager {
     }
 
     /// Starts a run, which goes on until it ends or is stopped.
-    pub async fn start(
-        self: &Arc<Self>,
-        served: Served,
-        task: String,
-        chat: Chat,
-        audience: Audience,
-    ) -> Result<Started, Fault> {
-        if task.trim_ascii().is_empty() {
-            return Err(Fault::bad("the task is empty", "give it some text"));
-        }
-        if task.len() > served.brain.largest_task() {
-            return Err(Fault::too_large("task", served.brain.largest_task()));
-        }
+    pub async fn start(self: &Arc<Self>, served: Served, asked: Asked, audience: Audience) -> Result<Started, Fault> {
+        asked.check(&served.brain)?;
         let place = self.place()?;
+        let Asked { task, chat, files } = asked;
         let mut spec = RunSpec::clone(&served.spec);
         spec.chat = chat;
+        if !files.is_empty() {
+            let _turn = self.file_readers.acquire().await;
+            let brain = served.brain.clone();
+            spec.attachments = tokio::task::spawn_blocking(move || asked::attachments(files, &brain)).await??;
+        }
         let prepared = self.catalog.prepare(&served, spec)?.into();
         let job = ServedRun { name: served.name, prepared, task, audience, _place: place };
         let begin = move |history: &History| -> Result<_, SetupError> {

@@ -12,4 +12,3 @@ pub(crate) use self::consult::{consult, counted_attempts};
 pub(crate) use self::correction::Correction;
 pub(crate) use self::functions::{call_function, change_text, holds_for, text_of};
 pub(crate) use self::model::{Purpose, call_model};
-pub(crate) use self::observer::listed;

@@ -5,18 +5,18 @@ use swarm_models::{Answer, CallError, FaultKind, Finish, HostFault, Rank, Reply,
 
 use super::answer::writes_the_answer;
 use super::nested::call_brain;
-use super::observer::{CallObserver, Streaming, listed};
+use super::observer::{CallObserver, Streaming};
+use crate::Usage;
 use crate::brain::{Backend, ResolvedModel};
 use crate::engine::effects::{Door, Kind, Occasion, Outcome, Recalled, Ticket};
 use crate::engine::inputs::{Input, Scene};
 use crate::engine::state::{Break, Cause, Stepped};
 use crate::journal::{FormerDigest, Replay, Reuse};
-use crate::models::PooledModel;
+use crate::models::{PooledModel, listed};
 use crate::reply::reasoning::Reader;
 use crate::report::Spending;
 use crate::stable::mix;
 use crate::text::Text;
-use crate::{Problem, Usage};
 
 /// What a call gave.
 pub(crate) struct Replied {
@@ -230,11 +230,7 @@ async fn call_pool(
             return Ok((called, None));
         }
         Err(CallError::HostsAway(faults)) => {
-            let waited = humantime::format_duration(session.limits().wait_for_hosts);
-            let name = &model.name;
-            let message =
-                format!("no host of `{name}` came back within {waited} (`Limits.WaitForHosts`): {}", listed(&faults));
-            session.suspend(Problem::new(message, "start a host again"));
+            session.suspend(model.stayed_away(&faults, session.limits().wait_for_hosts));
         }
         // If it was the clock that withdrew the call, this makes the run `limited`.
         Err(CallError::Withdrawn) => _ = row.is_held_back(),

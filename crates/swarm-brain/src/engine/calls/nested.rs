@@ -7,7 +7,7 @@ use swarm_models::{Finish, Reply, Request, Role};
 
 use crate::Brain;
 use crate::engine::effects::Door;
-use crate::engine::inputs::Input;
+use crate::engine::inputs::{Input, require_a_viewer};
 use crate::engine::state::{Break, Cause, Frame, Origin, Outer, Stepped, Task};
 use crate::signal_path::Segment;
 use crate::stable::mix;
@@ -55,6 +55,10 @@ fn enter(door: &Door<'_>, brain: &Brain, request: &Request, input: Input<'_>) ->
     }
     let (system, mut chat): (Vec<_>, Vec<_>) =
         request.messages.iter().cloned().partition(|message| message.role == Role::System);
+    let pictures = chat.last().map(|asked| asked.pictures.clone()).unwrap_or_default();
+    if !pictures.is_empty() {
+        require_a_viewer(scene.session(), brain)?;
+    }
     let parts: Vec<Text> = system.into_iter().chain(chat.pop()).map(|message| message.content).collect();
     let text: Text = parts.join("\n\n").into();
 
@@ -75,6 +79,7 @@ fn enter(door: &Door<'_>, brain: &Brain, request: &Request, input: Input<'_>) ->
         replies: Mutex::default(),
     };
     let mut frame = Frame::new(scene.frame.row.clone(), brain.clone(), text.clone(), chat, scene.frame.run_inner_brain);
+    frame.pictures = pictures;
     frame.outer = Some(outer);
     let task = Task {
         text,

@@ -5,12 +5,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use swarm_models::{Caller, FaultKind, Finish, HostFault, Notice, Progress, Reply, Request};
+use swarm_models::{Caller, FaultKind, Finish, Notice, Progress, Reply, Request};
 use tokio::sync::Notify;
 
 use super::answer::AnswerFilter;
 use crate::engine::inputs::Scene;
-use crate::models::{PooledModel, ReasoningHabit};
+use crate::models::{PooledModel, ReasoningHabit, listed};
 use crate::reply::reasoning::Reader;
 use crate::report::Spending;
 use crate::{CallReport, Event, Host};
@@ -37,10 +37,6 @@ pub(super) struct CallObserver<'a> {
     is_in_flight: AtomicBool,
     left_its_host: Notify,
     text_arrived: Notify,
-}
-
-pub(crate) fn listed(faults: &[HostFault]) -> String {
-    faults.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
 }
 
 impl<'a> CallObserver<'a> {

@@ -24,6 +24,10 @@ pub(crate) enum Kind {
     Embedding,
     /// A row of a batch that a worker has run.
     Row,
+    /// What was made of a file that came with the task.
+    Attachment,
+    /// The text of one scanned page.
+    Ocr,
 }
 
 impl Kind {
@@ -41,6 +45,8 @@ impl Kind {
             Self::Intent => "intent",
             Self::Embedding => "embedding",
             Self::Row => "row",
+            Self::Attachment => "attachment",
+            Self::Ocr => "ocr",
         }
     }
 }
@@ -113,11 +119,17 @@ impl<T> From<Result<T, Problem>> for Attempted<T> {
     }
 }
 
+impl<T> Attempted<T> {
+    pub fn into_result(self) -> Result<T, Problem> {
+        match self {
+            Self::Done(value) => Ok(value),
+            Self::Fault { error, hint, kind } => Err(Problem { kind, message: error, hint }),
+        }
+    }
+}
+
 impl<T> From<Attempted<T>> for Stepped<T> {
     fn from(attempted: Attempted<T>) -> Self {
-        match attempted {
-            Attempted::Done(value) => Ok(value),
-            Attempted::Fault { error, hint, kind } => Err(Problem { kind, message: error, hint }.into()),
-        }
+        Ok(attempted.into_result()?)
     }
 }

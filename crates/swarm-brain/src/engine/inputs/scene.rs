@@ -4,10 +4,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use swarm_models::Picture;
 
 use super::material::Material;
+use super::recogniser::Recogniser;
 use crate::Ballot;
-use crate::brain::{Definition, Layer, Slot, Template};
+use crate::brain::{Definition, Layer, ResolvedModel, Slot, Template};
 use crate::engine::effects::Occasion;
 use crate::engine::state::{Draft, Frame, Memory, Session, Stepped, Task};
 use crate::report::{Problem, Spending};
@@ -62,6 +64,18 @@ impl<'a> Scene<'a> {
 
     pub fn guard(&self) -> Guard {
         self.session().guard(&self.frame.brain)
+    }
+
+    pub fn recogniser(&self) -> Option<Recogniser> {
+        Recogniser::of(&self.frame.row.session, &self.frame.brain)
+    }
+
+    /// A judge, or a model that merges, is known to see only if it is one of the layer's own.
+    pub fn pictures_for(&self, model: &Arc<ResolvedModel>) -> Vec<Picture> {
+        let mut neurons = self.layer.neurons.iter().chain(&self.layer.escalate);
+        let sees = self.layer.shows_pictures(self.frame.are_pictures_read)
+            && neurons.any(|neuron| Arc::ptr_eq(&neuron.model, model));
+        if sees { self.frame.pictures.clone() } else { Vec::new() }
     }
 
     pub fn note(&self, note: String) {

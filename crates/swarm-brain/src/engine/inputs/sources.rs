@@ -1,17 +1,19 @@
 //! Reads files and pages as effects, for `Research` and for scripts.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::recogniser::Recogniser;
 use super::scene::Input;
 use crate::engine::effects::{Door, Kind};
 use crate::engine::state::Stepped;
 use crate::threads::off_thread;
-use crate::world::{Gathered, Located, Trust, address_of, shown};
+use crate::world::{Gathered, Located, Trust, Unread, World, address_of, shown};
 
 pub(crate) async fn read_files(door: &Door<'_>, target: Located, input: Input<'_>) -> Stepped<Gathered> {
-    let request = json!({"file": target.text});
+    let request = with_reading_settings(json!({"file": target.text}), &input.scene.brain().world);
     let guard = input.scene.guard();
-    let read = off_thread(move || guard.read_all(&target));
+    let recogniser = input.scene.recogniser();
+    let read = guard.read_all(&target, Recogniser::as_dyn(recogniser.as_ref()));
     let gathered: Gathered =
         door.read_effect(door.ticket(Kind::Research, input.occasion, &request), &request, read).await?;
     warn_of_passed_over(&gathered.passed_over, input);
@@ -39,10 +41,28 @@ pub(crate) async fn list_files(
 
 pub(crate) async fn fetch_page(door: &Door<'_>, address: &str, trust: &Trust, input: Input<'_>) -> Stepped<Gathered> {
     let without_login = address_of(address).map(|url| shown(&url));
-    let request = json!({"url": without_login.as_deref().unwrap_or(address)});
+    let world = &input.scene.brain().world;
+    let request = with_reading_settings(json!({"url": without_login.as_deref().unwrap_or(address)}), world);
     let guard = input.scene.guard();
-    let page = async { Ok(vec![input.scene.brain().world.web.page(&guard, address, trust).await?].into()) };
-    door.read_effect(door.ticket(Kind::Research, input.occasion, &request), &request, page).await
+    let recogniser = input.scene.recogniser();
+    let page = async {
+        world.web.page(&guard, (address, trust), Recogniser::as_dyn(recogniser.as_ref())).await.map_err(Unread::problem)
+    };
+    let gathered: Gathered =
+        door.read_effect(door.ticket(Kind::Research, input.occasion, &request), &request, page).await?;
+    warn_of_passed_over(&gathered.passed_over, input);
+    Ok(gathered)
+}
+
+/// Adds what shapes a file's text to a request. What is not set is left out, as it is in stored hashes.
+pub(crate) fn with_reading_settings(mut request: Value, world: &World) -> Value {
+    if let Some(ocr) = &world.ocr {
+        request["ocr"] = ocr.identity().into();
+    }
+    if let Some(encoding) = world.encoding {
+        request["encoding"] = encoding.name().into();
+    }
+    request
 }
 
 pub(crate) fn warn_of_passed_over(lines: &[String], input: Input<'_>) {

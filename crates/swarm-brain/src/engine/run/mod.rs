@@ -6,8 +6,9 @@ mod row;
 use swarm_models::{Message, Role};
 
 pub(crate) use self::row::{Start, think_row};
+use super::inputs::take_in;
 use super::state::{RunOptions, Session};
-use crate::{Brain, Event, Interrupt, Journal, Question, Ruling, Thought};
+use crate::{Attachment, Brain, Event, Interrupt, Journal, Question, Ruling, Thought};
 
 /// One run of a [`Brain`], or one batch. Without a [`Journal`] it stores nothing.
 ///
@@ -50,6 +51,13 @@ impl Run {
         self
     }
 
+    /// Adds a picture or a document to the task of [`think`](Self::think). A document's text goes below the task, with
+    /// its source, or is the task if there is no other.
+    pub fn attach(mut self, attachment: Attachment) -> Self {
+        self.options.attachments.push(attachment);
+        self
+    }
+
     /// Fills [`Thought::signals`], which takes memory for every signal.
     pub fn keep_signals(mut self) -> Self {
         self.options.keep_signals = true;
@@ -88,9 +96,18 @@ impl Run {
     }
 
     /// Passes a task through the brain's layers. Needs a Tokio runtime.
-    pub async fn think(self, task: &str) -> Thought {
+    pub async fn think(mut self, task: &str) -> Thought {
+        let attachments = std::mem::take(&mut self.options.attachments);
         let session = Session::begin(self.options, false).await;
-        let thought = session.watch(think_row(Start::new(&session, 1, task.into()))).await;
+        let work = async {
+            let intake = Box::pin(take_in(&session, 1, task, &attachments)).await;
+            drop(attachments);
+            match intake {
+                Ok(intake) => think_row(Start::of(&session, 1, intake)).await,
+                Err(why) => session.broken_off(why),
+            }
+        };
+        let thought = session.watch(work).await;
         session.end(thought).await
     }
 }

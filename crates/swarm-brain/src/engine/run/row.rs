@@ -5,6 +5,7 @@ use std::sync::Arc;
 use tokio::time::Instant;
 
 use crate::engine::flow::{run_inner_brain, start_flow};
+use crate::engine::inputs::Intake;
 use crate::engine::state::{Frame, Row, Session, Task, Yield};
 use crate::report::Spending;
 use crate::signal_path::{Segment, SignalPath, position};
@@ -16,7 +17,7 @@ pub(crate) struct Start {
     pub session: Arc<Session>,
     pub number: u32,
     pub brain: Brain,
-    pub input: Text,
+    pub intake: Intake,
     /// Its first place in the round robin.
     pub turn: usize,
     /// They override the brain's `Vars`.
@@ -24,19 +25,26 @@ pub(crate) struct Start {
 }
 
 impl Start {
-    pub fn new(session: &Arc<Session>, number: u32, input: Text) -> Self {
-        Self { session: session.clone(), number, brain: session.brain().clone(), input, turn: 0, columns: Vec::new() }
+    pub fn new(session: &Arc<Session>, number: u32, task: Text) -> Self {
+        Self::of(session, number, Intake { task, chat: session.options.chat.clone(), ..Intake::default() })
+    }
+
+    pub fn of(session: &Arc<Session>, number: u32, intake: Intake) -> Self {
+        Self { session: session.clone(), number, brain: session.brain().clone(), intake, turn: 0, columns: Vec::new() }
     }
 }
 
-pub(crate) async fn think_row(Start { session, number, brain, input, turn, columns }: Start) -> Thought {
+pub(crate) async fn think_row(Start { session, number, brain, intake, turn, columns }: Start) -> Thought {
+    let Intake { task: input, pictures, are_pictures_read, chat } = intake;
     let began = Instant::now();
     let spent = match &session.options.journal {
         Some(journal) => session.stored(journal.spent_on(number).await).unwrap_or_default(),
         None => Spending::default(),
     };
     let row = Arc::new(Row::new(&session, number, spent));
-    let mut frame = Frame::new(row.clone(), brain, input.clone(), session.options.chat.clone(), run_inner_brain);
+    let mut frame = Frame::new(row.clone(), brain, input.clone(), chat, run_inner_brain);
+    frame.pictures = pictures;
+    frame.are_pictures_read = are_pictures_read;
     if !columns.is_empty() {
         frame.columns = columns.iter().map(|(name, _)| name.clone()).collect();
         Arc::make_mut(&mut frame.vars).extend(columns);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use swarm_models::{BoxFuture, Message};
+use swarm_models::{BoxFuture, Message, Picture};
 
 use super::branch_yield::Yield;
 use super::row::Row;
@@ -22,6 +22,10 @@ pub(crate) struct Frame {
     pub row: Arc<Row>,
     pub brain: Brain,
     pub input: Text,
+    /// Those that came with the input.
+    pub pictures: Vec<Picture>,
+    /// Whether OCR has put their text into the input. A brain inside another is given its pictures as a model is.
+    pub are_pictures_read: bool,
     pub vars: Arc<BTreeMap<String, Text>>,
     /// The `Vars` that a batch's row has filled, and that are trusted no more than its task.
     pub columns: Vec<String>,
@@ -52,6 +56,8 @@ impl Frame {
             columns: Vec::new(),
             brain,
             input,
+            pictures: Vec::new(),
+            are_pictures_read: false,
             chat,
             lineage,
             outer: None,

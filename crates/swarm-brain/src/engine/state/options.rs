@@ -5,7 +5,7 @@ use std::sync::Arc;
 use swarm_models::{BoxFuture, Message};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Brain, Event, Journal, Question, Ruling};
+use crate::{Attachment, Brain, Event, Journal, Question, Ruling};
 
 type Observer = dyn Fn(Event<'_>) + Send + Sync;
 
@@ -32,6 +32,7 @@ pub(crate) struct RunOptions {
     pub observer: Option<Box<Observer>>,
     pub reviewer: Option<Box<Reviewer>>,
     pub chat: Vec<Message>,
+    pub attachments: Vec<Attachment>,
     pub interrupt: Interrupt,
     pub keep_signals: bool,
     pub reports_every_row: bool,
@@ -48,6 +49,7 @@ impl RunOptions {
             observer: None,
             reviewer: None,
             chat: Vec::new(),
+            attachments: Vec::new(),
             interrupt: Interrupt(CancellationToken::new()),
             keep_signals: false,
             reports_every_row: false,

@@ -19,6 +19,7 @@ use super::overwrites::EarlierWrites;
 use crate::brain::Limits;
 use crate::journal::{EntryId, Replay, new_id};
 use crate::stable::to_json;
+use crate::threads::cores;
 use crate::world::{Guard, is_secret_name};
 use crate::{Brain, Event, HistoryError, Problem, Seconds, Status, Thought};
 
@@ -30,7 +31,13 @@ const MOST_WARNINGS: usize = 100;
 
 const ACTIONS_AT_ONCE: usize = 8;
 
+/// Scanned pages whose text is kept in memory.
+const MOST_READINGS: usize = 10_000;
+
 type Refresh = OnceCell<Result<(), Problem>>;
+/// The hash of a file, a page of it, and the identity of the OCR that reads it.
+type ScannedPage = (blake3::Hash, u32, String);
+type Reading = OnceCell<Result<String, Problem>>;
 
 /// The first row that has not ended.
 pub(crate) struct NextRow {
@@ -53,6 +60,11 @@ pub(crate) struct Session {
     pub next_row: watch::Sender<NextRow>,
     /// How the refresh of each body of knowledge went, by its address.
     pub refreshes: Mutex<HashMap<usize, Arc<Refresh>>>,
+    /// Turns at reading a document or drawing a page.
+    pub parsers: Arc<Semaphore>,
+    /// Turns at holding the file of a folder's row in memory.
+    pub open_files: Semaphore,
+    readings: Mutex<HashMap<ScannedPage, Arc<Reading>>>,
     pub earlier_writes: EarlierWrites,
     /// Tells its calls from those of other sessions, which take turns with it in the pool.
     pub caller: CallerId,
@@ -100,6 +112,11 @@ impl Session {
             earlier_writes: earlier_writes.unwrap_or_default(),
             caller: CallerId::unique(),
             calls_started: AtomicU64::new(spent.usage.calls),
+            parsers: Arc::new(Semaphore::new(cores())),
+            open_files: Semaphore::new(
+                cores() + options.brain.0.world.ocr.as_ref().map_or(0, |ocr| ocr.engine.pages_at_once()),
+            ),
+            readings: Mutex::default(),
             private: OnceLock::new(),
             secret_variables: OnceLock::new(),
             halt: options.interrupt.0.child_token(),
@@ -110,6 +127,9 @@ impl Session {
         };
         if let Some(error) = failure {
             session.abandon(error.into());
+        }
+        if !session.options.attachments.is_empty() {
+            session.abandon(Problem::new("attachments go with one task", "give a batch a folder of files"));
         }
         session.brain().0.notices.iter().for_each(|notice| session.warn(notice));
         Arc::new(session)
@@ -231,6 +251,22 @@ impl Session {
         Thought { run: self.id.clone(), status: Status::Failed, error: Some(problem), ..Thought::default() }
     }
 
+    /// The record of a row that broke off before its first layer.
+    pub fn broken_off(&self, why: Break) -> Thought {
+        match why {
+            Break::Fail(failure) => self.failed(failure.problem),
+            _ => self.not_started(),
+        }
+    }
+
+    pub fn reading_of(&self, page: ScannedPage) -> Arc<Reading> {
+        let mut readings = self.readings.lock();
+        if readings.len() >= MOST_READINGS {
+            readings.retain(|_, reading| Arc::strong_count(reading) > 1);
+        }
+        readings.entry(page).or_default().clone()
+    }
+
     /// The record of a row that the session stopped short of.
     pub fn not_started(&self) -> Thought {
         let mut thought = Thought { run: self.id.clone(), ..Thought::default() };
@@ -250,9 +286,14 @@ impl Session {
     pub fn guard(&self, brain: &Brain) -> Guard {
         let private =
             self.private.get_or_init(|| self.family().iter().flat_map(|brain| brain.0.private.clone()).collect());
-        let allow = brain.0.world.allow.clone();
-        let given = self.options.given.clone();
-        Guard { allow, private: private.clone(), given, largest: self.limits().file_size }
+        Guard {
+            allow: brain.0.world.allow.clone(),
+            private: private.clone(),
+            given: self.options.given.clone(),
+            largest: self.limits().file_size,
+            encoding: brain.0.world.encoding,
+            parsers: self.parsers.clone(),
+        }
     }
 
     /// The variables that are named like a credential, or hold one that a brain uses.

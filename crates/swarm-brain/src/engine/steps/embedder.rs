@@ -6,12 +6,13 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use swarm_models::{Answer, BoxFuture, CallError, Caller, FaultKind, Notice, Progress, Rank, Vectors};
+use swarm_models::{
+    Answer, BoxFuture, CallError, Caller, Embedding, FaultKind, Notice, Progress, Rank, TextKind, Vectors,
+};
 
-use crate::engine::calls::listed;
 use crate::engine::effects::{Door, Kind, Occasion, Outcome};
 use crate::engine::state::{Row, Session};
-use crate::models::PooledModel;
+use crate::models::{PooledModel, listed};
 use crate::report::Spending;
 use crate::text::Text;
 use crate::world::{Embed, Knowledge};
@@ -56,7 +57,7 @@ impl<'a> Embedder<'a> {
     }
 
     /// Each has the length 1.
-    async fn vectors(&self, texts: Vec<String>) -> Result<Vec<Vec<f32>>, Problem> {
+    async fn vectors(&self, texts: Vec<String>, kind: TextKind) -> Result<Vec<Vec<f32>>, Problem> {
         let Some(model) = &self.body.model else { return Ok(Vec::new()) };
         let mut vectors = Vec::new();
         while vectors.len() < texts.len() {
@@ -65,7 +66,7 @@ impl<'a> Embedder<'a> {
             }
             let left = &texts[vectors.len()..];
             let some = &left[..left.len().min(self.most_texts.load(Ordering::Relaxed))];
-            match self.request(model, some).await {
+            match self.request(model, &Embedding { texts: some, kind }).await {
                 Ok(answer) => {
                     self.write(model, &answer).await?;
                     vectors.extend(answer.reply.vectors.into_iter().map(normalised));
@@ -79,7 +80,7 @@ impl<'a> Embedder<'a> {
         Ok(vectors)
     }
 
-    async fn request(&self, model: &PooledModel, texts: &[String]) -> Result<Answer<Vectors>, CallError> {
+    async fn request(&self, model: &PooledModel, texts: &Embedding<'_>) -> Result<Answer<Vectors>, CallError> {
         let rank = Rank { caller: self.session.caller, ..Rank::default() };
         model.queue.call(self.session.call(texts, rank, self)).await.inspect_err(|error| {
             if let CallError::Failed(faults) = error
@@ -149,8 +150,8 @@ fn normalised(mut vector: Vec<f32>) -> Vec<f32> {
 }
 
 impl Embed for Embedder<'_> {
-    fn embed(&self, texts: Vec<String>) -> BoxFuture<'_, Result<Vec<Vec<f32>>, Problem>> {
-        Box::pin(self.vectors(texts))
+    fn embed(&self, texts: Vec<String>, kind: TextKind) -> BoxFuture<'_, Result<Vec<Vec<f32>>, Problem>> {
+        Box::pin(self.vectors(texts, kind))
     }
 
     fn slots(&self) -> usize {

@@ -28,8 +28,10 @@ static VERDICT: LazyLock<Arc<Value>> = LazyLock::new(|| {
 
 /// Gives the reason if the judge refuses the result.
 pub(super) async fn check_by_judge(door: &Door<'_>, panel: &Panel, input: Input<'_>) -> Stepped<Option<String>> {
-    let request = request_to_judge(VERDICT_RULE, input.fill(&panel.prompt), Form::Schema(VERDICT.clone()), input);
-    consult(door, Purpose::Qa, judge_for(panel, input), request, input, |reply| refusal_in(reply, input.result())).await
+    let judge = judge_for(panel, input);
+    let request =
+        request_to_judge(judge, VERDICT_RULE, input.fill(&panel.prompt), Form::Schema(VERDICT.clone()), input);
+    consult(door, Purpose::Qa, judge, request, input, |reply| refusal_in(reply, input.result())).await
 }
 
 /// The index of the candidate that the judge picks.
@@ -41,13 +43,14 @@ pub(super) async fn pick_candidate(
 ) -> Stepped<usize> {
     let numbers = Check::Choices((1..=candidates.len()).map(|number| number.to_string()).collect());
     let rule = "Reply with only the number of the candidate that you choose.";
+    let judge = judge_for(panel, input);
     let request =
-        request_to_judge(rule, prompt_with_candidates(&panel.prompt, candidates, input), numbers.form(), input);
+        request_to_judge(judge, rule, prompt_with_candidates(&panel.prompt, candidates, input), numbers.form(), input);
     let read = |reply: &str| {
         let number = numbers.conform(reply.trim().trim_start_matches("Candidate "))?;
         number.parse::<usize>().map(|number| number - 1).map_err(|error| error.to_string())
     };
-    consult(door, Purpose::Judge, judge_for(panel, input), request, input, read).await
+    consult(door, Purpose::Judge, judge, request, input, read).await
 }
 
 /// A panel's models take turns.
@@ -55,8 +58,10 @@ pub(super) fn judge_for<'a>(panel: &'a Panel, input: Input<'_>) -> &'a Arc<Resol
     &panel.models[(input.scene.task.turn + input.occasion.sample as usize) % panel.models.len()]
 }
 
-fn request_to_judge(rule: &str, prompt: String, form: Form, input: Input<'_>) -> Request {
-    let mut request = Request::new(vec![Message::new(Role::System, rule), Message::new(Role::User, prompt)]);
+fn request_to_judge(judge: &Arc<ResolvedModel>, rule: &str, prompt: String, form: Form, input: Input<'_>) -> Request {
+    let mut question = Message::new(Role::User, prompt);
+    question.pictures = input.scene.pictures_for(judge);
+    let mut request = Request::new(vec![Message::new(Role::System, rule), question]);
     request.settings.seed = input.scene.layer.settings.seed;
     request.form = Some(form);
     request

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::embedder::Embedder;
 use crate::Problem;
-use crate::engine::inputs::Scene;
+use crate::engine::inputs::{Recogniser, Scene};
 use crate::engine::state::Session;
 use crate::report::Spending;
 use crate::world::{Gathered, Knowledge, Refreshed};
@@ -44,7 +44,8 @@ async fn refresh(body: &Arc<Knowledge>, embedder: &Embedder<'_>, scene: &Scene<'
     let key = Arc::as_ptr(body).addr();
     let refresh = session.refreshes.lock().entry(key).or_default().clone();
     let learn = async || {
-        let refreshed = body.learn(&scene.guard(), embedder).await;
+        let recogniser = scene.recogniser();
+        let refreshed = body.learn(&scene.guard(), embedder, Recogniser::as_dyn(recogniser.as_ref())).await;
         // A worker's session lasts for days, in which documents change.
         if refreshed.is_err() || session.options.is_on_worker {
             session.refreshes.lock().remove(&key);

@@ -32,6 +32,7 @@ pub(super) async fn ask_neuron(
     let whole_history = earlier_turns(scene, seat);
     let persona = (!brief.persona.trim().is_empty()).then(|| Message::new(Role::System, brief.persona.clone()));
     let mut asked = prompt_and_corrections(model, brief, refused);
+    asked[0].pictures = scene.pictures_for(model);
     if model.brain().is_none() {
         asked.splice(..0, scene.material.examples.iter().cloned());
     }
@@ -78,7 +79,12 @@ pub(super) async fn ask_neuron(
 /// What the layer's `Context` shows.
 fn earlier_turns<'a>(scene: &'a Scene<'_>, seat: usize) -> Cow<'a, [Message]> {
     match scene.layer.context {
-        Some(Context::Chat) => Cow::from(&scene.frame.chat),
+        Some(Context::Chat) if scene.layer.attachments.unwrap_or(!scene.frame.are_pictures_read) => {
+            Cow::from(&scene.frame.chat)
+        }
+        Some(Context::Chat) => {
+            scene.frame.chat.iter().map(|turn| Message::new(turn.role, turn.content.clone())).collect()
+        }
         Some(Context::Neuron) => scene.memory.conversations.get(seat).map(Cow::from).unwrap_or_default(),
         Some(Context::Lineage) => scene.task.trail.lineage().into(),
         Some(Context::None) | None => Cow::default(),

@@ -9,7 +9,9 @@ use super::knowledge::refresh_and_search;
 use crate::brain::{Research, TargetTemplate};
 use crate::engine::calls::{call_function, change_text};
 use crate::engine::effects::{Door, Kind, Ticket};
-use crate::engine::inputs::{Input, Material, fetch_page, read_files, warn_of_passed_over, with_sources};
+use crate::engine::inputs::{
+    Input, Material, Recogniser, fetch_page, read_files, warn_of_passed_over, with_reading_settings, with_sources,
+};
 use crate::engine::state::Stepped;
 use crate::journal::FormerDigest;
 use crate::world::{Corpus, Gathered, Knowledge, Piece, address_of};
@@ -76,7 +78,12 @@ async fn gather(door: &Door<'_>, source: &Research, input: Input<'_>) -> Stepped
         Research::Function(function) => {
             let piece = |piece: &Value| {
                 let text = piece.get("text").unwrap_or(piece).as_str().filter(|text| !text.is_empty())?;
-                Some(Piece::new(piece["source"].as_str().unwrap_or(&function.name), text))
+                Some(Piece {
+                    page: piece["page"].as_u64().and_then(|page| page.try_into().ok()),
+                    sheet: piece["sheet"].as_str().map(Into::into),
+                    score: piece["score"].as_f64(),
+                    ..Piece::new(piece["source"].as_str().unwrap_or(&function.name), text)
+                })
             };
             let given = call_function(door, function, input.task.into(), input).await?;
             let listed = given.as_array().map_or(std::slice::from_ref(&given), Vec::as_slice);
@@ -96,10 +103,13 @@ async fn search_web(
     // Its login and its query may hold a key.
     let shown =
         address_of(&engine.text).map(|url| url.origin().ascii_serialization() + url.path().trim_end_matches('/'));
-    let mut request = json!({"search": query, "top": top});
-    let ticket = widened_ticket(door, &mut request, &[("engine", &shown.unwrap_or_default())], input);
+    let world = &input.scene.brain().world;
+    let mut request = with_reading_settings(json!({"search": query, "top": top}), world);
+    let ticket = widened_ticket(door, &mut request, &[("engine", shown.unwrap_or_default().into())], input);
     let guard = input.scene.guard();
-    let search = input.scene.brain().world.web.search(&guard, (&engine.text, &engine.trust), query, top);
+    let recogniser = input.scene.recogniser();
+    let search =
+        world.web.search(&guard, (&engine.text, &engine.trust), query, top, Recogniser::as_dyn(recogniser.as_ref()));
     let gathered: Gathered = door.read_effect(ticket, &request, search).await?;
     warn_of_passed_over(&gathered.passed_over, input);
     Ok(gathered)
@@ -115,11 +125,17 @@ async fn search_knowledge(
     let scene = input.scene;
     let embed = body.model.as_ref().map(|model| &model.name);
     let mut request = json!({"knowledge": body.paths(), "query": query, "top": top, "embed": embed});
+    for (name, value) in body.corpus.settings(&body.treatment) {
+        request[name] = value;
+    }
     let ticket = match &body.corpus {
         Corpus::Documents(_) => door.ticket(Kind::Research, input.occasion, &request),
-        Corpus::Examples { task, result, .. } => {
-            widened_ticket(door, &mut request, &[("task", task), ("result", result)], input)
-        }
+        Corpus::Examples { columns, .. } => widened_ticket(
+            door,
+            &mut request,
+            &[("task", json!(columns.task)), ("result", json!(columns.result))],
+            input,
+        ),
     };
     let searched = door.read_effect(ticket, &request, refresh_and_search(body, query, top, scene)).await?;
     scene.remarks.lock().spent += searched.embedding.unwrap_or_default();
@@ -127,10 +143,10 @@ async fn search_knowledge(
 }
 
 /// Adds the fields that the first release left out of a request. The ticket finds its entries too.
-fn widened_ticket(door: &Door<'_>, request: &mut Value, added: &[(&str, &str)], input: Input<'_>) -> Ticket {
+fn widened_ticket(door: &Door<'_>, request: &mut Value, added: &[(&str, Value)], input: Input<'_>) -> Ticket {
     let former = door.ticket(Kind::Research, input.occasion, request).digest;
     for (name, value) in added {
-        request[name] = (*value).into();
+        request[name] = value.clone();
     }
     let mut ticket = door.ticket(Kind::Research, input.occasion, request);
     ticket.former = Some(FormerDigest::Partial(former));

@@ -77,6 +77,8 @@ fn of_knowledge(brain: &Brain) -> Vec<Mistake> {
         private: brain.0.private.clone().into(),
         given: None,
         largest: brain.0.limits.file_size,
+        encoding: brain.0.world.encoding,
+        parsers: tokio::sync::Semaphore::new(1).into(),
     };
     let mut warnings = Vec::new();
     for body in &brain.0.world.knowledge {

@@ -2,33 +2,62 @@
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
-use rusqlite::{Connection, Result, params};
+use rusqlite::{Connection, OptionalExtension, Result, TransactionBehavior, params};
 
+use super::vocabulary::Vocabulary;
+use super::words::spaced_terms;
 use crate::world::Piece;
 
+/// Raised when the tables, the passages or the terms change. The files are then read again, and the vectors are kept.
+const VERSION: i64 = 1;
+/// BM25's limit for one term, however often a passage has it.
+pub(super) const MOST_PROMINENCE: f64 = 2.2;
+
 const SCHEMA: &str = "
-    PRAGMA journal_mode = WAL;
-    PRAGMA synchronous = NORMAL;
-    PRAGMA secure_delete = ON;
+DROP TABLE IF EXISTS terms;
+DROP TABLE IF EXISTS vocabulary;
+DROP TABLE IF EXISTS words;
+DROP TABLE IF EXISTS passages;
+DROP TABLE IF EXISTS files;
     -- `stamp` is the size and the time of change. `trouble` says what was left out.
-    CREATE TABLE IF NOT EXISTS files (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, stamp TEXT NOT NULL, trouble TEXT) STRICT;
-    CREATE TABLE IF NOT EXISTS passages (
-        id INTEGER PRIMARY KEY, file INTEGER NOT NULL, hash BLOB NOT NULL, result TEXT, text TEXT NOT NULL
-    ) STRICT;
-    CREATE INDEX IF NOT EXISTS passages_by_file ON passages (file, hash);
-    CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (
-        text, content = passages, content_rowid = id, tokenize = 'porter unicode61 remove_diacritics 2'
-    );
+    CREATE TABLE files (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, stamp TEXT NOT NULL, trouble TEXT) STRICT;
+    CREATE TABLE passages (
+    id INTEGER PRIMARY KEY,
+    file INTEGER NOT NULL,
+    hash BLOB NOT NULL,
+    page INTEGER,
+    sheet TEXT,
+    result TEXT,
+    text TEXT NOT NULL
+) STRICT;
+CREATE INDEX passages_by_file ON passages (file, hash);
+CREATE VIRTUAL TABLE words USING fts5 (spaced_terms, tokenize = 'ascii');
+CREATE VIRTUAL TABLE terms USING fts5vocab (words, row);
+-- All of `terms` in one row, which is quick to read. It is missing after a change.
+CREATE TABLE vocabulary (passages INTEGER NOT NULL, lines TEXT NOT NULL) STRICT;
     -- By the hash of the text, so that an edit to a file costs only its changed passages.
     CREATE TABLE IF NOT EXISTS vectors (hash BLOB PRIMARY KEY, vector BLOB NOT NULL) STRICT;
 ";
 
+const LIST_TERMS: &str = "
+SELECT (SELECT count(*) FROM passages), coalesce(group_concat(term || ' ' || doc || char(10), '' ORDER BY term), '')
+FROM terms";
 const HASH_BYTES: usize = 16;
 
-/// A text, with its label if it is an example.
-pub(super) type Passage = (String, Option<String>);
+/// A piece that is ready for the index, which fills in its source.
+pub(crate) struct Passage {
+    piece: Piece,
+    spaced_terms: String,
+}
+
+impl From<Piece> for Passage {
+    fn from(piece: Piece) -> Self {
+        Self { spaced_terms: spaced_terms(&piece.text), piece }
+    }
+}
 
 /// A passage's id and its vector.
 type Embedded = (i64, Vec<f32>);
@@ -51,14 +80,31 @@ pub(super) struct Index {
     db: Connection,
     /// With the `data_version` that they were read at.
     vectors: Option<(i64, Vec<Embedded>)>,
+    vocabulary: Option<(i64, Arc<Vocabulary>)>,
 }
 
 impl Index {
     pub fn open(path: &Path) -> Result<Self> {
-        let db = Connection::open(path)?;
+        let mut db = Connection::open(path)?;
         db.busy_timeout(Duration::from_secs(120))?;
-        db.execute_batch(SCHEMA)?;
-        Ok(Self { db, vectors: None })
+        db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")?;
+        let version = |db: &Connection| db.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0));
+        if version(&db)? != VERSION {
+            let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            if version(&transaction)? != VERSION {
+                transaction.execute_batch(SCHEMA)?;
+                transaction.pragma_update(None, "user_version", VERSION)?;
+            }
+            transaction.commit()?;
+        }
+        Ok(Self { db, vectors: None, vocabulary: None })
+    }
+
+    /// Lets `read` see one state of the index, whatever other processes write meanwhile.
+    pub fn reading<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.db.execute_batch("BEGIN; SELECT 1 FROM files LIMIT 0")?;
+        let result = read(self);
+        self.db.execute_batch("COMMIT").and(result)
     }
 
     pub fn stamps(&self) -> Result<HashMap<String, String>> {
@@ -68,29 +114,30 @@ impl Index {
     /// Forgets the files named `gone`, and puts `scanned` in the place of their earlier versions.
     pub fn update(&mut self, gone: &[String], scanned: &[Scanned]) -> Result<()> {
         self.vectors = None;
+        self.vocabulary = None;
         let db = self.db.transaction()?;
+        db.execute("DELETE FROM vocabulary", [])?;
         for name in gone.iter().chain(scanned.iter().map(|file| &file.name)) {
             let known = db
                 .prepare_cached("DELETE FROM files WHERE name = ? RETURNING id")?
                 .query_map([name], |row| row.get(0))?
                 .collect::<Result<Vec<i64>>>()?;
             for file in known {
-                db.prepare_cached(
-                    "INSERT INTO words (words, rowid, text) SELECT 'delete', id, text FROM passages WHERE file = ?",
-                )?
-                .execute([file])?;
+                db.prepare_cached("DELETE FROM words WHERE rowid IN (SELECT id FROM passages WHERE file = ?)")?
+                    .execute([file])?;
                 db.prepare_cached("DELETE FROM passages WHERE file = ?")?.execute([file])?;
             }
         }
         for Scanned { name, stamp, passages, trouble } in scanned {
             let file =
                 db.prepare_cached("INSERT INTO files VALUES (NULL, ?, ?, ?)")?.insert(params![name, stamp, trouble])?;
-            for (text, result) in passages {
+            for Passage { piece: Piece { text, result, page, sheet, .. }, spaced_terms } in passages {
                 let hash = &blake3::hash(text.as_bytes()).as_bytes()[..HASH_BYTES].to_owned();
                 let id = db
-                    .prepare_cached("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?)")?
-                    .insert(params![file, hash, result, text])?;
-                db.prepare_cached("INSERT INTO words (rowid, text) VALUES (?, ?)")?.execute(params![id, text])?;
+                    .prepare_cached("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?)")?
+                    .insert(params![file, hash, page, sheet, result, text])?;
+                db.prepare_cached("INSERT INTO words (rowid, spaced_terms) VALUES (?, ?)")?
+                    .execute(params![id, spaced_terms])?;
             }
         }
         db.commit()
@@ -150,23 +197,44 @@ impl Index {
         Ok(self.vectors.as_ref().map_or(&[], |(_, vectors)| vectors))
     }
 
-    /// How many passages match, counted up to `most`.
-    pub fn count(&self, expression: &str, most: u32) -> Result<u32> {
-        let count = "SELECT count(*) FROM (SELECT 1 FROM words WHERE words MATCH ? LIMIT ?)";
-        self.db.prepare_cached(count)?.query_row(params![expression, most], |row| row.get(0))
+    /// Saves each later search from listing the terms again.
+    pub fn store_vocabulary(&self) -> Result<()> {
+        if !self.db.prepare_cached("SELECT 1 FROM vocabulary")?.exists([])? {
+            self.db.execute(&format!("INSERT INTO vocabulary {LIST_TERMS}"), [])?;
+        }
+        Ok(())
     }
 
-    /// The best matches, with their BM25 scores.
-    pub fn matches(&self, expression: &str, most: usize) -> Result<Vec<(i64, f64)>> {
-        let select =
-            "SELECT rowid, -bm25(words) AS score FROM words WHERE words MATCH ? ORDER BY score DESC, rowid LIMIT ?";
-        self.db.prepare_cached(select)?.query_map(params![expression, most as i64], |row| row.try_into())?.collect()
+    /// It stays in memory until the index changes.
+    pub fn vocabulary(&mut self) -> Result<Arc<Vocabulary>> {
+        let version = self.db.pragma_query_value(None, "data_version", |row| row.get(0))?;
+        if let Some((_, vocabulary)) = self.vocabulary.as_ref().filter(|(read_at, _)| *read_at == version) {
+            return Ok(vocabulary.clone());
+        }
+        let read = |select: &str| self.db.query_row(select, [], |row| <(u32, String)>::try_from(row));
+        let stored = read("SELECT passages, lines FROM vocabulary").optional()?;
+        let (passages, lines) = stored.map_or_else(|| read(LIST_TERMS), Ok)?;
+        Ok(self.vocabulary.insert((version, Arc::new(Vocabulary::new(lines, passages as usize)))).1.clone())
+    }
+
+    /// The passages that have a term, each with the part of BM25 that tells how much it stands out there.
+    pub fn prominence(&self, term: &str, all_passages: usize) -> Result<Vec<(i64, f64)>> {
+        let mut select = self.db.prepare_cached("SELECT rowid, -bm25(words) FROM words WHERE words MATCH ?")?;
+        // A term holds only letters and digits, so nothing in a query is an operator.
+        let mut matches: Vec<(i64, f64)> =
+            select.query_map([format!("\"{term}\"")], |row| row.try_into())?.collect::<Result<_>>()?;
+        // SQLite has multiplied each by the term's rarity, in this way.
+        let count = matches.len() as f64;
+        let rarity = ((all_passages as f64 - count + 0.5) / (count + 0.5)).ln();
+        matches.iter_mut().for_each(|(_, score)| *score /= if rarity > 0.0 { rarity } else { 1e-6 });
+        Ok(matches)
     }
 
     pub fn piece(&self, passage: i64) -> Result<Piece> {
-        let select = "SELECT name, text, result FROM passages JOIN files ON files.id = file WHERE passages.id = ?";
-        let (source, text, result): (String, String, Option<String>) =
+        let select =
+            "SELECT name, text, result, page, sheet FROM passages JOIN files ON files.id = file WHERE passages.id = ?";
+        let (source, text, result, page, sheet): (_, String, Option<String>, _, _) =
             self.db.prepare_cached(select)?.query_row([passage], |row| row.try_into())?;
-        Ok(Piece { source, task: result.as_ref().map(|_| text.clone()), text, result })
+        Ok(Piece { source, task: result.as_ref().map(|_| text.clone()), text, result, page, sheet, score: None })
     }
 }

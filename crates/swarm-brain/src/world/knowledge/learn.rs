@@ -2,36 +2,24 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use futures_util::future::join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
+use swarm_documents::Options;
 
-use super::index::{Index, Passage, Scanned};
+use super::index::Index;
+use super::scan::SourceFile;
 use super::watch::Watch;
 use super::{Corpus, Embed, Knowledge, LONGEST_QUERY, LastRefresh, Learned, MOST_FILES_TO_LIST, Refreshed};
-use crate::text::pieces;
-use crate::threads::off_thread;
+use crate::threads::{cores, off_thread};
 use crate::world::located::Located;
-use crate::world::{Guard, document};
-use crate::{Problem, Table, home};
-
-/// In characters. It fits the window of the small embedding models, and four of them a small model's prompt.
-const PASSAGE: usize = 1000;
-const OVERLAP: usize = 150;
+use crate::world::{Guard, Recognise};
+use crate::{Problem, home};
 /// What one core reads before it is committed, and so what a stop can lose.
 const FILES_AT_ONCE: usize = 250;
 const BYTES_AT_ONCE: u64 = 16 << 20;
 const TEXTS_A_CALL: usize = 32;
-
-pub(crate) struct SourceFile {
-    name: String,
-    /// None for a place that cannot be listed, whose name says so.
-    path: Option<PathBuf>,
-    stamp: String,
-    size: u64,
-}
 
 impl Knowledge {
     /// What is wrong with each of its paths and columns. It blocks.
@@ -39,8 +27,9 @@ impl Knowledge {
         let check = |target: &Located| {
             let (found, _) = guard.find(target)?;
             match &self.corpus {
-                Corpus::Examples { task, result, .. } => {
-                    found.iter().try_for_each(|file| open_examples(&file.path, task, result).map(drop))
+                Corpus::Examples { columns, .. } => {
+                    let options = Options { largest: guard.largest, encoding: self.treatment.encoding };
+                    found.iter().try_for_each(|file| columns.open(&file.path, &options).map(drop))
                 }
                 Corpus::Documents(_) => Ok(()),
             }
@@ -49,7 +38,12 @@ impl Knowledge {
     }
 
     /// Takes in what was added, changed or deleted. What it has done when it is stopped is kept.
-    pub async fn learn(self: &Arc<Self>, guard: &Guard, embed: &dyn Embed) -> Result<Refreshed, Problem> {
+    pub async fn learn(
+        self: &Arc<Self>,
+        guard: &Guard,
+        embed: &dyn Embed,
+        ocr: Option<&dyn Recognise>,
+    ) -> Result<Refreshed, Problem> {
         let mut last = self.last_refresh.lock().await;
         if last.watch.take_if(|watch| !watch.is_quiet()).is_none() && last.watch.is_some() {
             let learned = Learned { read: 0, removed: 0, embedded: 0, ..last.learned.clone() };
@@ -62,14 +56,19 @@ impl Knowledge {
             let guard = guard.clone();
             watch = off_thread(move || Watch::start(this.corpus.targets(), &guard)).await;
         }
-        let refreshed = refresh(self, guard, embed).await;
+        let refreshed = refresh(self, guard, embed, ocr).await;
         let refreshed = refreshed.map_err(|problem| problem.about(format_args!("the knowledge `{}`", self.name)))?;
         *last = LastRefresh { learned: refreshed.learned.clone(), watch };
         Ok(refreshed)
     }
 }
 
-async fn refresh(knowledge: &Arc<Knowledge>, guard: &Guard, embed: &dyn Embed) -> Result<Refreshed, Problem> {
+async fn refresh(
+    knowledge: &Arc<Knowledge>,
+    guard: &Guard,
+    embed: &dyn Embed,
+    ocr: Option<&dyn Recognise>,
+) -> Result<Refreshed, Problem> {
     let this = knowledge.clone();
     let rules = guard.clone();
     let (_lock, sources) = off_thread(move || Ok::<_, Problem>((lock(&this)?, list(&this.corpus, &rules)?))).await?;
@@ -87,15 +86,16 @@ async fn refresh(knowledge: &Arc<Knowledge>, guard: &Guard, embed: &dyn Embed) -
     let mut groups = grouped(stale).into_iter().peekable();
     let mut done = 0;
     while groups.peek().is_some() {
-        let scans = groups.by_ref().take(std::thread::available_parallelism().map_or(1, usize::from)).map(|group| {
+        let scans = groups.by_ref().take(cores()).map(|group| {
             let this = knowledge.clone();
             let largest = guard.largest;
             off_thread(move || {
-                group.into_iter().map(|source| scan(&this.corpus, source, largest)).collect::<Result<Vec<_>, _>>()
+                group.into_iter().map(|source| this.begin_reading(source, largest)).collect::<Result<Vec<_>, _>>()
             })
         });
-        for scanned in join_all(scans).await {
-            let scanned = scanned?;
+        for begun in join_all(scans).await {
+            let finishing = stream::iter(begun?).map(|begun| knowledge.finish_reading(begun, ocr));
+            let scanned: Vec<_> = finishing.buffered(ocr.map_or(1, Recognise::pages_at_once)).try_collect().await?;
             done += scanned.len();
             read += scanned.iter().filter(|file| !file.is_passed_over()).count();
             knowledge.with_index(move |index| index.update(&[], &scanned)).await?;
@@ -103,6 +103,7 @@ async fn refresh(knowledge: &Arc<Knowledge>, guard: &Guard, embed: &dyn Embed) -
         }
     }
 
+    knowledge.with_index(|index| index.store_vocabulary()).await?;
     let embedded = if knowledge.model.is_some() { embed_missing(knowledge, embed).await? } else { 0 };
     if knowledge.model.is_some() && to_read + removed > 0 {
         knowledge.with_index(|index| index.drop_unused_vectors()).await?;
@@ -111,10 +112,8 @@ async fn refresh(knowledge: &Arc<Knowledge>, guard: &Guard, embed: &dyn Embed) -
     let (passages, without_text, passed_over) = knowledge.with_index(summary).await?;
     if passages == 0 {
         let first = passed_over.first().map(|first| format!("; {first}")).unwrap_or_default();
-        return Err(Problem::new(
-            format!("it holds no text{first}"),
-            "give it text, HTML or PDF files, or rows with a task and a result",
-        ));
+        let hint = "give it documents, or rows with a task and a result; scans and pictures need `OCR`";
+        return Err(Problem::new(format!("it holds no text{first}"), hint));
     }
     let earlier_troubles: HashSet<String> = earlier_troubles.into_iter().collect();
     let newly_passed_over = passed_over.iter().filter(|line| !earlier_troubles.contains(*line)).cloned().collect();
@@ -163,66 +162,6 @@ fn grouped(sources: Vec<SourceFile>) -> Vec<Vec<SourceFile>> {
     groups
 }
 
-/// A document that cannot be read is only noted. A table of examples that cannot be read is an error.
-pub(crate) fn scan(
-    corpus: &Corpus,
-    SourceFile { name, path, mut stamp, size }: SourceFile,
-    largest: usize,
-) -> Result<Scanned, Problem> {
-    let Some(path) = path else {
-        return Ok(Scanned { trouble: Some(name.clone()), name, stamp, passages: Vec::new() });
-    };
-    let (passages, trouble) = match corpus {
-        Corpus::Examples { task, result, .. } => examples(&path, task, result)?,
-        Corpus::Documents(_) => match document::read(&path, largest) {
-            Ok(text) => (passages(&text), None),
-            Err(problem) => {
-                // A higher limit or a new permission cures these without changing the file.
-                if size > largest as u64 || home::open_to_read(&path).is_err() {
-                    stamp.clear();
-                }
-                (Vec::new(), Some(problem.to_string()))
-            }
-        },
-    };
-    Ok(Scanned { trouble: trouble.map(|why| format!("{name}: {why}")), name, stamp, passages })
-}
-
-fn passages(text: &str) -> Vec<Passage> {
-    pieces(text, PASSAGE, OVERLAP).into_iter().map(|passage| (passage.into(), None)).collect()
-}
-
-/// The table, whose task column is that of the examples' tasks, and the column of their results.
-pub(super) fn open_examples(path: &Path, task: &str, result: &str) -> Result<(Table, usize), Problem> {
-    let advise = |problem: Problem| match problem.kind {
-        crate::ProblemKind::UnknownColumn { .. } => {
-            Problem::new(problem.message, "name the columns with `Task` and `Result`, beside `Examples`")
-        }
-        _ => problem,
-    };
-    let table = Table::open(path, Some(task)).map_err(advise)?;
-    let result = table.column(result).map_err(advise)?;
-    Ok((table, result))
-}
-
-fn examples(path: &Path, task: &str, result: &str) -> Result<(Vec<Passage>, Option<String>), Problem> {
-    let (table, result) = open_examples(path, task, result)?;
-    let task = table.task_index();
-    let mut examples = Vec::new();
-    let mut unlabelled = Vec::new();
-    table.read(|row| {
-        match [task, result].map(|column| row.cells[column].trim()) {
-            ["", _] | [_, ""] => unlabelled.push(row.number),
-            [task, result] => examples.push((task.into(), Some(result.into()))),
-        }
-        true
-    })?;
-    let trouble = unlabelled
-        .first()
-        .map(|first| format!("rows with no task or no result: {}, the first being row {first}", unlabelled.len()));
-    Ok((examples, trouble))
-}
-
 async fn embed_missing(knowledge: &Arc<Knowledge>, embed: &dyn Embed) -> Result<usize, Problem> {
     let missing = knowledge.with_index(|index| index.unembedded()).await?;
     let groups: Vec<Vec<i64>> = missing.chunks(TEXTS_A_CALL).map(Vec::from).collect();
@@ -241,6 +180,6 @@ async fn embed_group(knowledge: &Arc<Knowledge>, passages: Vec<i64>, embed: &dyn
     let mut texts: Vec<String> =
         knowledge.with_index(move |index| ids.iter().map(|id| Ok(index.piece(*id)?.text)).collect()).await?;
     texts.iter_mut().for_each(|text| text.truncate(text.floor_char_boundary(LONGEST_QUERY)));
-    let vectors = embed.embed(texts).await?;
+    let vectors = embed.embed(texts, knowledge.corpus.text_kinds().stored).await?;
     knowledge.with_index(move |index| index.store_vectors(&passages, &vectors).map(|()| passages.len())).await
 }

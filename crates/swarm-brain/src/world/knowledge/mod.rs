@@ -1,18 +1,29 @@
 //! A body of documents or labelled examples, and the search for what is nearest to a query.
 //!
 //! Its index is a cache, in a file that is named after all that shapes it. `index` holds the SQL, `learn` brings
-//! the index up to date, `watch` says when that is needed, and `rank` joins the scores of words and of vectors.
+//! the index up to date, and `watch` says when that is needed. `scan` reads a file into `passages` or `examples`, and
+//! `words` makes their terms. `by_words` scores those, and `rank` joins that with the scores of vectors.
 
+mod by_words;
+mod examples;
 mod index;
 mod learn;
+mod passages;
 mod rank;
+mod scan;
+mod vocabulary;
 mod watch;
+mod words;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use swarm_models::BoxFuture;
+use serde_json::{Map, Value, json};
+use swarm_documents::Encoding;
+use swarm_models::{BoxFuture, TextKind, marks_stored_texts};
+
+pub(crate) use self::examples::{ExampleColumns, ResultColumns};
 
 use self::index::Index;
 use self::watch::Watch;
@@ -24,7 +35,7 @@ use crate::report::Place;
 use crate::stable::mix;
 use crate::threads::off_thread;
 
-/// Raised when the tables, the passages or the words change. Older indexes are then built again.
+/// A part of each index's name. Another number would leave the users' vectors unused.
 const FORMAT: u32 = 1;
 /// A query is embedded by its start, which every embedding model can take.
 const LONGEST_QUERY: usize = 2000;
@@ -34,10 +45,47 @@ const MOST_FILES_TO_LIST: usize = 200;
 
 pub(crate) enum Corpus {
     Documents(Vec<Located>),
-    Examples { file: Located, task: String, result: String },
+    Examples { file: Located, columns: ExampleColumns },
+}
+
+/// How a body's files are read. What is not set is left out of its hashes, which are stored.
+#[derive(Default)]
+pub(crate) struct Treatment {
+    /// The characters in a passage.
+    pub size: Option<usize>,
+    pub encoding: Option<Encoding>,
+    /// The identity of the brain's `OCR`.
+    pub ocr: Option<String>,
+}
+
+struct TextKinds {
+    stored: TextKind,
+    query: TextKind,
 }
 
 impl Corpus {
+    fn text_kinds(&self) -> TextKinds {
+        match self {
+            Self::Documents(_) => TextKinds { stored: TextKind::Passage, query: TextKind::Query },
+            Self::Examples { .. } => TextKinds { stored: TextKind::Task, query: TextKind::Task },
+        }
+    }
+
+    /// What shapes its passages beside its files and columns.
+    pub fn settings(&self, treatment: &Treatment) -> Map<String, Value> {
+        let (sheet, ocr) = match self {
+            Self::Documents(_) => (None, treatment.ocr.as_ref()),
+            Self::Examples { columns, .. } => (columns.sheet.as_ref(), None),
+        };
+        let settings = [
+            ("size", json!(treatment.size)),
+            ("encoding", json!(treatment.encoding.map(Encoding::name))),
+            ("ocr", json!(ocr)),
+            ("sheet", json!(sheet)),
+        ];
+        settings.into_iter().filter(|(_, value)| !value.is_null()).map(|(name, value)| (name.into(), value)).collect()
+    }
+
     fn targets(&self) -> &[Located] {
         match self {
             Self::Documents(targets) => targets,
@@ -48,7 +96,7 @@ impl Corpus {
 
 /// Turns texts into vectors, with the model of `Embed`.
 pub(crate) trait Embed: Sync {
-    fn embed(&self, texts: Vec<String>) -> BoxFuture<'_, Result<Vec<Vec<f32>>, Problem>>;
+    fn embed(&self, texts: Vec<String>, kind: TextKind) -> BoxFuture<'_, Result<Vec<Vec<f32>>, Problem>>;
 
     fn slots(&self) -> usize;
 
@@ -60,6 +108,7 @@ pub(crate) struct Knowledge {
     pub name: String,
     pub declared_at: Place,
     pub corpus: Corpus,
+    pub treatment: Treatment,
     pub model: Option<Arc<PooledModel>>,
     file: PathBuf,
     index: Mutex<Option<Index>>,
@@ -100,14 +149,29 @@ pub struct Learned {
 }
 
 impl Knowledge {
-    pub fn new(name: &str, declared_at: &Place, corpus: Corpus, model: Option<Arc<PooledModel>>, state: &Path) -> Self {
+    pub fn new(
+        name: &str,
+        declared_at: &Place,
+        corpus: Corpus,
+        treatment: Treatment,
+        model: Option<Arc<PooledModel>>,
+        state: &Path,
+    ) -> Self {
         let place = |target: &Located| (real(&target.path()).display().to_string(), target.text.clone());
         let (places, columns): (Vec<_>, _) = match &corpus {
             Corpus::Documents(targets) => (targets.iter().map(place).collect(), None),
-            Corpus::Examples { file, task, result } => (vec![place(file)], Some((task, result))),
+            Corpus::Examples { file, columns } => (vec![place(file)], Some((&columns.task, &columns.result))),
         };
+        let mut settings = corpus.settings(&treatment);
+        // The first release did not tell these models what their texts were for, so its vectors do not fit.
+        let is_told = |host: &crate::Host| host.provider == "gcp.gemini" || marks_stored_texts(&host.model_name);
+        if model.iter().flat_map(|model| &model.hosts).any(is_told) {
+            settings.insert("kinds".into(), true.into());
+        }
         let file_for = |identity: Option<&String>| {
-            state.join("knowledge").join(format!("{:016x}.db", mix(&(FORMAT, &places, columns, identity))))
+            let plain = mix(&(FORMAT, &places, columns, identity));
+            let name = if settings.is_empty() { plain } else { mix(&(plain, &settings)) };
+            state.join("knowledge").join(format!("{name:016x}.db"))
         };
         // Its vectors may have cost money, so an index under the first release's name stays in use.
         let former = model.as_ref().and_then(|model| model.former_identity.as_ref()).map(Some).map(file_for);
@@ -118,6 +182,7 @@ impl Knowledge {
             name: name.into(),
             declared_at: declared_at.clone(),
             corpus,
+            treatment,
             model,
             file,
             index: Mutex::default(),
@@ -135,7 +200,8 @@ impl Knowledge {
         let query = query.trim().to_owned();
         let mut vector = None;
         if self.model.is_some() && !query.is_empty() {
-            vector = embed.embed(vec![query[..query.floor_char_boundary(LONGEST_QUERY)].into()]).await?.pop();
+            let start = query[..query.floor_char_boundary(LONGEST_QUERY)].into();
+            vector = embed.embed(vec![start], self.corpus.text_kinds().query).await?.pop();
         }
         let examples = matches!(self.corpus, Corpus::Examples { .. });
         let found = self.with_index(move |index| rank::nearest(index, &query, vector, top, examples)).await?;

@@ -1,15 +1,13 @@
 //! Ranks passages by their words and, if there are vectors, by their meaning.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use rusqlite::Result;
 
+use super::by_words::{by_words, keep_best};
 use super::index::Index;
 use crate::world::Piece;
 
-const MOST_WORDS: usize = 64;
-/// The matches that are scored for one query. Its commonest words, which say least, are left out to keep to it.
-const MOST_MATCHES: u32 = 5000;
 /// The best matches by words whose scores are added to those of the vectors.
 const JOINED: usize = 100;
 /// What the best match by words gains on a cosine. A name or a code decides which document is meant, and seldom
@@ -25,50 +23,46 @@ pub(super) fn nearest(
     top: usize,
     examples: bool,
 ) -> Result<Option<Vec<Piece>>> {
-    let mut scored = by_words(index, query, if vector.is_some() { JOINED.max(top) } else { top })?;
-    if let Some(query) = vector {
-        let best = scored.first().map_or(1.0, |(_, score)| *score);
-        let weight = if examples { WORD_WEIGHT_IN_EXAMPLES } else { WORD_WEIGHT_IN_DOCUMENTS } / best;
-        let (words, vectors): (HashMap<_, _>, _) = (scored.into_iter().collect(), index.vectors()?);
-        if vectors.iter().any(|(_, vector)| vector.len() != query.len()) {
-            return Ok(None);
+    index.reading(|index| {
+        let vocabulary = index.vocabulary()?;
+        let mut scored = by_words(index, &vocabulary, query, if vector.is_some() { JOINED.max(top) } else { top })?;
+        if let Some(query) = vector {
+            let vectors = index.vectors()?;
+            if vectors.iter().any(|(_, vector)| vector.len() != query.len()) {
+                return Ok(None);
+            }
+            let weight = if examples { WORD_WEIGHT_IN_EXAMPLES } else { WORD_WEIGHT_IN_DOCUMENTS };
+            scored = with_meaning(scored, weight, vectors, &query, top);
         }
-        let score = |(id, vector): &(i64, Vec<f32>)| {
-            (*id, f64::from(dot(vector, &query)) + words.get(id).map_or(0.0, |score| score * weight))
-        };
-        let order = |a: &(i64, f64), b: &(i64, f64)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));
-        scored = vectors.iter().map(score).collect();
-        if scored.len() > top {
-            scored.select_nth_unstable_by(top, order);
-            scored.truncate(top);
-        }
-        scored.sort_by(order);
-    }
-    scored.into_iter().map(|(id, _)| index.piece(id)).collect::<Result<_>>().map(Some)
+        let piece =
+            |(id, score): (i64, f64)| Ok(Piece { score: Some((score * 1e4).round() / 1e4), ..index.piece(id)? });
+        scored.into_iter().map(piece).collect::<Result<_>>().map(Some)
+    })
 }
 
-/// Each word is quoted and holds only letters and digits, so nothing in a query is an operator.
-fn by_words(index: &Index, query: &str, most: usize) -> Result<Vec<(i64, f64)>> {
-    let mut words = BTreeSet::new();
-    for word in query.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty()) {
-        if words.insert(format!("\"{}\"", word.to_lowercase())) && words.len() == MOST_WORDS {
-            break;
-        }
-    }
-    let mut counted =
-        words.into_iter().map(|word| Ok((index.count(&word, MOST_MATCHES)?, word))).collect::<Result<Vec<_>>>()?;
-    counted.retain(|(count, _)| *count > 0);
-    counted.sort();
-    let mut kept = Vec::new();
-    let mut matches = 0;
-    for (count, word) in &counted {
-        matches += count;
-        // If even the rarest is common, they can only tell together.
-        if matches <= MOST_MATCHES || counted[0].0 == MOST_MATCHES {
-            kept.push(word.as_str());
-        }
-    }
-    if kept.is_empty() { Ok(Vec::new()) } else { index.matches(&kept.join(" OR "), most) }
+fn with_meaning(
+    by_words: Vec<(i64, f64)>,
+    weight: f64,
+    vectors: &[(i64, Vec<f32>)],
+    query: &[f32],
+    top: usize,
+) -> Vec<(i64, f64)> {
+    let best_by_words = by_words.first().map_or(1.0, |(_, score)| *score);
+    let by_words: HashMap<i64, f64> = by_words.into_iter().collect();
+    let word_score = |id: &i64| by_words.get(id).copied().unwrap_or(0.0);
+    // This undoes the curve of the words' scale, so that a passage gains in proportion to its BM25.
+    let straightened = |score: f64| 1.0 - (1.0 - score).sqrt();
+    let gain = |id: &i64| weight * straightened(word_score(id)) / straightened(best_by_words).max(f64::MIN_POSITIVE);
+    let mut scored: Vec<_> =
+        vectors.iter().map(|(id, vector)| (*id, f64::from(dot(vector, query)) + gain(id))).collect();
+    keep_best(&mut scored, top);
+    // The best match by words gains in full however poor it is. That suits the order, but not a score that is to
+    // say how near the query is to anything, so all are scaled to what the first has on its own merits.
+    let scale = scored
+        .first()
+        .filter(|(_, joined)| *joined > 0.0)
+        .map_or(0.0, |(id, joined)| (joined - gain(id) + weight * word_score(id)).max(0.0) / (1.0 + weight) / joined);
+    scored.into_iter().map(|(id, joined)| (id, (joined * scale).clamp(0.0, 1.0))).collect()
 }
 
 /// In lanes, which the compiler turns into vector instructions.

@@ -115,7 +115,8 @@ async fn list_runs(State(manager): Shared, Query(paging): Query<Paging>) -> Answ
     (status = "default", description = "404 for an unknown brain, 413 past `TextSize`, 429 if the queue is full", body = Error),
 ))]
 async fn start_run(State(manager): Shared, Body(NewRun { brain, task }): Body<NewRun>) -> Accepted {
-    let started = manager.start(manager.catalog.find(&brain)?, task, Vec::new(), Default::default()).await?;
+    let started =
+        manager.start(manager.catalog.find(&brain)?, crate::manager::Asked::only(task), Default::default()).await?;
     Ok((StatusCode::CREATED, Json(RunId { run: started.id })))
 }
 

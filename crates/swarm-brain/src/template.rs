@@ -98,14 +98,10 @@ impl Template {
         Self { parts: vec![Part::Slot(slot)] }
     }
 
-    /// A template over a table's columns, each of which is a [`Slot::Var`].
-    pub fn over(source: &str, columns: &[String]) -> Result<Self, crate::Problem> {
-        let names: Vec<_> = columns.iter().map(|name| (name.clone(), Ok(Slot::Var(name.clone())))).collect();
-        let (template, unknown) = Self::parse(source, &names);
-        let columns = crate::text::listing(columns.iter().map(String::as_str));
-        unknown.first().map_or(Ok(template), |unknown| {
-            Err(crate::Problem::new(&unknown.message, format!("the columns are {columns}")))
-        })
+    /// What stands between each pair of marks.
+    pub fn names_in(source: &str) -> impl Iterator<Item = &str> {
+        let pairs = source.matches("%%").count() / 2;
+        source.split("%%").skip(1).step_by(2).take(pairs).filter(|name| !name.is_empty())
     }
 
     fn push_text(&mut self, text: &str) {
