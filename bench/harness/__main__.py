@@ -9,7 +9,18 @@ from harness import WrongRun, table
 from harness.jobs import Program, swarm_binary
 from harness.plan import Plan
 from harness.process import GNU_TIME
-from harness.workloads import batch, history, learn, memory, serve, start, uneven, wide, workers
+from harness.workloads import (
+    batch,
+    history,
+    large,
+    learn,
+    memory,
+    serve,
+    start,
+    uneven,
+    wide,
+    workers,
+)
 
 WORKLOADS = {
     "wide": wide.measure,
@@ -19,6 +30,7 @@ WORKLOADS = {
     "memory": memory.measure,
     "batch": batch.measure,
     "learn": learn.measure,
+    "large": large.measure,
     "serve": serve.measure,
     "workers": workers.measure,
 }
@@ -40,8 +52,8 @@ def parse_arguments() -> tuple[list[str], Plan]:
         parser.error(f"no workload is called {unknown[0]!r}; there are {known}")
     if Program.SWARM in plan.programs and not os.access(swarm_binary(), os.X_OK):
         parser.error(f"cannot run {swarm_binary()}; check SWARM_BIN")
-    if {"memory", "batch"}.intersection(names) and not GNU_TIME.exists():
-        parser.error(f"memory and batch need GNU time at {GNU_TIME} (the package `time`)")
+    if {"memory", "batch", "large"}.intersection(names) and not GNU_TIME.exists():
+        parser.error(f"memory, batch and large need GNU time at {GNU_TIME} (the package `time`)")
     if "workers" in names and not os.access(workers.temporal_binary(), os.X_OK):
         parser.error("workers needs the `temporal` command on PATH, or in SWARM_TEST_TEMPORAL")
     return names, plan

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from host import REFUSAL
 from served import ANSWER, TASK, TOKENS
+from showing import JPEG, PNG, as_the_host_gets_it
 
 QUESTION = [{"role": "user", "content": TASK}]
 
@@ -14,7 +15,10 @@ class Reading(NamedTuple):
 
 
 class Chatting:
-    """Mixed into a `Served`, which has `ask(model, messages)` and the `error` that it raises."""
+    """Mixed into a `Served`, which has `ask(model, messages)` and the `error` that it raises.
+
+    Its `showing(text, *pictures)` is the user's message with those pictures.
+    """
 
     def test_answer_and_usage(self):
         self.assertEqual(self.ask("writer", QUESTION), (ANSWER, TOKENS))
@@ -27,6 +31,43 @@ class Chatting:
         first, second = self.host.calls
         self.assertEqual(first, [*turns, ("user", f"Draft: {TASK}")])
         self.assertEqual(len(second), 1)
+
+    def test_pictures_reach_the_first_layer_only_intact_and_in_order(self):
+        for pictures in [PNG], [JPEG], [JPEG, PNG]:
+            with self.subTest([picture.path.name for picture in pictures]):
+                self.host.calls.clear()
+                reading = self.ask("writer", [self.showing(TASK, *pictures)])
+                self.assertEqual(reading, (ANSWER, TOKENS))
+                first, [(_, second_prompt)] = self.host.calls
+                self.assertEqual(first, [as_the_host_gets_it(f"Draft: {TASK}", *pictures)])
+                self.assertIsInstance(second_prompt, str)
+
+    def test_a_picture_needs_no_words(self):
+        self.ask("writer", [self.showing("", PNG)])
+        self.assertEqual(self.host.calls[0], [as_the_host_gets_it("Draft: ", PNG)])
+
+    def test_a_picture_in_an_earlier_turn_is_still_seen(self):
+        earlier = [self.showing("Look", PNG), {"role": "assistant", "content": "I see"}]
+        self.assertEqual(self.ask("writer", earlier + QUESTION).text, ANSWER)
+        turns = [as_the_host_gets_it("Look", PNG), ("assistant", "I see")]
+        self.assertEqual(self.host.calls[0], [*turns, ("user", f"Draft: {TASK}")])
+
+    def test_each_picture_stays_in_its_own_turn(self):
+        messages = [
+            {"role": "system", "content": "Be brief"},
+            self.showing("Look", PNG),
+            {"role": "assistant", "content": "I see"},
+            self.showing(TASK, JPEG),
+        ]
+        self.assertEqual(self.ask("writer", messages).text, ANSWER)
+        turns = [
+            ("user", "Be brief"),
+            ("assistant", "Understood."),
+            as_the_host_gets_it("Look", PNG),
+            ("assistant", "I see"),
+            as_the_host_gets_it(f"Draft: {TASK}", JPEG),
+        ]
+        self.assertEqual(self.host.calls[0], turns)
 
     def test_failed_brain_raises_and_runs_once(self):
         with self.assertRaisesRegex(self.error, REFUSAL):

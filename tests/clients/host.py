@@ -13,6 +13,12 @@ def reply(prompt):
     return f"re({prompt})"
 
 
+def text_of(content):
+    if isinstance(content, str):
+        return content
+    return "".join(part["text"] for part in content if part["type"] == "text")
+
+
 class Host(ThreadingHTTPServer):
     """Refuses a prompt that starts with `Refuse`, and holds one with `Hold` until `release`."""
 
@@ -33,7 +39,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         messages = json.loads(self.rfile.read(int(self.headers["content-length"])))["messages"]
         self.server.calls.append([(message["role"], message["content"]) for message in messages])
-        prompt = messages[-1]["content"]
+        prompt = text_of(messages[-1]["content"])
         if prompt.startswith("Hold"):
             self.server.holding.set()
             self.server.release.wait()

@@ -1,12 +1,14 @@
 """The `ollama` package, and the `ollama` command that SWARM_TEST_OLLAMA names."""
 
 import os
+import shutil
 
 import ollama
 
 from chatting import Chatting, Reading
 from host import REFUSAL
 from served import ANSWER, BRAINS, PATIENCE, TASK, TOKENS, Served
+from showing import JPEG, PNG, as_the_host_gets_it
 
 NAMES = [f"{name}:latest" for name in BRAINS]
 
@@ -21,6 +23,9 @@ class WithClient(Served):
     def setUp(self):
         super().setUp()
         self.client = self.enterContext(ollama.Client(self.url, timeout=PATIENCE, trust_env=False))
+
+    def showing(self, text, *pictures):
+        return {"role": "user", "content": text, "images": [picture.path for picture in pictures]}
 
 
 class Models(WithClient):
@@ -49,6 +54,11 @@ class Plain(Chatting, WithClient):
     def test_generate(self):
         response = self.client.generate("writer:latest", TASK)
         self.assertEqual((response.response, tokens(response)), (ANSWER, TOKENS))
+
+    def test_generate_with_a_picture(self):
+        response = self.client.generate("writer", TASK, images=[JPEG.path.read_bytes()])
+        self.assertEqual(response.response, ANSWER)
+        self.assertEqual(self.host.calls[0], [as_the_host_gets_it(f"Draft: {TASK}", JPEG)])
 
 
 class Streamed(Chatting, WithClient):
@@ -80,6 +90,13 @@ class Command(Served):
     def test_run(self):
         self.assertEqual(self.output(self.ollama, "run", "writer", TASK).strip(), ANSWER)
         self.assertEqual(self.statuses(), ["done"])
+
+    def test_run_with_a_picture(self):
+        """The command sends a file that the prompt names only to a model that says it can see."""
+        shutil.copy(PNG.path, self.folder / "picture.png")
+        printed = self.output(self.ollama, "run", "writer", f"{TASK} ./picture.png")
+        self.assertEqual(printed.strip(), ANSWER)
+        self.assertEqual(self.host.calls[0], [as_the_host_gets_it(f"Draft: {TASK}", PNG)])
 
     def test_failed_brain(self):
         done = self.execute(self.ollama, "run", "failing", TASK)

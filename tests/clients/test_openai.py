@@ -1,9 +1,16 @@
 """The `openai` package, with its default retries."""
 
+import httpx
 import openai
 
 from chatting import QUESTION, Chatting, Reading
-from served import BRAINS, PATIENCE, Served
+from served import BRAINS, PATIENCE, TASK, Served
+from showing import PNG, PictureSite
+
+
+def message_with(text, *urls):
+    parts = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
+    return {"role": "user", "content": [{"type": "text", "text": text}, *parts]}
 
 
 class WithClient(Served):
@@ -21,6 +28,9 @@ class WithClient(Served):
         )
         self.addCleanup(self.client.close)
 
+    def showing(self, text, *pictures):
+        return message_with(text, *(picture.data_url() for picture in pictures))
+
     def reading(self, text, usage):
         self.assertEqual(usage.total_tokens, usage.prompt_tokens + usage.completion_tokens)
         return Reading(text, (usage.prompt_tokens, usage.completion_tokens))
@@ -34,6 +44,28 @@ class Models(WithClient):
         self.assertEqual(self.client.models.retrieve("writer").id, "writer")
         with self.assertRaises(openai.NotFoundError):
             self.client.models.retrieve("nobody")
+
+
+class PicturesByAddress(WithClient):
+    def assert_refused_and_not_fetched(self, *later_messages, **options):
+        site = PictureSite()
+        self.addCleanup(site.close)
+        messages = [message_with(TASK, site.url), *later_messages]
+        with self.assertRaisesRegex(openai.BadRequestError, "not fetched.*data:image/png;base64"):
+            self.client.chat.completions.create(model="writer", messages=messages, **options)
+        self.assertEqual((self.statuses(), self.host.calls, site.connections), ([], [], 0))
+        # The picture was there to be had, and a fetch would have been counted.
+        self.assertEqual(httpx.get(site.url, trust_env=False).content, PNG.path.read_bytes())
+        self.assertEqual(site.connections, 1)
+
+    def test_plain(self):
+        self.assert_refused_and_not_fetched()
+
+    def test_streamed(self):
+        self.assert_refused_and_not_fetched(stream=True)
+
+    def test_in_an_earlier_turn(self):
+        self.assert_refused_and_not_fetched({"role": "assistant", "content": "I see"}, *QUESTION)
 
 
 class Plain(Chatting, WithClient):

@@ -1,8 +1,10 @@
 """The settings under comparison, as a brain writes them. Each provider gives its SDK's spelling."""
 
+import base64
 import copy
 from dataclasses import dataclass, field
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import pydantic
 
@@ -16,14 +18,30 @@ HEADERS = {"X-Team": "docs"}
 CHOICES = ["yes", "no"]
 
 
+class Picture(NamedTuple):
+    path: Path
+    media_type: str
+
+    def base64(self):
+        return base64.b64encode(self.path.read_bytes()).decode()
+
+    def data_url(self):
+        return f"data:{self.media_type};base64,{self.base64()}"
+
+
+PNG = Picture(Path(__file__).resolve().with_name("pictures") / "red_square.png", "image/png")
+JPEG = Picture(PNG.path.with_name("blue_circle.jpg"), "image/jpeg")
+
+
 @dataclass(frozen=True)
 class Case:
-    """Keys of the layer and of the model entry, and what the model answers."""
+    """Keys of the layer and of the model entry, what the model answers, and the task's pictures."""
 
     layer: dict = field(default_factory=dict)
     entry: dict = field(default_factory=dict)
     reply: str = TEXT
     follow_up: bool = False
+    pictures: tuple[Picture, ...] = ()
 
     def layers(self):
         last = {"Name": "last", "Prompt": "%%TASK%%", **self.layer}
@@ -37,7 +55,10 @@ class Case:
         turns = [("user", TASK), ("assistant", self.reply), ("user", FOLLOW_UP)]
         return turns if self.follow_up else turns[:1]
 
-    def messages(self):
+    def messages(self, with_pictures):
+        """`with_pictures(text, pictures)` gives the fields of a message that shows pictures."""
+        if self.pictures:
+            return [{"role": "user", **with_pictures(TASK, self.pictures)}]
         persona = [("system", self.layer["Persona"])] if "Persona" in self.layer else []
         return [{"role": role, "content": text} for role, text in persona + self.turns()]
 
@@ -99,6 +120,8 @@ SCHEMAS = {
     "schema_list": ({"type": "array", "items": STRING}, '["a","b"]'),
 }
 
+PICTURES = {"png": (PNG,), "jpeg": (JPEG,), "two_pictures": (JPEG, PNG)}
+
 # Every provider is compared on all of these.
 COMMON = {
     "plain": Case(),
@@ -114,4 +137,5 @@ COMMON = {
     "choices": Case({"Choices": CHOICES}, reply='{"answer":"yes"}'),
     "headers": Case(entry={"Headers": HEADERS}),
     "context_size": Case(entry={"ContextSize": 8192}),
+    **{name: Case(pictures=pictures) for name, pictures in PICTURES.items()},
 }

@@ -100,7 +100,8 @@ class Comparison:
         url = self.url + self.entry_path
         entry = {"API": self.api, "Model": self.model, "BaseURL": url, "APIKey": KEY}
         layers = case.layers()
-        record = swarm.run({**entry, "Retries": 0, **case.entry}, layers, TASK, **keys)
+        files = [picture.path for picture in case.pictures]
+        record = swarm.run({**entry, "Retries": 0, **case.entry}, layers, TASK, files, **keys)
         calls = len(layers) + len(streams) - 1
         self.assertEqual(len(self.recorder.requests), calls)
         self.assertEqual(record["results"], ["yes" if "Choices" in case.layer else case.reply])

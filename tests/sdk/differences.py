@@ -8,12 +8,18 @@ docs/providers.md tells users the same.
 from typing import Any, NamedTuple
 from unittest.mock import ANY
 
+from cases import PICTURES
 from toolbox import PARAMETERS
 
 ABSENT = "(absent)"
 # The two requests of the tool loop count as a case each.
 TOOL_LOOP = ("tools_offered", "tools_answered")
 ANSWERED = TOOL_LOOP[1:]
+EACH_PICTURE = [
+    (case, index, picture)
+    for case, pictures in PICTURES.items()
+    for index, picture in enumerate(pictures)
+]
 
 
 class Difference(NamedTuple):
@@ -124,6 +130,16 @@ MISTRAL = [
     Difference("body.messages.2.prefix", False, ABSENT, "False is the default.", ("conversation",)),
     Difference("body.messages.1.prefix", False, ABSENT, "False is the default.", ANSWERED),
     *CALLS_SENT_BACK,
+    *(
+        Difference(
+            f"body.messages.0.content.{index}.image_url",
+            picture.data_url(),
+            {"url": picture.data_url()},
+            "The SDK's example has the bare address. Its types also take OpenAI's object.",
+            (case,),
+        )
+        for case, index, picture in EACH_PICTURE
+    ),
 ]
 
 OVERFLOW = "A prompt or reply that overflows the window must be reported, not silently cut."
@@ -162,6 +178,16 @@ def respelled(snake, camel, value, *cases, place="body.generationConfig.thinking
     ]
 
 
+def inline_data(case, index, picture):
+    place = f"body.contents.0.parts.{index}.inlineData"
+    url_safe = picture.base64().replace("+", "-").replace("/", "_")
+    reason = "The SDK writes Base64 in the alphabet for URLs. Google's JSON takes either alphabet."
+    return [
+        Difference(f"{place}.data", url_safe, picture.base64(), reason, (case,)),
+        *respelled("mime_type", "mimeType", picture.media_type, case, place=place),
+    ]
+
+
 DECLARATIONS = "body.tools.0.functionDeclarations"
 TOOL_SCHEMA = "parameters_json_schema", "parametersJsonSchema", PARAMETERS, *TOOL_LOOP
 THINKING = ("think_true", "think_low", "think_medium", "think_high", "budget_true", "budget_low")
@@ -172,7 +198,15 @@ GEMINI = [
         {},
         ABSENT,
         "An empty object means the same as none.",
-        ("plain", "conversation", "headers", "context_size", "prefixed_model", "tuned_model"),
+        (
+            "plain",
+            "conversation",
+            "headers",
+            "context_size",
+            "prefixed_model",
+            "tuned_model",
+            *PICTURES,
+        ),
     ),
     Difference(
         "body.systemInstruction.role",
@@ -190,4 +224,5 @@ GEMINI = [
     *respelled("thinking_budget", "thinkingBudget", 1024, "budget_low"),
     *respelled(*TOOL_SCHEMA, place=f"{DECLARATIONS}.0"),
     *respelled(*TOOL_SCHEMA, place=f"{DECLARATIONS}.1"),
+    *(row for shown in EACH_PICTURE for row in inline_data(*shown)),
 ]

@@ -28,13 +28,15 @@ class Recorder(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
+        # By path. A request for one of these is kept in `lookups`, and uses up no stream.
+        self.lookup_replies = {}
         self.expect(Stream("text/plain", []))
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def expect(self, *streams):
         """Forgets the requests so far, and answers the next with `streams`. The last repeats."""
         self.streams = itertools.chain(streams, itertools.repeat(streams[-1]))
-        self.requests = []
+        self.requests, self.lookups = [], []
 
     def close(self):
         self.shutdown()
@@ -45,7 +47,8 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         target = urlsplit(self.path)
         names = {name.lower() for name in self.headers}
-        self.server.requests.append(
+        lookup_reply = self.server.lookup_replies.get(target.path)
+        (self.server.lookups if lookup_reply else self.server.requests).append(
             {
                 "method": self.command,
                 "path": target.path.split("/"),
@@ -58,7 +61,7 @@ class Handler(BaseHTTPRequestHandler):
                 "body": json.loads(self.rfile.read(int(self.headers["content-length"]))),
             }
         )
-        stream = next(self.server.streams)
+        stream = lookup_reply or next(self.server.streams)
         self.send_response(200)
         self.send_header("content-type", stream.content_type)
         self.end_headers()

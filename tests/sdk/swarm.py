@@ -11,7 +11,7 @@ if not BINARY.is_file():
     raise RuntimeError("set SWARM_BIN to a built `swarm`, such as target/debug/swarm")
 
 
-def run(entry, layers, task, **keys):
+def run(entry, layers, task, files=(), **keys):
     """The record that `swarm run --json` prints. `keys` are further keys of the brain."""
     with tempfile.TemporaryDirectory() as folder:
         brain = Path(folder, "brain")
@@ -20,7 +20,7 @@ def run(entry, layers, task, **keys):
         definition = {"Brain": "Compared", "Layers": layers, **keys}
         (brain / "brain.yaml").write_text(json.dumps(definition))
         done = subprocess.run(
-            [BINARY, "run", brain, task, "--json"],
+            [BINARY, "run", brain, task, "--json", *(f"--file={file}" for file in files)],
             env={"HOME": folder, "SWARM_HOME": str(Path(folder, "home"))},
             cwd=folder,
             stdin=subprocess.DEVNULL,

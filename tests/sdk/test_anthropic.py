@@ -6,7 +6,7 @@ import anthropic
 
 import differences
 import swarm
-from cases import HEADERS, KEY, PERSONA, SCHEMAS, TASK, WRAPPED_CHOICE, Case
+from cases import HEADERS, KEY, PERSONA, PICTURES, SCHEMAS, TASK, WRAPPED_CHOICE, Case
 from comparison import THOUGHT, Comparison, Reading, encoded, event_stream, pieces
 from toolbox import CALLS, REMARK, SERVER, TOOLS, answer
 
@@ -42,6 +42,7 @@ ARGUMENTS = {
     "choices": constrained(WRAPPED_CHOICE),
     "headers": {"extra_headers": HEADERS},
     "context_size": {},
+    **{name: {} for name in PICTURES},
 }
 
 OPTIONS = {"max_tokens": 2000, "metadata": {"user_id": "u1"}}
@@ -88,6 +89,16 @@ def tool_block(call):
     return {**start, "caller": {"type": "direct"}}, deltas
 
 
+def with_pictures(text, pictures):
+    """The SDK reads and encodes a path itself."""
+    sources = [
+        {"type": "base64", "media_type": picture.media_type, "data": picture.path}
+        for picture in pictures
+    ]
+    blocks = [{"type": "image", "source": source} for source in sources]
+    return {"content": [*blocks, {"type": "text", "text": text}]}
+
+
 def reading(reply):
     usage = reply.usage
     cached = usage.cache_read_input_tokens + usage.cache_creation_input_tokens
@@ -131,7 +142,7 @@ class Anthropic(Comparison, unittest.TestCase):
         return self.stream_of([*blocks, thinking_block("dHdv"), redacted, second], "tool_use")
 
     def ask(self, url, model, case, arguments):
-        messages = [{"role": role, "content": text} for role, text in case.turns()]
+        messages = [turn for turn in case.messages(with_pictures) if turn["role"] != "system"]
         arguments = {"max_tokens": CAP, **arguments}
         with (
             anthropic.Anthropic(base_url=url, api_key=KEY, max_retries=0) as client,

@@ -5,7 +5,7 @@ import unittest
 from google import genai
 
 import differences
-from cases import CHOICE, HEADERS, KEY, PERSONA, SCHEMAS, STOP, TASK, Case
+from cases import CHOICE, HEADERS, KEY, PERSONA, PICTURES, SCHEMAS, STOP, TASK, Case
 from comparison import THOUGHT, Comparison, Reading, encoded, event_stream, pieces
 from toolbox import CALLS, REMARK, TOOLS, answer
 
@@ -38,6 +38,7 @@ ARGUMENTS = {
     "choices": constrained(CHOICE),
     "headers": {"http_options": {"headers": HEADERS}},
     "context_size": {},
+    **{name: {} for name in PICTURES},
 }
 
 SAFETY = [{"category": "HARM_CATEGORY_HARASSMENT", "threshold": "BLOCK_ONLY_HIGH"}]
@@ -53,6 +54,11 @@ OWN_CASES = {
     "prefixed_model": (Case(entry={"Model": "models/gemini-3.5-flash"}), {}),
     "tuned_model": (Case(entry={"Model": "tunedModels/mine"}), {}),
 }
+
+
+def picture_part(picture):
+    data = picture.path.read_bytes()
+    return genai.types.Part.from_bytes(data=data, mime_type=picture.media_type)
 
 
 def reading(chunks):
@@ -97,6 +103,8 @@ class Gemini(Comparison, unittest.TestCase):
             {"role": "model" if role == "assistant" else role, "parts": [{"text": text}]}
             for role, text in case.turns()
         ]
+        if case.pictures:
+            contents = [*map(picture_part, case.pictures), TASK]
         config = {"automatic_function_calling": {"disable": True}, **arguments}
         with genai.Client(vertexai=False, api_key=KEY, http_options={"base_url": url}) as client:
             generate = client.models.generate_content_stream

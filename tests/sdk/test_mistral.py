@@ -3,11 +3,11 @@
 import unittest
 
 from mistralai.client import Mistral as Client
-from mistralai.client.models import AssistantMessage, TextChunk, ThinkChunk
+from mistralai.client.models import AssistantMessage, ImageURLChunk, TextChunk, ThinkChunk
 from mistralai.extra import response_format_from_pydantic_model
 
 import differences
-from cases import HEADERS, KEY, SCHEMAS, STOP, TASK, WRAPPED_CHOICE, Case, model_of
+from cases import HEADERS, KEY, PICTURES, SCHEMAS, STOP, TASK, WRAPPED_CHOICE, Case, model_of
 from comparison import THOUGHT, Comparison, Reading, encoded, event_stream, pieces
 from toolbox import CALLS, FUNCTIONS, REMARK, answer
 
@@ -34,6 +34,7 @@ ARGUMENTS = {
     "choices": constrained(WRAPPED_CHOICE),
     "headers": {"http_headers": HEADERS},
     "context_size": {},
+    **{name: {} for name in PICTURES},
 }
 
 OWN_CASES = {
@@ -48,6 +49,11 @@ def parts(chunks):
     for chunk in chunks:
         content = chunk.choices[0].delta.content
         yield from [TextChunk(text=content)] if isinstance(content, str) else content
+
+
+def with_pictures(text, pictures):
+    chunks = [ImageURLChunk(image_url=picture.data_url()) for picture in pictures]
+    return {"content": [*chunks, TextChunk(text=text)]}
 
 
 def reading(chunks):
@@ -87,7 +93,9 @@ class Mistral(Comparison, unittest.TestCase):
 
     def ask(self, url, model, case, arguments):
         with Client(server_url=url, api_key=KEY) as client:
-            events = client.chat.stream(model=model, messages=case.messages(), **arguments)
+            events = client.chat.stream(
+                model=model, messages=case.messages(with_pictures), **arguments
+            )
             return reading([event.data for event in events])
 
     def use_tools(self, url):

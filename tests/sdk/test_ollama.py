@@ -5,8 +5,8 @@ import unittest
 import ollama
 
 import differences
-from cases import CHOICE, HEADERS, KEY, SCHEMAS, STOP, TASK, Case, record
-from comparison import THOUGHT, Comparison, Reading, encoded, pieces
+from cases import CHOICE, COMMON, HEADERS, KEY, PICTURES, SCHEMAS, STOP, TASK, TEXT, Case, record
+from comparison import THOUGHT, Comparison, Reading, differing, encoded, pieces
 from recorder import Stream
 from toolbox import CALLS, FUNCTIONS, REMARK, answer
 
@@ -24,6 +24,7 @@ ARGUMENTS = {
     "choices": {"format": CHOICE},
     "headers": {"headers": HEADERS},
     "context_size": {"options": ollama.Options(num_ctx=8192)},
+    **{name: {} for name in PICTURES},
 }
 
 SCHEMA, REPLY = SCHEMAS["schema"]
@@ -42,6 +43,11 @@ OWN_CASES = {
 }
 
 
+def with_pictures(text, pictures):
+    """The SDK reads and encodes a path itself."""
+    return {"content": text, "images": [picture.path for picture in pictures]}
+
+
 def reading(lines):
     text = "".join(line.message.content for line in lines)
     return Reading(text, lines[-1].prompt_eval_count, lines[-1].eval_count)
@@ -50,6 +56,12 @@ def reading(lines):
 class Ollama(Comparison, unittest.TestCase):
     api, model = "Ollama", "qwen3:8b"
     arguments, own_cases, differences = ARGUMENTS, OWN_CASES, differences.OLLAMA
+
+    def setUp(self):
+        description = {"model_info": {}, "capabilities": ["completion", "vision"]}
+        self.recorder.lookup_replies = {
+            "/api/show": Stream("application/json", [encoded(description)])
+        }
 
     def stream(self, text, calls=()):
         def line(message, **rest):
@@ -76,7 +88,8 @@ class Ollama(Comparison, unittest.TestCase):
         arguments = dict(arguments)
         headers = {"Authorization": f"Bearer {KEY}", **arguments.pop("headers", {})}
         with ollama.Client(host=url, headers=headers) as client:
-            return reading(list(client.chat(model, case.messages(), stream=True, **arguments)))
+            messages = case.messages(with_pictures)
+            return reading(list(client.chat(model, messages, stream=True, **arguments)))
 
     def use_tools(self, url):
         messages = [{"role": "user", "content": TASK}]
@@ -94,3 +107,16 @@ class Ollama(Comparison, unittest.TestCase):
                     name = call.function.name
                     content = answer(name, call.function.arguments)
                     messages.append({"role": "tool", "tool_name": name, "content": content})
+
+    def test_whether_the_model_can_see_is_asked_as_the_sdk_would(self):
+        self.recorder.expect(self.stream(TEXT))
+        with ollama.Client(host=self.url, headers={"Authorization": f"Bearer {KEY}"}) as client:
+            self.assertIn("vision", client.show(self.model).capabilities)
+        (sdk,) = self.recorder.lookups
+        self.through_swarm(COMMON["png"], self.stream(TEXT))
+        (ours,) = self.recorder.lookups
+        self.assertEqual(list(differing(sdk, ours)), [differences.accept("application/json")[:3]])
+
+    def test_nothing_is_asked_about_the_model_without_a_picture(self):
+        self.through_swarm(COMMON["plain"], self.stream(TEXT))
+        self.assertEqual(self.recorder.lookups, [])

@@ -5,7 +5,7 @@ import unittest
 import openai
 
 import differences
-from cases import HEADERS, KEY, SCHEMAS, STOP, TASK, WRAPPED_CHOICE, Case, model_of
+from cases import HEADERS, KEY, PICTURES, SCHEMAS, STOP, TASK, WRAPPED_CHOICE, Case, model_of
 from comparison import Comparison, Reading, encoded, event_stream, pieces
 from toolbox import CALLS, FUNCTIONS, REMARK, answer
 
@@ -27,6 +27,7 @@ ARGUMENTS = {
     "choices": {"response_format": model_of(WRAPPED_CHOICE)},
     "headers": {"extra_headers": HEADERS},
     "context_size": {},
+    **{name: {} for name in PICTURES},
 }
 
 OWN_CASES = {
@@ -43,6 +44,13 @@ OWN_CASES = {
         {"max_completion_tokens": 64},
     ),
 }
+
+
+def with_pictures(text, pictures):
+    parts = [
+        {"type": "image_url", "image_url": {"url": picture.data_url()}} for picture in pictures
+    ]
+    return {"content": [*parts, {"type": "text", "text": text}]}
 
 
 def reading(reply):
@@ -90,7 +98,7 @@ class OpenAI(Comparison, unittest.TestCase):
         with (
             openai.OpenAI(base_url=url, api_key=KEY, max_retries=0) as client,
             client.chat.completions.stream(
-                model=model, messages=case.messages(), **arguments
+                model=model, messages=case.messages(with_pictures), **arguments
             ) as stream,
         ):
             return reading(stream.get_final_completion())

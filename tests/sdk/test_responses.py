@@ -5,7 +5,7 @@ import unittest
 import openai
 
 import differences
-from cases import HEADERS, KEY, SCHEMAS, TASK, WRAPPED_CHOICE, Case, model_of
+from cases import HEADERS, KEY, PICTURES, SCHEMAS, TASK, WRAPPED_CHOICE, Case, model_of
 from comparison import THOUGHT, Comparison, Reading, encoded, event_stream, pieces
 from toolbox import CALLS, REMARK, TOOLS, answer
 
@@ -27,6 +27,7 @@ ARGUMENTS = {
     "choices": {"text_format": model_of(WRAPPED_CHOICE)},
     "headers": {"extra_headers": HEADERS},
     "context_size": {},
+    **{name: {} for name in PICTURES},
 }
 
 FOR_CHAT = {
@@ -85,6 +86,15 @@ def function_call(call):
     return start, deltas, {**start, "status": "completed", "arguments": written}
 
 
+def with_pictures(text, pictures):
+    """The SDK's types require `detail`, and name `auto` as its default."""
+    parts = [
+        {"type": "input_image", "image_url": picture.data_url(), "detail": "auto"}
+        for picture in pictures
+    ]
+    return {"content": [*parts, {"type": "input_text", "text": text}]}
+
+
 def reading(reply):
     return Reading(reply.output_text, reply.usage.input_tokens, reply.usage.output_tokens)
 
@@ -127,7 +137,9 @@ class Responses(Comparison, unittest.TestCase):
     def ask(self, url, model, case, arguments):
         with (
             openai.OpenAI(base_url=url, api_key=KEY, max_retries=0) as client,
-            client.responses.stream(model=model, input=case.messages(), **arguments) as stream,
+            client.responses.stream(
+                model=model, input=case.messages(with_pictures), **arguments
+            ) as stream,
         ):
             return reading(stream.get_final_response())
 
