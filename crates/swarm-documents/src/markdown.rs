@@ -118,7 +118,7 @@ fn place_cells(rows: Vec<Vec<Cell>>, room: &mut usize) -> Vec<Vec<String>> {
             });
             let covered = cell.columns.saturating_sub(1).min(*room);
             *room -= covered;
-            let text = on_one_line(&cell.text).replace('|', "\\|");
+            let text = on_one_line(&without_inner_tables(&cell.text)).replace('|', "\\|");
             let beside = if is_a_title { String::new() } else { repeated(&text) };
             for text in std::iter::once(text).chain(std::iter::repeat_n(beside, covered)) {
                 if cell.rows > 1 {
@@ -131,6 +131,15 @@ fn place_cells(rows: Vec<Vec<Cell>>, room: &mut usize) -> Vec<Vec<String>> {
         grid.push(row);
     }
     grid
+}
+
+/// Markdown has no table within a cell, so each of its rows becomes a list in brackets.
+fn without_inner_tables(text: &str) -> String {
+    let as_list = |line: &str| match line.strip_prefix("| ").and_then(|row| row.strip_suffix(" |")) {
+        Some(row) => format!("[{}]", row.replace(" | ", "; ")),
+        None => line.into(),
+    };
+    text.lines().filter(|line| !line.starts_with("| --- |")).map(as_list).collect::<Vec<_>>().join("\n")
 }
 
 fn repeated(text: &str) -> String {

@@ -6,7 +6,7 @@ use super::fragments::fragments;
 use super::marks::Marks;
 use super::reading_order::{Line, flows};
 use super::spelling::is_right_to_left;
-use super::tables::table_at;
+use super::tables::{Table, table_at};
 use crate::markdown::{Cell, Markdown};
 
 const BULLETS: [char; 8] = ['•', '●', '◦', '○', '▪', '■', '‣', '⁃'];
@@ -16,14 +16,20 @@ const LONGEST_HEADING: usize = 120;
 /// In sizes of the font. A line that is further below the last starts a paragraph.
 const WIDEST_LINE_STEP: f64 = 1.65;
 
-pub(super) fn to_markdown(mut marks: Marks) -> String {
+/// How many lines, such as a running title or the page's number, may stand between two parts of one table.
+const MOST_LINES_IN_A_MARGIN: usize = 3;
+
+/// `open_table` is the one that reaches the foot of the page before, and then that of this page.
+pub(super) fn to_markdown(mut marks: Marks, open_table: &mut Option<Table>) -> String {
     marks.rules_down.sort_by(|one, other| one.position.total_cmp(&other.position));
     let mut flows = flows(fragments(std::mem::take(&mut marks.glyphs), &marks.rules_down), &marks);
     flows.iter_mut().flatten().for_each(join_list_marker);
     let body_size = commonest_size(flows.iter().flatten());
     let mut markdown = Markdown::default();
+    let mut of_the_page_before = open_table.take();
     for lines in &flows {
-        write_flow(lines, body_size, &marks, &mut markdown);
+        *open_table =
+            write_flow(lines, body_size, &marks, of_the_page_before.take(), &mut markdown).or(open_table.take());
     }
     markdown.finish()
 }
@@ -50,16 +56,30 @@ fn join_list_marker(line: &mut Line) {
     }
 }
 
-fn write_flow(mut lines: &[Line], body_size: f64, marks: &Marks, markdown: &mut Markdown) {
+/// Gives the table that reaches its end, if one does.
+fn write_flow(
+    mut lines: &[Line],
+    body_size: f64,
+    marks: &Marks,
+    mut table_before: Option<Table>,
+    markdown: &mut Markdown,
+) -> Option<Table> {
+    let all_lines = lines.len();
+    let mut open_table = None;
     let mut paragraph: Vec<&Line> = Vec::new();
     while let Some((line, later)) = lines.split_first() {
         if let Some(mut table) = table_at(lines, marks) {
             write_paragraph(&std::mem::take(&mut paragraph), body_size, markdown);
-            if runs_leftwards(&table.rows.concat().concat()) {
-                table.rows.iter_mut().for_each(|row| row.reverse());
+            if let Some(before) = table_before.take().filter(|_| all_lines - lines.len() <= MOST_LINES_IN_A_MARGIN) {
+                table.go_on_from(&before, lines);
             }
-            markdown.table(table.rows.into_iter().map(|row| row.into_iter().map(Cell::plain).collect()).collect());
+            let mut rows = table.rows.clone();
+            if runs_leftwards(&rows.concat().concat()) {
+                rows.iter_mut().for_each(|row| row.reverse());
+            }
+            markdown.table(rows.into_iter().map(|row| row.into_iter().map(Cell::plain).collect()).collect());
             lines = &lines[table.lines..];
+            open_table = (lines.len() <= MOST_LINES_IN_A_MARGIN).then_some(table);
             continue;
         }
         if paragraph.last().is_some_and(|above| starts_a_paragraph(above, line)) {
@@ -69,6 +89,7 @@ fn write_flow(mut lines: &[Line], body_size: f64, marks: &Marks, markdown: &mut 
         lines = later;
     }
     write_paragraph(&paragraph, body_size, markdown);
+    open_table
 }
 
 fn starts_a_paragraph(above: &Line, line: &Line) -> bool {

@@ -40,9 +40,11 @@ pub(crate) fn read(bytes: Vec<u8>, options: &Options) -> Result<Document> {
     let mut document = Document::default();
     let mut damaged_pages = Vec::new();
     let mut partly_read_pages = Vec::new();
+    let mut open_table = None;
     let mut room = options.largest;
     for (number, page) in (1..).zip(pdf.pages().iter()) {
-        let Ok(Some((text, is_scan))) = catch_unwind(AssertUnwindSafe(|| read_page(page, &cache))) else {
+        let Ok(Some((text, is_scan))) = catch_unwind(AssertUnwindSafe(|| read_page(page, &cache, &mut open_table)))
+        else {
             damaged_pages.push(number);
             continue;
         };
@@ -72,7 +74,11 @@ fn open(bytes: Vec<u8>, options: &Options) -> Result<Pdf> {
 }
 
 /// Its text, and whether it needs OCR. None if it is damaged.
-fn read_page<'a>(page: &Page<'a>, cache: &InterpreterCache<'a>) -> Option<(String, bool)> {
+fn read_page<'a>(
+    page: &Page<'a>,
+    cache: &InterpreterCache<'a>,
+    open_table: &mut Option<tables::Table>,
+) -> Option<(String, bool)> {
     let mut marks = Marks::of_content(page, cache, None);
     if marks.is_overfull() || marks.is_blank() && damage::has_unreadable_content(page) {
         return None;
@@ -82,7 +88,7 @@ fn read_page<'a>(page: &Page<'a>, cache: &InterpreterCache<'a>) -> Option<(Strin
         return Some((String::new(), true));
     }
     fields::add_annotations(page, cache, &mut marks);
-    Some((layout::to_markdown(marks), is_scan))
+    Some((layout::to_markdown(marks, open_table), is_scan))
 }
 
 /// A PDF that is kept open, so that its pages can be drawn one by one. It is cheap to clone.

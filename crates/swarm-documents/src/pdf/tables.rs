@@ -14,6 +14,43 @@ pub(super) struct Table {
     /// How many lines it was made of.
     pub lines: usize,
     pub rows: Vec<Vec<String>>,
+    /// None where rules part the columns.
+    columns: Option<Vec<Column>>,
+}
+
+impl Table {
+    /// Goes on from the table at the foot of the page before, if it has no header of its own and fits under that one's.
+    /// Otherwise a column that is empty on this page would vanish, and the later ones take its place.
+    pub fn go_on_from(&mut self, before: &Self, lines: &[Line]) {
+        let is_header = |row: &Vec<String>| !row.iter().any(|text| is_figure(text));
+        let Some(header) =
+            before.rows.first().filter(|row| is_header(row) && !self.rows.first().is_some_and(is_header))
+        else {
+            return;
+        };
+        if let (Some(columns), Some(own)) = (&before.columns, &self.columns) {
+            let under = |own: &Column| {
+                let mut touched =
+                    (0..columns.len()).filter(|index| columns[*index].0 < own.1 && own.0 < columns[*index].1);
+                touched.next().filter(|_| touched.next().is_none())
+            };
+            if !own
+                .iter()
+                .map(under)
+                .collect::<Option<Vec<_>>>()
+                .is_some_and(|places| places.is_sorted_by(|one, next| one < next))
+            {
+                return;
+            }
+            if own.len() < columns.len() {
+                self.rows = lines[..self.lines].iter().map(|line| row_of(line, columns)).collect();
+                self.columns = Some(columns.clone());
+            }
+        }
+        if self.rows.first().is_some_and(|row| row.len() == header.len()) {
+            self.rows.insert(0, header.clone());
+        }
+    }
 }
 
 /// From its left edge to its right one.
@@ -21,19 +58,21 @@ type Column = (f64, f64);
 
 /// The table that starts with the first line, if one does.
 pub(super) fn table_at(lines: &[Line], marks: &Marks) -> Option<Table> {
-    let (rows, last_column) =
-        grid_at(lines, &marks.rules_down).or_else(|| aligned_cells_at(lines, &marks.rules_down))?;
+    let ruled = grid_at(lines, &marks.rules_down).map(|(rows, last_column)| (rows, last_column, None));
+    let (rows, last_column, columns) = ruled.or_else(|| {
+        let (rows, columns) = aligned_cells_at(lines, &marks.rules_down)?;
+        Some((rows, columns.last().map(|column| column.0.midpoint(column.1))?, Some(columns)))
+    })?;
     let lines = &lines[..rows.len()];
-    Some(Table { lines: lines.len(), rows: join_wrapped_lines(rows, lines, last_column, &marks.rules_across) })
+    Some(Table { lines: lines.len(), rows: join_wrapped_lines(rows, lines, last_column, &marks.rules_across), columns })
 }
 
-/// A row for each line, and the middle of the last column.
-fn aligned_cells_at(lines: &[Line], rules_down: &[Rule]) -> Option<(Vec<Vec<String>>, f64)> {
-    let (count, columns) = extent(lines, rules_down)?;
-    let last_column = columns.last().map(|column| column.0.midpoint(column.1))?;
+/// A row for each line, and the columns.
+fn aligned_cells_at(lines: &[Line], rules_down: &[Rule]) -> Option<(Vec<Vec<String>>, Vec<Column>)> {
+    let (count, mut columns) = extent(lines, rules_down)?;
     let mut rows: Vec<Vec<String>> = lines[..count].iter().map(|line| row_of(line, &columns)).collect();
-    put_values_under_their_headings(&mut rows, columns);
-    Some((rows, last_column))
+    put_values_under_their_headings(&mut rows, &mut columns);
+    Some((rows, columns))
 }
 
 fn extent(lines: &[Line], rules_down: &[Rule]) -> Option<(usize, Vec<Column>)> {
@@ -101,7 +140,7 @@ fn append(cell: &mut String, text: &str) {
 }
 
 /// A heading that is centred or flush left may not overlap numbers that are flush right.
-fn put_values_under_their_headings(rows: &mut [Vec<String>], mut columns: Vec<Column>) {
+fn put_values_under_their_headings(rows: &mut [Vec<String>], columns: &mut Vec<Column>) {
     let mut index = 0;
     while index < columns.len() {
         let has_only_a_heading = |index: usize| rows[1..].iter().all(|row| row[index].is_empty());

@@ -1,6 +1,8 @@
 //! A mail as it is saved in an `.eml` file, with the documents that are attached to it.
 
-use mail_parser::{Address, Message, MessageParser, MessagePart, MimeHeaders, PartType};
+use mail_parser::decoders::base64::base64_decode;
+use mail_parser::decoders::quoted_printable::quoted_printable_decode;
+use mail_parser::{Address, Encoding, Message, MessageParser, MessagePart, MimeHeaders, PartType};
 
 use super::html::{self, Title};
 use crate::error::{Error, Result};
@@ -35,7 +37,7 @@ pub(crate) fn read(bytes: &[u8], options: &Options, read_file: ReadFile<'_>) -> 
     for part in message.attachments().filter(|part| !is_decoration(part)) {
         let name = part.attachment_name().unwrap_or(if part.is_message() { "mail.eml" } else { "unnamed" });
         markdown.heading(2, &format!("Attachment: {name}"));
-        match read_file(part.contents().into(), &name.rsplit('.').next().unwrap_or_default().to_lowercase()) {
+        match read_file(file_in(part, bytes), &name.rsplit('.').next().unwrap_or_default().to_lowercase()) {
             Ok(attached) => {
                 let text = attached.text();
                 room = room.checked_sub(text.len()).ok_or_else(Error::too_large)?;
@@ -47,6 +49,21 @@ pub(crate) fn read(bytes: &[u8], options: &Options, read_file: ReadFile<'_>) -> 
     }
     document.add(Place::Whole, markdown.finish());
     Ok(document)
+}
+
+/// The library has turned a text into UTF-8, which spoils one that names no charset and is in another.
+fn file_in(part: &MessagePart<'_>, mail: &[u8]) -> Vec<u8> {
+    let (PartType::Text(text) | PartType::Html(text)) = &part.body else { return part.contents().into() };
+    if part.content_type().is_some_and(|kind| kind.has_attribute("charset")) {
+        return format!("\u{feff}{}", text.trim_start_matches('\u{feff}')).into();
+    }
+    let body = mail.get(part.offset_body as usize..part.offset_end as usize).unwrap_or_default();
+    let decoded = match part.encoding {
+        Encoding::Base64 => base64_decode(body),
+        Encoding::QuotedPrintable => quoted_printable_decode(body),
+        Encoding::None => Some(body.into()),
+    };
+    decoded.unwrap_or_else(|| part.contents().into())
 }
 
 fn headers(message: &Message<'_>) -> Vec<String> {

@@ -6,3 +6,7 @@ pub(crate) mod mail;
 pub(crate) mod odt;
 pub(crate) mod office;
 pub(crate) mod rtf;
+
+mod equations;
+mod numerals;
+mod symbol_fonts;

@@ -58,7 +58,13 @@ impl NumberFormat {
         } else {
             number
         };
-        match self.0.as_ref().and_then(|format| format.try_format(nudged, &options).ok()) {
+        let show = |number: f64| self.0.as_ref().and_then(|format| format.try_format(number, &options).ok());
+        // Some formats tell a loss from a gain by its colour alone.
+        let lacks_its_sign = |shown: &String| {
+            number < 0.0 && shown.contains(|digit| matches!(digit, '1'..='9')) && show(-nudged).as_ref() == Some(shown)
+        };
+        match show(nudged) {
+            Some(shown) if lacks_its_sign(&shown) => format!("-{}", shown.trim()),
             // Formats pad their numbers, so that columns line up.
             Some(shown) if !shown.trim().is_empty() || number == 0.0 => shown.trim().into(),
             _ => in_general_format(number),

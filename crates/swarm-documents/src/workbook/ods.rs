@@ -128,7 +128,7 @@ impl Reader {
         let text = match self.bare_value.take() {
             Some(value) if self.paragraphs.is_empty() => value,
             // Formats pad their numbers, so that columns line up.
-            Some(_) => self.paragraphs.join("\n").trim().into(),
+            Some(value) => with_its_sign(self.paragraphs.join("\n").trim(), &value),
             None => self.paragraphs.join("\n"),
         };
         let columns = self.column..self.column.saturating_add(self.cell_count).min(MOST_COLUMNS);
@@ -141,6 +141,14 @@ impl Reader {
         }
         Ok(())
     }
+}
+
+/// Some formats tell a loss from a gain by its colour alone.
+fn with_its_sign(shown: &str, value: &str) -> String {
+    let may_be_a_sign = |letter: char| letter.is_alphabetic() || "-−–(▼▲△<".contains(letter);
+    let is_negative = value.parse().is_ok_and(|number: f64| number < 0.0);
+    let lacks_it = is_negative && shown.contains(|digit| matches!(digit, '1'..='9')) && !shown.contains(may_be_a_sign);
+    if lacks_it { format!("-{shown}") } else { shown.into() }
 }
 
 fn attribute(tag: &BytesStart<'_>, name: &str) -> Option<String> {

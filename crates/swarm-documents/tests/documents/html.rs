@@ -40,6 +40,27 @@ fn a_cell_that_spans_rows_does_not_shift_its_neighbours() {
 }
 
 #[test]
+fn what_stands_apart_on_the_screen_does_not_run_together() {
+    let cases = [
+        ("<span>Qty 2</span><span>15.00</span>", "Qty 2 15.00"),
+        ("<div style='display: flex'><b>Qty</b><b>two</b></div>", "Qty two"),
+        ("<b>un</b><i>til</i> 1<b>0</b><sup>2</sup>", "until 10^2"),
+        ("<span style='text-decoration: line-through'>70</span> 60", "~~70~~ 60"),
+        ("<math><mfrac><mn>1</mn><mn>2</mn></mfrac><mo>+</mo><msup><mn>10</mn><mn>3</mn></msup></math>", "(1/2)+10^3"),
+        ("<ol type=i start=4 reversed><li>a<li>b</ol>", "iv. a\niii. b"),
+    ];
+    for (page, text) in cases {
+        assert_eq!(markdown(page), text);
+    }
+}
+
+#[test]
+fn a_table_within_a_cell_stays_in_that_cell() {
+    let page = "<table><tr><th>Room<th>Beds<tr><td>Loft<td><table><tr><td>wide<td>1<tr><td>narrow<td>2</table></table>";
+    assert_has(&markdown(page), &["| Loft | [wide; 1] [narrow; 2] |"]);
+}
+
+#[test]
 fn a_page_is_read_in_the_charset_that_it_declares() {
     let declarations =
         ["<meta charset=windows-1252>", r#"<META HTTP-EQUIV="Content-Type" CONTENT="text/html; charset=ISO-8859-1">"#];

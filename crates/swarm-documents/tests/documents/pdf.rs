@@ -24,6 +24,12 @@ fn each_cell_stands_under_its_heading() {
 }
 
 #[test]
+fn a_table_keeps_its_header_and_its_empty_columns_on_the_next_page() {
+    let second_page = "| Text | Debit | Credit |\n| --- | --- | --- |\n| Refund |  | 12.50 |\n| Interest |  | 0.75 |";
+    assert_eq!(pages(&document("statement.pdf"))[1], (2, second_page));
+}
+
+#[test]
 fn columns_are_read_one_after_the_other() {
     assert_eq!(
         on_one_line(&document("columns.pdf").text()),

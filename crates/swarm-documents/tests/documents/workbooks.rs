@@ -29,6 +29,13 @@ fn cells_come_as_the_spreadsheet_shows_them() {
 }
 
 #[test]
+fn a_loss_that_only_its_colour_shows_gets_a_minus() {
+    for name in ["losses.xlsx", "losses.ods"] {
+        assert_eq!(cells(&sheets(name)[0]), [["-1,234", "(1,234)", "1,234 CR", "-1,234"]], "{name}");
+    }
+}
+
+#[test]
 fn as_a_document_it_has_a_part_for_each_visible_sheet() {
     for name in ["tickets.xlsx", "tickets.xls", "tickets.ods"] {
         let read = document(name);

@@ -5,6 +5,8 @@ mod charset;
 use dom_query::{Document, NodeRef};
 
 pub(crate) use self::charset::{charset_in, declared_encoding, decode};
+use super::equations;
+use super::numerals::numeral;
 use crate::markdown::{Cell, Markdown, on_one_line};
 
 /// What is surely no content. Ids and classes say nothing for sure, so they are not looked at.
@@ -66,13 +68,20 @@ pub(crate) fn to_markdown(source: &str, title: Title) -> String {
     format!("{title}\n\n{text}")
 }
 
+struct Numbers {
+    next: i64,
+    step: i64,
+    /// How 1 is written.
+    style: String,
+}
+
 #[derive(Default)]
 struct Writer {
     markdown: Markdown,
     /// The text since the last block began or ended.
     line: String,
-    /// For each open list, the next item's number if it has numbers.
-    lists: Vec<Option<i64>>,
+    /// For each open list, its numbers if it has any.
+    lists: Vec<Option<Numbers>>,
     /// That of a list's item whose first text is still to come.
     marker: Option<String>,
 }
@@ -88,6 +97,14 @@ impl Writer {
             if child.is_text() {
                 self.write_text(&child.text());
             } else if let Some(name) = child.node_name().filter(|name| !is_furniture(child, name)) {
+                // A style sheet may set neighbours apart, and their figures must not become one.
+                let follows_a_figure = self.line.ends_with(|letter: char| letter.is_ascii_digit())
+                    && child.prev_sibling().is_some_and(|before| before.is_element());
+                if has_style(node, &["display:flex", "display:inline-flex", "display:grid"])
+                    || follows_a_figure && starts_with_a_figure(child)
+                {
+                    self.write_text(" ");
+                }
                 self.write_element(child, &name);
             }
         }
@@ -119,6 +136,9 @@ impl Writer {
             // Without a mark, 10² would read as 102, and a struck price as a valid one.
             "sup" => self.write_marked(element, "^", ""),
             "del" | "s" | "strike" => self.write_marked(element, "~~", "~~"),
+            "mfrac" | "msqrt" | "mroot" | "msup" | "msub" | "msubsup" => self.write_text(&equation(element, name)),
+            "span" if has_style(element, &["line-through"]) => self.write_marked(element, "~~", "~~"),
+            "span" if has_style(element, &["vertical-align:super"]) => self.write_marked(element, "^", ""),
             _ if CONTROLS.contains(&name) => self.write_marked(element, " ", " "),
             _ if BLOCKS.contains(&name) => {
                 self.end_block();
@@ -153,7 +173,10 @@ impl Writer {
 
     fn write_list(&mut self, list: NodeRef<'_>, has_numbers: bool) {
         self.end_block();
-        self.lists.push(has_numbers.then(|| number(list, "start").unwrap_or(1)));
+        let items = || list.children_it(false).filter(|child| child.has_name("li")).count() as i64;
+        let (first, step) = if list.has_attr("reversed") { (items(), -1) } else { (1, 1) };
+        let next = number(list, "start").unwrap_or(first);
+        self.lists.push(has_numbers.then(|| Numbers { next, step, style: list.attr_or("type", "1").into() }));
         self.write_children(list);
         self.end_block();
         self.lists.pop();
@@ -162,10 +185,10 @@ impl Writer {
     fn write_item(&mut self, item: NodeRef<'_>) {
         self.end_block();
         self.marker = Some(match self.lists.last_mut() {
-            Some(Some(next)) => {
+            Some(Some(Numbers { next, step, style })) => {
                 let own = number(item, "value").unwrap_or(*next);
-                *next = own.saturating_add(1);
-                format!("{own}.")
+                *next = own.saturating_add(*step);
+                usize::try_from(own).map_or(own.to_string(), |own| numeral(own, style)) + "."
             }
             _ => "-".into(),
         });
@@ -203,6 +226,39 @@ fn is_furniture(element: NodeRef<'_>, name: &str) -> bool {
         FURNITURE.contains(&name) || element.attr("role").is_some_and(|role| FURNITURE_ROLES.contains(&&*role));
     // A `nav` that was never closed has swallowed the page.
     is_marked_so && !element.descendants_it().any(|inner| inner.has_name("main") || inner.has_name("article"))
+}
+
+/// Whether its own `style` holds one of these, which are written without spaces.
+fn has_style(element: NodeRef<'_>, declarations: &[&str]) -> bool {
+    let style = element.attr("style").map(|style| style.to_lowercase().replace(' ', ""));
+    style.is_some_and(|style| declarations.iter().any(|declaration| style.contains(declaration)))
+}
+
+fn starts_with_a_figure(element: NodeRef<'_>) -> bool {
+    let first = element
+        .descendants_it()
+        .find(NodeRef::is_text)
+        .filter(|_| !element.has_name("sup") && !element.has_name("sub"));
+    first.is_some_and(|text| text.text().starts_with(|letter: char| letter.is_ascii_digit()))
+}
+
+/// One of MathML's elements.
+fn equation(element: NodeRef<'_>, name: &str) -> String {
+    let written = |part: NodeRef<'_>| {
+        let mut writer = Writer::default();
+        writer.write_element(part, &part.node_name().unwrap_or_default());
+        writer.finish()
+    };
+    let parts: Vec<String> = element.children_it(false).filter(NodeRef::is_element).map(written).collect();
+    match (name, &parts[..]) {
+        ("mfrac", [above, below]) => equations::fraction(above, below),
+        ("mroot", [radicand, degree]) => equations::root(degree, radicand),
+        ("msup", [base, upper]) => equations::scripted(base, "", upper),
+        ("msub", [base, lower]) => equations::scripted(base, lower, ""),
+        ("msubsup", [base, lower, upper]) => equations::scripted(base, lower, upper),
+        ("msqrt", _) => equations::root("", &parts.concat()),
+        _ => parts.join(" "),
+    }
 }
 
 fn text_of(element: NodeRef<'_>) -> String {

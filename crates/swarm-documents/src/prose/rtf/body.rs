@@ -35,7 +35,7 @@ impl Body {
         }
         self.end_table();
         let text = std::mem::take(&mut self.text);
-        let number = Some(marker.trim()).filter(|marker| marker.contains(['.', ')']) || marker.parse::<u32>().is_ok());
+        let number = Some(marker.trim()).filter(|marker| marker.chars().count() > 1 || marker.parse::<u32>().is_ok());
         match style.heading {
             Some(level) => self.markdown.heading(level, &format!("{} {text}", number.unwrap_or_default())),
             None if marker.is_empty() => self.markdown.paragraph(&text),

@@ -9,17 +9,17 @@ use encoding_rs::{Encoding, WINDOWS_1252};
 
 use self::body::{Body, ParagraphStyle};
 use self::tokens::{Token, Tokens};
+use super::symbol_fonts::as_shown;
 use crate::error::{Error, Result};
 use crate::{Document, Place};
 
 const DEEPEST_GROUP: usize = 10_000;
 
 /// The groups that hold no text of the document, beside all those that start with `\*`.
-const NO_CONTENT: [&str; 16] = [
+const NO_CONTENT: [&str; 15] = [
     "colortbl",
     "info",
     "pict",
-    "fldinst",
     "sp",
     "shprslt",
     "nonshppict",
@@ -34,7 +34,9 @@ const NO_CONTENT: [&str; 16] = [
     "footerf",
 ];
 /// Those that start with `\*` and do hold some.
-const OPTIONAL_CONTENT: [&str; 3] = ["footnote", "shpinst", "ud"];
+const OPTIONAL_CONTENT: [&str; 6] = ["footnote", "shpinst", "ud", "fldinst", "formfield", "ffl"];
+/// In half points. Less only nudges letters into line.
+const LEAST_RISE: i32 = 4;
 
 /// The code page of each `\fcharset`.
 const CODE_PAGES: [(i32, u16); 14] = [
@@ -67,6 +69,9 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Document> {
         return Err(Error::damaged("its end is missing"));
     }
     let mut document = Document::default();
+    if memchr::memmem::find(bytes, br"\moMath").is_some() {
+        document.warnings.push("its equations are left out, which a copy as docx would keep".into());
+    }
     document.add(Place::Whole, reader.finish());
     Ok(document)
 }
@@ -80,6 +85,9 @@ enum Destination {
     Footnote,
     Fonts,
     Styles,
+    /// A field's instruction, which is no text but may hold a form's answer.
+    Instruction,
+    Option,
     Nowhere,
 }
 
@@ -99,6 +107,28 @@ struct Group {
     paragraph: ParagraphStyle,
 }
 
+/// A tick box or a list, while it is read.
+#[derive(Default)]
+struct FormField {
+    kind: i32,
+    /// Whether it is ticked, or which option is chosen.
+    result: Option<i32>,
+    default: i32,
+    options: Vec<String>,
+}
+
+impl FormField {
+    fn answer(self) -> String {
+        // Word writes 25 for a field that is as it was made.
+        let result = self.result.filter(|result| *result != 25).unwrap_or(self.default);
+        match self.kind {
+            1 => if result == 0 { "☐" } else { "☒" }.into(),
+            2 => self.options.into_iter().nth(result.max(0) as usize).unwrap_or_default(),
+            _ => String::new(),
+        }
+    }
+}
+
 #[derive(Default)]
 struct Reader {
     group: Group,
@@ -106,7 +136,9 @@ struct Reader {
     default_encoding: Option<&'static Encoding>,
     default_font: Option<i32>,
     font_encodings: HashMap<i32, &'static Encoding>,
+    font_names: HashMap<i32, String>,
     heading_styles: HashMap<i32, usize>,
+    form_field: FormField,
     /// Text that is not decoded yet, since a letter may have several bytes or two halves.
     bytes: Vec<u8>,
     first_half: Option<u16>,
@@ -127,7 +159,13 @@ impl Reader {
             Token::Byte(_) if self.group.destination == Destination::Nowhere => {}
             Token::Byte(byte) => self.bytes.push(byte),
             Token::GroupStart => self.outer_groups.push(self.group),
-            Token::GroupEnd => self.group = self.outer_groups.pop().unwrap_or_default(),
+            Token::GroupEnd => {
+                self.group = self.outer_groups.pop().unwrap_or_default();
+                if self.form_field.kind != 0 && self.group.destination == Destination::Body {
+                    let answer = std::mem::take(&mut self.form_field).answer();
+                    self.body.text += &answer;
+                }
+            }
             Token::Control(..) if self.group.destination == Destination::Nowhere => {}
             Token::Control(word, number) => self.obey(word, number),
         }
@@ -142,6 +180,15 @@ impl Reader {
             "*" => self.group.is_optional = true,
             "fonttbl" => self.group.destination = Destination::Fonts,
             "stylesheet" => self.group.destination = Destination::Styles,
+            "fldinst" | "formfield" => self.group.destination = Destination::Instruction,
+            "fftype" => self.form_field.kind = value,
+            "ffres" => self.form_field.result = number,
+            "ffdefres" => self.form_field.default = value,
+            "ffl" => {
+                self.form_field.options.push(String::new());
+                self.group.destination = Destination::Option;
+            }
+            "up" => self.group.is_raised = number.is_none_or(|rise| rise >= LEAST_RISE),
             "listtext" | "pntext" => self.group.destination = Destination::ListMarker,
             "footnote" => {
                 self.notes.push(String::new());
@@ -213,7 +260,17 @@ impl Reader {
         if text.is_empty() || self.group.is_hidden {
             return;
         }
+        let font = self.group.font.or(self.default_font).and_then(|font| self.font_names.get(&font));
+        let text = &match font.filter(|_| matches!(self.group.destination, Destination::Body | Destination::Footnote)) {
+            Some(font) => as_shown(text, font),
+            None => text.into(),
+        };
         match self.group.destination {
+            Destination::Fonts => {
+                let name = self.font_names.entry(self.group.font.unwrap_or_default()).or_default();
+                *name += text.trim_end_matches(';');
+            }
+            Destination::Option => self.form_field.options.last_mut().into_iter().for_each(|option| *option += text),
             Destination::Body => {
                 let has_words = !text.trim().is_empty();
                 let is_raised = self.group.is_raised && has_words;
@@ -230,7 +287,7 @@ impl Reader {
                 let level = name.strip_prefix("heading ").and_then(|level| level.parse().ok());
                 self.heading_styles.extend(level.map(|level| (self.group.style, level)));
             }
-            Destination::Fonts | Destination::Nowhere => {}
+            Destination::Instruction | Destination::Nowhere => {}
         }
     }
 

@@ -1,5 +1,9 @@
 //! The files of Word and PowerPoint.
 
+mod nodes;
+mod numbering;
+mod spelling_out;
+
 use std::io::Cursor;
 
 use office_oxide::DocumentFormat;
@@ -13,7 +17,7 @@ use crate::{Document, Place};
 const MASTER_TEXT: &str = "Slide Master";
 
 pub(crate) fn read_docx(bytes: Vec<u8>) -> Result<Document> {
-    let (parsed, mut document) = parse(bytes, DocumentFormat::Docx)?;
+    let (parsed, mut document) = parse(spelling_out::spell_out(bytes)?, DocumentFormat::Docx)?;
     let mut markdown = Markdown::default();
     // Each section repeats the header and the footer of the one before.
     let mut margins_so_far = Vec::new();
