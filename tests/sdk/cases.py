@@ -135,6 +135,8 @@ COMMON = {
     "think_high": Case({"Think": "high"}),
     **{name: Case({"Schema": schema}, reply=reply) for name, (schema, reply) in SCHEMAS.items()},
     "choices": Case({"Choices": CHOICES}, reply='{"answer":"yes"}'),
+    "confidence": Case({"Confidence": True}),
+    "confidence_choices": Case({"Confidence": True, "Choices": CHOICES}, reply='{"answer":"yes"}'),
     "headers": Case(entry={"Headers": HEADERS}),
     "context_size": Case(entry={"ContextSize": 8192}),
     **{name: Case(pictures=pictures) for name, pictures in PICTURES.items()},

@@ -40,6 +40,9 @@ ARGUMENTS = {
     **{f"think_{level}": adaptive(level) for level in ("low", "medium", "high")},
     **{name: constrained(schema) for name, (schema, _) in SCHEMAS.items()},
     "choices": constrained(WRAPPED_CHOICE),
+    # No log-probabilities are asked for, so the request is that of a layer without `Confidence`.
+    "confidence": {},
+    "confidence_choices": constrained(WRAPPED_CHOICE),
     "headers": {"extra_headers": HEADERS},
     "context_size": {},
     **{name: {} for name in PICTURES},

@@ -36,6 +36,8 @@ ARGUMENTS = {
     **{f"think_{level}": thinking(thinking_level=level) for level in ("low", "medium", "high")},
     **{name: constrained(schema) for name, (schema, _) in SCHEMAS.items()},
     "choices": constrained(CHOICE),
+    "confidence": {"response_logprobs": True},
+    "confidence_choices": {**constrained(CHOICE), "response_logprobs": True, "logprobs": 20},
     "headers": {"http_options": {"headers": HEADERS}},
     "context_size": {},
     **{name: {} for name in PICTURES},

@@ -32,6 +32,9 @@ ARGUMENTS = {
     **{f"think_{level}": {"reasoning_effort": level} for level in ("low", "medium", "high")},
     **{name: constrained(schema) for name, (schema, _) in SCHEMAS.items()},
     "choices": constrained(WRAPPED_CHOICE),
+    # No log-probabilities are asked for, so the request is that of a layer without `Confidence`.
+    "confidence": {},
+    "confidence_choices": constrained(WRAPPED_CHOICE),
     "headers": {"http_headers": HEADERS},
     "context_size": {},
     **{name: {} for name in PICTURES},

@@ -22,6 +22,8 @@ ARGUMENTS = {
     **{f"think_{level}": {"think": level} for level in ("low", "medium", "high")},
     **{name: {"format": schema} for name, (schema, _) in SCHEMAS.items()},
     "choices": {"format": CHOICE},
+    "confidence": {"logprobs": True},
+    "confidence_choices": {"format": CHOICE, "logprobs": True, "top_logprobs": 20},
     "headers": {"headers": HEADERS},
     "context_size": {"options": ollama.Options(num_ctx=8192)},
     **{name: {} for name in PICTURES},

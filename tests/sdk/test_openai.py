@@ -25,6 +25,12 @@ ARGUMENTS = {
     **{f"think_{level}": {"reasoning_effort": level} for level in ("low", "medium", "high")},
     **{name: {"response_format": model_of(schema)} for name, (schema, _) in SCHEMAS.items()},
     "choices": {"response_format": model_of(WRAPPED_CHOICE)},
+    "confidence": {"logprobs": True},
+    "confidence_choices": {
+        "response_format": model_of(WRAPPED_CHOICE),
+        "logprobs": True,
+        "top_logprobs": 20,
+    },
     "headers": {"extra_headers": HEADERS},
     "context_size": {},
     **{name: {} for name in PICTURES},

@@ -25,6 +25,9 @@ ARGUMENTS = {
     **{f"think_{level}": effort(level) for level in ("low", "medium", "high")},
     **{name: {"text_format": model_of(schema)} for name, (schema, _) in SCHEMAS.items()},
     "choices": {"text_format": model_of(WRAPPED_CHOICE)},
+    # No log-probabilities are asked for, so the request is that of a layer without `Confidence`.
+    "confidence": {},
+    "confidence_choices": {"text_format": model_of(WRAPPED_CHOICE)},
     "headers": {"extra_headers": HEADERS},
     "context_size": {},
     **{name: {} for name in PICTURES},

@@ -41,7 +41,7 @@ mod world;
 
 pub use swarm_models::{
     BoxFuture, Fault, FaultKind, Finish, Form, Listener, Message, Model, Picture, Progress, Reply, Request, Role,
-    Settings, TextKind, Think, Tool, ToolCall, Vectors,
+    Settings, TextKind, Think, Token, Tool, ToolCall, Vectors,
 };
 
 pub use self::brain::{Brain, BrainSource, Touch};
@@ -53,14 +53,14 @@ pub use self::models::Host;
 #[cfg(feature = "local")]
 pub use self::models::KeptModel;
 pub use self::report::{
-    Ballot, CallReport, Detail, EmbeddingReport, Event, Fate, LoadError, Mistake, Outline, Plan, Problem, ProblemKind,
-    Question, Ruling, Seconds, Signal, Skipped, Status, Thought, Usage,
+    Ballot, CallReport, Certainty, Detail, EmbeddingReport, Event, Fate, FieldDetail, LoadError, Mistake, Outline,
+    Plan, Problem, ProblemKind, Question, Ruling, Seconds, Signal, Skipped, Status, Thought, Usage,
 };
 pub use self::runs::{
     Allowed, BatchSpec, Choices, EvaluationSpec, PreparedRun, Resumption, RunSpec, SetupError, Work, WorkersSpec,
 };
 pub use self::table::{Table, TableRow};
-pub use self::world::{Attachment, Learned};
+pub use self::world::{Attachment, Learned, Training};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/library.md")]

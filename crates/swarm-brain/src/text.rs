@@ -126,3 +126,8 @@ pub(crate) fn fenced(text: &str) -> Option<&str> {
         body.match_indices(fence).find(at_line_start).or_else(|| body.rmatch_indices(fence).next().filter(closes));
     Some(body[..end.map_or(body.len(), |(at, _)| at)].trim_end())
 }
+
+/// Whether it is a letter of a script that has spaces between its words. Korean has none before its particles.
+pub(crate) fn is_spaced_letter(letter: char) -> bool {
+    letter.is_alphabetic() && !matches!(letter, '\u{e00}'..='\u{17ff}' | '\u{2e80}'..='\u{d7af}' | '\u{20000}'..)
+}

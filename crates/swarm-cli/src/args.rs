@@ -368,12 +368,16 @@ pub struct EvalArgs {
     /// The column that holds the tasks, or a template such as '%%title%%: %%body%%' [default: task, or the only other one]
     #[arg(long, value_name = "COLUMN")]
     pub task: Option<String>,
-    /// The column that holds the right answers
-    #[arg(long, value_name = "COLUMN")]
-    pub expect: String,
-    /// exact (trimmed, without case), number (the last one in the result), contains, FILE.lua or judge:MODEL
-    #[arg(long, default_value = "exact", value_parser = clap::builder::NonEmptyStringValueParser::new())]
-    pub scorer: String,
+    /// The column that holds the right answers; several are the fields of a JSON result
+    #[arg(long, value_name = "COLUMN", required = true)]
+    pub expect: Vec<String>,
+    /// exact (trimmed, without case), number (the last one in the result), contains, fields, f1 (the overlap of words),
+    /// FILE.lua or judge:MODEL [default: exact, or fields for several columns]
+    #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub scorer: Option<String>,
+    /// What decides the verdict: accuracy, macro-f1 or f1:LABEL [default: the scorer's own]
+    #[arg(long)]
+    pub metric: Option<String>,
     /// Give the same rows to this model or brain; may be repeated
     #[arg(long, value_name = "MODEL_OR_BRAIN")]
     pub against: Vec<String>,
@@ -392,7 +396,7 @@ pub struct EvalArgs {
     /// Write each contender's result for each row to this .csv, .tsv, .xlsx or .jsonl file
     #[arg(long, short, value_name = "FILE")]
     pub output: Option<PathBuf>,
-    /// Write a page with a plot and the rows on which the contenders differ
+    /// Write a page with plots, all labels and fields, and the wrong rows
     #[arg(long, value_name = "FILE.html")]
     pub report: Option<PathBuf>,
     /// Exit with 1 if the brain scores less, as in 0.9 or 90%
@@ -406,8 +410,12 @@ impl From<EvalArgs> for EvaluationSpec {
         spec.file = flags.file;
         spec.sheet = flags.sheet;
         spec.task = flags.task;
-        spec.expect = flags.expect;
-        spec.scorer = flags.scorer;
+        let mut columns = flags.expect.into_iter();
+        spec.expect = columns.next().unwrap_or_default();
+        spec.also_expect = columns.collect();
+        spec.scorer =
+            flags.scorer.unwrap_or_else(|| if spec.also_expect.is_empty() { "exact" } else { "fields" }.into());
+        spec.metric = flags.metric;
         spec.against = flags.against;
         spec.against_prompt = flags.against_prompt;
         spec.rows = flags.rows;

@@ -64,6 +64,13 @@ impl Driver {
         print::results(&thought, view)?;
         let mut leftovers = Leftovers::default();
         leftovers.add(&thought);
+        if leftovers.unsure > 0 {
+            aside(print::warning(if thought.results.len() > 1 {
+                "some results are unsure"
+            } else {
+                "the result is unsure"
+            }));
+        }
         watchers.summarise(&thought, &leftovers, None);
         interrupt::set_current(None);
         Ok(thought)
@@ -115,6 +122,7 @@ impl Driver {
                 ("contender", json!(mark.contender)),
                 ("right", json!(matches!(thought.status, Status::Done | Status::Failed).then_some(mark.right))),
                 ("expected", json!(mark.expected)),
+                ("score", json!(matches!(thought.status, Status::Done | Status::Failed).then_some(mark.score))),
             ];
             let added = added.into_iter().map(|(name, value)| (name.into(), value)).collect();
             let write = || output.iter_mut().try_for_each(|output| output.write(row, thought, &added));
@@ -151,6 +159,8 @@ impl Driver {
 struct Leftovers {
     /// Those that are done.
     rows: usize,
+    /// Those of them that have an unsure result.
+    unsure: usize,
     skipped: (usize, Vec<String>),
     waiting: (usize, Vec<Question>),
 }
@@ -158,6 +168,7 @@ struct Leftovers {
 impl Leftovers {
     fn add(&mut self, thought: &Thought) {
         self.rows += usize::from(thought.status == Status::Done);
+        self.unsure += usize::from(thought.status == Status::Done && thought.certainty().is_some_and(|one| one.unsure));
         self.skipped.0 += thought.skipped.len();
         self.waiting.0 += thought.waiting.len();
         for skipped in thought.skipped.iter().take(LISTED - self.skipped.1.len()) {
@@ -175,7 +186,7 @@ impl Watchers {
     }
 
     fn summarise(&self, thought: &Thought, leftovers: &Leftovers, batch: Option<usize>) {
-        let Leftovers { rows, skipped: (skipped, reasons), waiting: (waiting, questions) } = leftovers;
+        let Leftovers { rows, unsure, skipped: (skipped, reasons), waiting: (waiting, questions) } = leftovers;
         reasons.iter().for_each(|reason| aside(print::warning(reason)));
         if *skipped > reasons.len() {
             aside(print::warning(&format!("and {} more", skipped - reasons.len())));
@@ -216,9 +227,15 @@ impl Watchers {
             );
             aside(style(line).for_stderr().dim());
         }
-        let rows = batch
-            .map(|all| format!("{} of {} done, ", indicatif::HumanCount(*rows as u64), counted(all, "row")))
-            .unwrap_or_default();
+        let doubts =
+            if *unsure > 0 { format!(" ({} unsure)", indicatif::HumanCount(*unsure as u64)) } else { String::new() };
+        let rows = match (batch, thought.certainty()) {
+            (Some(all), _) => {
+                format!("{} of {} done{doubts}, ", indicatif::HumanCount(*rows as u64), counted(all, "row"))
+            }
+            (None, Some(certainty)) => format!("{}, ", print::certainty(certainty)),
+            (None, None) => String::new(),
+        };
         let run = if self.stored { format!(" (run {})", thought.run) } else { String::new() };
         let line = format!(
             "{}: {rows}{}, {}{run}",

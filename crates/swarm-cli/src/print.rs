@@ -138,3 +138,9 @@ fn by_layer(signals: &[Signal]) -> Vec<LayerResults<'_>> {
         })
         .collect()
 }
+
+/// Such as `confidence 0.62 (unsure)`.
+pub fn certainty(certainty: swarm_brain::Certainty) -> String {
+    let confidence = certainty.confidence.map_or("no confidence".into(), |share| format!("confidence {share}"));
+    if certainty.unsure { confidence + " (unsure)" } else { confidence }
+}

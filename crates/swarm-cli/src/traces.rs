@@ -177,6 +177,10 @@ impl Trace {
         let Some(mut span) = self.state.lock().open.remove(&signal.path) else { return };
         span.set_attribute(KeyValue::new("swarm.fate", format!("{:?}", signal.fate).to_lowercase()));
         span.set_attributes(signal.agreement.map(|agreement| KeyValue::new("swarm.agreement", agreement)));
+        if let Some(certainty) = signal.certainty {
+            span.set_attributes(certainty.confidence.map(|confidence| KeyValue::new("swarm.confidence", confidence)));
+            span.set_attribute(KeyValue::new("swarm.unsure", certainty.unsure));
+        }
         if let (Some(error), Fate::Failed | Fate::Skipped | Fate::Kept) = (&signal.error, signal.fate) {
             self.fail(&mut span, error);
         }

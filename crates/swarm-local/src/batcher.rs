@@ -6,13 +6,15 @@
 use std::collections::{HashSet, VecDeque};
 use std::sync::mpsc::{Receiver, Sender, channel};
 
-use swarm_models::{Fault, FaultKind, Finish};
+use swarm_models::{Fault, Finish};
 use tokio::sync::mpsc::UnboundedSender;
 
+use crate::choices::Choices;
+use crate::error::failed;
 use crate::grammar::Constraint;
 use crate::kv::{Kv, common_length};
 use crate::network::{Network, Piece};
-use crate::sampler::Sampler;
+use crate::sampler::{Sampler, log_sum};
 
 /// The prompt tokens read in one step.
 const PROMPT_TOKENS_PER_STEP: usize = 96;
@@ -35,12 +37,18 @@ pub(crate) struct Generation {
     pub limit: usize,
     pub sampler: Sampler,
     pub constraint: Option<Constraint>,
+    /// If there are any, they are scored and nothing is written.
+    pub choices: Option<Choices>,
+    pub wants_probabilities: bool,
     /// Dropping the other end cancels the job.
     pub output: UnboundedSender<Output>,
 }
 
 pub(crate) enum Output {
-    Token(u32),
+    /// With the logarithm of its share among the tokens that were allowed, if that is wanted.
+    Token(u32, Option<f32>),
+    /// Of each choice.
+    Shares(Vec<f32>),
     End(Result<Finish, Fault>),
 }
 
@@ -56,16 +64,22 @@ impl Sequence {
     }
 
     /// Picks its next token, and says if the reply ends with that.
-    fn advance(&mut self, logits: &mut [f32], endings: &[u32]) -> Result<Option<Finish>, Fault> {
+    fn advance(&mut self, network: &Network, logits: &mut [f32], endings: &[u32]) -> Result<Option<Finish>, Fault> {
         let job = &mut self.job;
+        if let Some(choices) = &job.choices {
+            let shares = choices.shares(network, &self.kv, logits, endings).map_err(failed)?;
+            drop(job.output.send(Output::Shares(shares)));
+            return Ok(Some(Finish::Stop));
+        }
         job.constraint.iter_mut().try_for_each(|constraint| constraint.mask(logits, endings))?;
         let token =
-            job.sampler.pick(logits).ok_or_else(|| broken("its output is not a number; its files may be damaged"))?;
+            job.sampler.pick(logits).ok_or_else(|| failed("its output is not a number; its files may be damaged"))?;
         if endings.contains(&token) {
             return Ok(Some(Finish::Stop));
         }
         job.tokens.push(token);
-        drop(job.output.send(Output::Token(token)));
+        let log_probability = job.wants_probabilities.then(|| logits[token as usize] - log_sum(logits));
+        drop(job.output.send(Output::Token(token, log_probability)));
         let whole = job.constraint.as_mut().map_or(Ok(false), |constraint| constraint.advance(token))?;
         Ok(whole.then_some(Finish::Stop).or((job.tokens.len() >= job.limit).then_some(Finish::Length)))
     }
@@ -84,10 +98,6 @@ impl Generation {
 }
 
 const LOG: &str = "swarm::batcher";
-
-fn broken(reason: impl std::fmt::Display) -> Fault {
-    Fault::new(FaultKind::Rejected, format!("the embedded model failed: {reason}"))
-}
 
 struct Batcher {
     network: Network,
@@ -155,11 +165,11 @@ impl Batcher {
         let mut logits = match self.network.step(&mut pieces) {
             Ok(logits) => logits,
             // Their caches are half written, so nothing of them is remembered.
-            Err(error) => return self.running.drain(..).for_each(|mut sequence| sequence.end(Err(broken(&error)))),
+            Err(error) => return self.running.drain(..).for_each(|mut sequence| sequence.end(Err(failed(&error)))),
         };
         let ready = self.running.iter_mut().filter(|sequence| sequence.unread() == 0);
         for (sequence, logits) in ready.zip(logits.chunks_exact_mut(self.network.config.vocab_size)) {
-            if let Some(ending) = sequence.advance(logits, &self.endings).transpose() {
+            if let Some(ending) = sequence.advance(&self.network, logits, &self.endings).transpose() {
                 sequence.end(ending);
             }
         }

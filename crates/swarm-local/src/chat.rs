@@ -104,11 +104,18 @@ impl Chat {
         let template = self.templates.get_template("chat");
         let prompt =
             template.and_then(|chat| chat.render(Serde(&context))).map_err(|error| refused(error.to_string()))?;
+        self.tokens_of(&prompt)
+    }
+
+    /// The tokens in which the model would write this reply.
+    pub fn encode_reply(&self, text: &str) -> Result<Vec<u32>, Fault> {
+        self.tokens_of(&self.disarm(text))
+    }
+
+    fn tokens_of(&self, text: &str) -> Result<Vec<u32>, Fault> {
         let mut tokens = Vec::new();
-        for piece in prompt.split(CUT) {
-            tokens.extend(
-                self.tokenizer.encode_fast(piece, false).map_err(|error| refused(error.to_string()))?.get_ids(),
-            );
+        for piece in text.split(CUT) {
+            tokens.extend(self.tokenizer.encode_fast(piece, false).map_err(crate::error::failed)?.get_ids());
         }
         Ok(tokens)
     }

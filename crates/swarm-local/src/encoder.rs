@@ -5,10 +5,10 @@ use std::path::Path;
 use candle_core::{Device, Tensor};
 use serde::Deserialize;
 use serde_json::Value;
-use swarm_models::{Fault, FaultKind, Vectors};
-use tokenizers::{Tokenizer, TruncationParams};
+use swarm_models::{Fault, Vectors};
+use tokenizers::{EncodeInput, Encoding, Tokenizer, TruncationParams};
 
-use crate::error::{AtPath, read_json, unusable};
+use crate::error::{AtPath, failed, read_json, unusable};
 use crate::kernel::{self, Linear, Matrix, Queries};
 use crate::kv::Kv;
 use crate::weights::Weights;
@@ -78,7 +78,8 @@ pub(crate) fn is_encoder(folder: &Path) -> bool {
 }
 
 impl Encoder {
-    pub fn load(folder: &Path, weights: &Weights) -> Result<Self, Fault> {
+    /// The names of its weights start with `prefix`.
+    pub fn load(folder: &Path, weights: &Weights, prefix: &str) -> Result<Self, Fault> {
         let shape: Shape = read_json(&folder.join("config.json"))?;
         let hidden = shape.hidden_size;
         let inner = shape.intermediate_size;
@@ -98,8 +99,8 @@ impl Encoder {
         let mut tokenizer = Tokenizer::from_file(&path).reading(&path)?;
         tokenizer.with_padding(None).with_truncation(Some(truncation)).reading(&path)?;
 
-        let vector = |name: &str, part: &str, length| weights.vector(&format!("{name}.{part}"), length);
-        let matrix = |name: &str, rows, width| weights.matrix(&format!("{name}.weight"), rows, width);
+        let vector = |name: &str, part: &str, length| weights.vector(&format!("{prefix}{name}.{part}"), length);
+        let matrix = |name: &str, rows, width| weights.matrix(&format!("{prefix}{name}.weight"), rows, width);
         let norm = |name: &str| Ok::<_, Fault>(Norm(vector(name, "weight", hidden)?, vector(name, "bias", hidden)?));
         let block = |layer| {
             let name = |part: &str| format!("encoder.layer.{layer}.{part}");
@@ -134,24 +135,24 @@ impl Encoder {
         })
     }
 
-    /// The vectors have no fixed length. A text is cut at the model's longest.
-    pub fn embed(&self, texts: &[String]) -> Result<Vectors, Fault> {
-        let failed = |why: String| Fault::new(FaultKind::Rejected, format!("the embedded model failed: {why}"));
+    pub fn with_first_token(self) -> Self {
+        Self { takes_first: true, ..self }
+    }
+
+    pub fn width(&self) -> usize {
+        self.shape.hidden_size
+    }
+
+    /// A vector of no fixed length for each text, or each pair of texts. One is cut at the model's longest.
+    pub fn encode<'a>(&self, inputs: impl Iterator<Item = EncodeInput<'a>>) -> Result<Vectors, Fault> {
         let mut embedded = Vectors::default();
-        let mut group = Vec::<Vec<u32>>::new();
-        for (index, text) in texts.iter().enumerate() {
-            group.push(
-                self.tokenizer
-                    .encode_fast(text.as_str(), true)
-                    .map_err(|error| failed(error.to_string()))?
-                    .get_ids()
-                    .into(),
-            );
-            let tokens: usize = group.iter().map(Vec::len).sum();
-            if tokens >= TOKENS_AT_ONCE || index + 1 == texts.len() {
-                embedded
-                    .vectors
-                    .extend(self.forward(&std::mem::take(&mut group)).map_err(|error| failed(error.to_string()))?);
+        let mut group = Vec::<Encoding>::new();
+        let mut inputs = inputs.peekable();
+        while let Some(input) = inputs.next() {
+            group.push(self.tokenizer.encode_fast(input, true).map_err(failed)?);
+            let tokens: usize = group.iter().map(Encoding::len).sum();
+            if tokens >= TOKENS_AT_ONCE || inputs.peek().is_none() {
+                embedded.vectors.extend(self.forward(&std::mem::take(&mut group)).map_err(failed)?);
                 embedded.tokens += tokens as u64;
             }
         }
@@ -159,7 +160,9 @@ impl Encoder {
     }
 
     /// The texts lie end to end, with no padding.
-    fn forward(&self, texts: &[Vec<u32>]) -> candle_core::Result<Vec<Vec<f32>>> {
+    fn forward(&self, encodings: &[Encoding]) -> candle_core::Result<Vec<Vec<f32>>> {
+        let texts: &Vec<Vec<u32>> = &encodings.iter().map(|encoding| encoding.get_ids().into()).collect();
+        let halves: Vec<u32> = encodings.iter().flat_map(Encoding::get_type_ids).copied().collect();
         let tokens = texts.concat();
         let hidden = self.shape.hidden_size;
         let positions: Vec<u32> = texts.iter().flat_map(|text| 0..text.len() as u32).collect();
@@ -167,7 +170,7 @@ impl Encoder {
         let [words, places, segments] = &self.embeddings;
         let mut state = words.rows(&tokens)?;
         kernel::add(&mut state, &places.rows(&positions)?);
-        self.add_and_normalise(&mut state, &segments.rows(&vec![0; count])?, &self.norm);
+        self.add_and_normalise(&mut state, &segments.rows(&halves)?, &self.norm);
         for block in &self.blocks {
             let [queries, keys, values] =
                 block.projections.each_ref().map(|projection| projection.apply(&state, count));

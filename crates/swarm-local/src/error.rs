@@ -47,3 +47,7 @@ pub(crate) async fn off_thread<T: Send + 'static>(
     let stopped = |error| Fault::new(FaultKind::Rejected, format!("the embedded model stopped: {error}"));
     tokio::task::spawn_blocking(work).await.map_err(stopped)?
 }
+
+pub(crate) fn failed(why: impl std::fmt::Display) -> Fault {
+    Fault::new(FaultKind::Rejected, format!("the embedded model failed: {why}"))
+}

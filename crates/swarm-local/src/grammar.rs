@@ -5,14 +5,18 @@ use std::sync::Arc;
 use llguidance::api::TopLevelGrammar;
 use llguidance::toktrie::{ApproximateTokEnv, TokEnv, TokRxInfo, TokTrie};
 use llguidance::{Matcher, ParserFactory};
-use serde_json::{Value, json};
-use swarm_models::{Fault, FaultKind, Form};
+use serde_json::json;
+use swarm_models::{Fault, FaultKind, Form, Quoting};
 
 use crate::chat::Chat;
+use crate::quoting::{self, WayOut};
+use crate::sampler::log_sum;
 
 /// Compiles forms for one model's tokens.
 pub(crate) struct Grammars {
     factory: ParserFactory,
+    /// The bytes of each token.
+    spellings: Arc<[Vec<u8>]>,
     ending: u32,
 }
 
@@ -20,6 +24,7 @@ pub(crate) struct Grammars {
 pub(crate) struct Constraint {
     matcher: Matcher,
     ending: u32,
+    way_out: Option<WayOut>,
 }
 
 fn unenforceable(why: impl std::fmt::Display) -> Fault {
@@ -38,21 +43,20 @@ impl Grammars {
         tokens.resize(vocabulary, Vec::new());
         let ending = chat.endings.iter().copied().find(|token| (*token as usize) < vocabulary);
         let ending = ending.ok_or_else(|| unenforceable("it has no token that ends a reply"))?;
+        let spellings = tokens.clone().into();
         let tokens: TokEnv =
             Arc::new(ApproximateTokEnv::new(TokTrie::from(&TokRxInfo::new(vocabulary as u32, ending), &tokens)));
         let mut factory = ParserFactory::new_simple(&tokens).map_err(unenforceable)?;
         factory.quiet();
-        Ok(Self { factory, ending })
+        Ok(Self { factory, spellings, ending })
     }
 
-    pub fn constrain(&self, form: &Form) -> Result<Constraint, Fault> {
+    pub fn constrain(&self, form: &Form, quoting: Option<&Quoting>) -> Result<Constraint, Fault> {
         let grammar = match form {
-            Form::Schema(schema) if schema.is_object() => {
-                let mut schema = Value::clone(schema);
-                // With free white space, a small model may write nothing else.
-                schema["x-guidance"] = json!({"whitespace_flexible": false, "item_separator": ", ", "key_separator": ": ", "coerce_one_of": true});
-                TopLevelGrammar::from_json_schema(schema)
-            }
+            Form::Schema(schema) if schema.is_object() => match quoting {
+                Some(quoting) => TopLevelGrammar::from_lark(quoting::grammar(schema, quoting)),
+                None => TopLevelGrammar::from_json_schema(quoting::compact(schema)),
+            },
             Form::Choices(choices) => {
                 let quoted: Vec<_> = choices.iter().map(|choice| json!(choice).to_string()).collect();
                 TopLevelGrammar::from_lark(format!("start: CHOICE\nCHOICE: {}", quoted.join(" | ")))
@@ -60,7 +64,8 @@ impl Grammars {
             _ => return Err(unenforceable("it is of an unknown kind")),
         };
         let parser = self.factory.create_parser(grammar).map_err(unenforceable)?;
-        Ok(Constraint { matcher: Matcher::new(Ok(parser)), ending: self.ending })
+        let way_out = quoting.map(|quoting| WayOut::new(quoting, self.spellings.clone()));
+        Ok(Constraint { matcher: Matcher::new(Ok(parser)), ending: self.ending, way_out })
     }
 }
 
@@ -68,17 +73,21 @@ impl Constraint {
     /// Makes the tokens that cannot come next impossible. Where the reply may end, any of `endings` may end it.
     pub fn mask(&mut self, logits: &mut [f32], endings: &[u32]) -> Result<(), Fault> {
         let allowed = self.matcher.compute_mask_or_eos().map_err(unenforceable)?;
-        for (token, logit) in (0..).zip(logits) {
+        let way_out =
+            self.way_out.as_ref().filter(|way_out| way_out.is_open()).map(|way_out| (way_out, log_sum(logits)));
+        for (token, logit) in (0..).zip(&mut *logits) {
             if !allowed.is_allowed(if endings.contains(&token) { self.ending } else { token }) {
                 *logit = f32::NEG_INFINITY;
             }
         }
+        way_out.into_iter().for_each(|(way_out, unmasked)| way_out.take_if_forced(logits, unmasked));
         Ok(())
     }
 
     /// Takes the token in, and says whether nothing can follow it.
     pub fn advance(&mut self, token: u32) -> Result<bool, Fault> {
         self.matcher.consume_token(token).map_err(unenforceable)?;
+        self.way_out.iter_mut().for_each(|way_out| way_out.hear(token));
         Ok(self.matcher.is_stopped())
     }
 }

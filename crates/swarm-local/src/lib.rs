@@ -8,7 +8,9 @@
 
 mod batcher;
 mod chat;
+mod choices;
 mod config;
+mod cross_encoder;
 mod encoder;
 mod error;
 mod gguf;
@@ -19,10 +21,12 @@ mod kv;
 mod memory;
 mod model;
 mod network;
+mod quoting;
 #[cfg(test)]
 mod reference_tests;
 mod sampler;
 mod store;
+mod talker;
 mod vocabulary;
 mod weights;
 

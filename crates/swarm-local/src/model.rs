@@ -1,27 +1,17 @@
-//! The embedded model as a [`Model`]: loads on first use, and turns tokens back into a reply.
+//! The embedded model as a [`Model`], which loads on first use.
 
-use std::sync::mpsc::Sender;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use serde::Deserialize;
-use swarm_models::{
-    BoxFuture, Fault, FaultKind, Finish, Form, Listener, Model, Progress, Reply, Request, TextKind, Vectors,
-    with_prefixes,
-};
-use tokio::sync::{Mutex, OnceCell, mpsc};
+use swarm_models::{BoxFuture, Fault, FaultKind, Listener, Model, Reply, Request, TextKind, Vectors, with_prefixes};
+use tokio::sync::{Mutex, OnceCell};
 
-use crate::batcher::{self, Generation, Output};
-use crate::chat::Chat;
-use crate::config::Config;
+use crate::cross_encoder::{CrossEncoder, is_cross_encoder};
 use crate::encoder::{Encoder, is_encoder};
-use crate::error::{AtPath, off_thread, unusable};
-use crate::grammar::{Constraint, Grammars};
+use crate::error::{off_thread, unusable};
 use crate::memory;
-use crate::sampler::Sampler;
 use crate::store::{Files, Store};
-
-/// No token is longer, so a prompt with more bytes than this for each place in the window cannot fit.
-const LONGEST_TOKEN: usize = 128;
+use crate::talker::Talker;
 
 /// What `Options` may hold for the embedded model.
 #[derive(Debug, Clone, Deserialize)]
@@ -55,27 +45,19 @@ enum Loaded {
     Chat(Arc<Talker>),
     /// One call at a time, since each uses all cores.
     Encoder(Arc<Mutex<Encoder>>),
+    CrossEncoder(Arc<Mutex<CrossEncoder>>),
 }
 
-struct Talker {
-    chat: Chat,
-    config: Config,
-    jobs: Sender<Generation>,
-    /// Made at the first call that has a form.
-    grammars: OnceLock<Result<Grammars, Fault>>,
-}
-
-impl Talker {
-    fn start(files: &Files) -> Result<Self, Fault> {
-        let (chat, network) = files.load_chat()?;
-        let config = network.config.clone();
-        let jobs = batcher::start(network, chat.endings.clone()).reading(&files.place)?;
-        Ok(Self { chat, config, jobs, grammars: OnceLock::new() })
-    }
-
-    fn constrain(&self, form: &Form) -> Result<Constraint, Fault> {
-        let grammars = self.grammars.get_or_init(|| Grammars::new(&self.chat, self.config.vocab_size));
-        grammars.as_ref().map_err(Fault::clone)?.constrain(form)
+impl Loaded {
+    fn of(files: &Files) -> Result<Self, Fault> {
+        let Files { place, weights } = files;
+        Ok(if is_cross_encoder(place) {
+            Self::CrossEncoder(Arc::new(Mutex::new(CrossEncoder::load(place, weights)?)))
+        } else if is_encoder(place) {
+            Self::Encoder(Arc::new(Mutex::new(Encoder::load(place, weights, "")?)))
+        } else {
+            Self::Chat(Arc::new(Talker::start(files)?))
+        })
     }
 }
 
@@ -96,79 +78,23 @@ impl LocalModel {
         let load = async || {
             let files = self.store.open(&self.name, self.options.quantize, listener).await?;
             memory::admit(&self.name, files.weights.bytes())?;
-            off_thread(move || match is_encoder(&files.place) {
-                true => Ok(Loaded::Encoder(Arc::new(Mutex::new(Encoder::load(&files.place, &files.weights)?)))),
-                false => Ok(Loaded::Chat(Arc::new(Talker::start(&files)?))),
-            })
-            .await
+            off_thread(move || Loaded::of(&files)).await
         };
         self.loaded.get_or_try_init(load).await
     }
 
     async fn generate(&self, request: &Request, listener: &Listener<'_>) -> Result<Reply, Fault> {
-        let Loaded::Chat(talker) = self.loaded(listener).await? else {
-            return Err(unusable(
-                format!("`{}` makes embeddings, and cannot chat", self.name),
-                "name it under `Embed`",
-            ));
-        };
-        let Talker { chat, config, jobs, .. } = &**talker;
-        let window =
-            config.max_position_embeddings.min(self.options.context_size.map_or(usize::MAX, |size| size as usize));
-        let too_long = |size: String| {
-            Fault::new(
-                FaultKind::Oversize,
-                format!("the prompt has {size}, and the model's window holds {window} tokens"),
-            )
-            .hint("split the task with `chunks`, or use a larger model")
-        };
-        let bytes: usize = request.messages.iter().map(|message| message.content.len()).sum();
-        if bytes / LONGEST_TOKEN > window {
-            return Err(too_long(format!("{bytes} bytes")));
-        }
-        let own = talker.clone();
-        let asked = request.clone();
-        let prepare =
-            move || Ok((own.chat.encode(&asked)?, asked.form.as_ref().map(|form| own.constrain(form)).transpose()?));
-        let (tokens, constraint) = off_thread(prepare).await?;
-        if tokens.len() >= window {
-            return Err(too_long(format!("{} tokens", tokens.len())));
-        }
-        let stopped = |why: &str| Fault::new(FaultKind::Rejected, format!("the embedded model failed: {why}"));
-        if tokens.is_empty() || tokens.iter().any(|&token| token as usize >= config.vocab_size) {
-            return Err(stopped("its tokenizer or chat template does not fit its weights"));
-        }
-
-        let settings = &request.settings;
-        let mut reply = Reply::default();
-        reply.prompt_tokens = tokens.len() as u64;
-        let limit = window.min(tokens.len() + settings.max_tokens.unwrap_or(self.options.max_tokens) as usize);
-        let (output, mut outputs) = mpsc::unbounded_channel();
-        jobs.send(Generation { tokens, limit, sampler: Sampler::new(settings), constraint, output })
-            .map_err(|_| stopped("its thread ended"))?;
-
-        let mut decoder = chat.tokenizer.decode_stream(true);
-        let mut reported = 0;
-        reply.finish = loop {
-            let token = match outputs.recv().await.ok_or_else(|| stopped("its thread ended"))? {
-                Output::Token(token) => token,
-                Output::End(ending) => break ending?,
-            };
-            reply.completion_tokens += 1;
-            reply.text.extend(decoder.step(token).map_err(|error| stopped(&error.to_string()))?);
-            let unreported = &reply.text[reported..];
-            if let Some(at) = settings.stop.iter().filter_map(|stop| unreported.find(stop)).min() {
-                reply.text.truncate(reported + at);
-                break Finish::Stop;
+        match self.loaded(listener).await? {
+            Loaded::Chat(talker) => {
+                talker.reply(request, self.options.context_size, self.options.max_tokens, listener).await
             }
-            // Text that may yet turn out to be the start of a stop text is held back.
-            let may_stop = |at: &usize| settings.stop.iter().any(|stop| stop.starts_with(&unreported[*at..]));
-            let certain = unreported.char_indices().map(|(at, _)| at).find(may_stop).unwrap_or(unreported.len());
-            listener.report(Progress::Text(&unreported[..certain]));
-            reported += certain;
-        };
-        listener.report(Progress::Text(&reply.text[reported..]));
-        Ok(reply)
+            Loaded::Encoder(_) => {
+                Err(unusable(format!("`{}` makes embeddings, and cannot chat", self.name), "name it under `Embed`"))
+            }
+            Loaded::CrossEncoder(_) => {
+                Err(unusable(format!("`{}` scores texts, and cannot chat", self.name), "name it under `Rerank`"))
+            }
+        }
     }
 }
 
@@ -189,7 +115,19 @@ impl Model for LocalModel {
             };
             let encoder = encoder.clone().lock_owned().await;
             let texts = with_prefixes(&self.name, texts, kind).into_owned();
-            off_thread(move || encoder.embed(&texts)).await
+            off_thread(move || encoder.encode(texts.into_iter().map(Into::into))).await
+        })
+    }
+
+    fn rerank<'a>(&'a self, query: &'a str, texts: &'a [String]) -> BoxFuture<'a, Result<Vec<f64>, Fault>> {
+        Box::pin(async move {
+            let Loaded::CrossEncoder(encoder) = self.loaded(&Listener::new(&|_| (), 0)).await? else {
+                return Err(Fault::new(FaultKind::Rejected, format!("`{}` is no cross-encoder", self.name))
+                    .hint("use `Rerank: local`"));
+            };
+            let encoder = encoder.clone().lock_owned().await;
+            let (query, texts) = (query.to_owned(), texts.to_vec());
+            off_thread(move || encoder.scores(&query, &texts)).await
         })
     }
 

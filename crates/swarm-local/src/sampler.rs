@@ -47,6 +47,12 @@ impl Sampler {
     }
 }
 
+/// The logarithm of the sum of the logits' powers. A logit less this is the logarithm of its probability.
+pub(crate) fn log_sum(logits: &[f32]) -> f32 {
+    let best = logits.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+    best + logits.iter().map(|logit| (logit - best).exp()).sum::<f32>().ln()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

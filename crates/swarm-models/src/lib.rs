@@ -9,22 +9,26 @@
 mod embedding;
 mod fault;
 mod http;
+mod likelihood;
 mod model;
 mod picture;
 mod pool;
+mod ranking;
 mod tool;
 
 pub use embedding::{Embedding, TextKind, marks_stored_texts, with_prefixes};
 pub use fault::{Fault, FaultKind, HINT_FOR_A_BLIND_MODEL};
 pub use http::{Api, Endpoint, HostMemory, HttpModel, Secret, root_cause};
+pub use likelihood::Token;
 pub use model::{
-    BoxFuture, Finish, Form, Listener, Message, Model, Progress, Reply, Request, Role, Settings, Think, Vectors,
-    form_instruction, is_bound_to_its_context, without_providers_parts,
+    BoxFuture, Finish, Form, Listener, Message, Model, Progress, Quoting, Reply, Request, Role, Settings, Think,
+    Vectors, form_instruction, is_bound_to_its_context, without_providers_parts,
 };
 pub use picture::{Picture, PictureFile};
 pub use pool::{
     Answer, Call, CallError, Caller, CallerId, Membership, Notice, Pool, Queue, Rank, Slot, Work, perform_alone,
 };
+pub use ranking::Ranking;
 pub use tool::{Tool, ToolCall};
 
 pub use self::pool::{HostFault, Replica};

@@ -23,6 +23,12 @@ pub trait Model: Send + Sync {
         self.embed(texts)
     }
 
+    /// Makes one try at a score from 0 to 1 for each text, by how well it answers the query.
+    #[doc(hidden)]
+    fn rerank<'a>(&'a self, _query: &'a str, _texts: &'a [String]) -> BoxFuture<'a, Result<Vec<f64>, Fault>> {
+        Box::pin(async { Err(Fault::new(FaultKind::Rejected, "this model is no cross-encoder")) })
+    }
+
     /// Whether it looks at a message's [`pictures`](Message::pictures). If not, a request that has any is refused.
     fn takes_pictures(&self) -> bool {
         false
@@ -257,6 +263,22 @@ pub struct Request {
     /// What the model may call.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tools: Vec<Tool>,
+    /// Whether the reply's [`tokens`](Reply::tokens) are wanted, for its confidence.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub wants_tokens: bool,
+    /// What the embedded engine holds a reply to beside its form.
+    #[doc(hidden)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub quoting: Option<Quoting>,
+}
+
+/// Fields of a schema whose strings must stand in some texts.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Quoting {
+    /// Each is a string, or a list of strings.
+    pub fields: Vec<String>,
+    /// The texts.
+    pub sources: Vec<Arc<str>>,
 }
 
 impl Request {
@@ -309,6 +331,9 @@ pub struct Reply {
     /// The tools that the model wants called before it goes on.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<ToolCall>,
+    /// The tokens of `text` in order, if the request [wants them](Request::wants_tokens) and the model can tell.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tokens: Vec<crate::Token>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) verbatim: Option<Verbatim>,
 }

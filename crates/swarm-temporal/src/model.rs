@@ -48,7 +48,7 @@ impl Model for Distant {
     fn call<'a>(&'a self, request: &'a Request, listener: &'a Listener<'a>) -> BoxFuture<'a, Result<Reply, Fault>> {
         Box::pin(async {
             match self.order(Wanted::reply(request), None, listener).await? {
-                Delivery::Reply(reply) => Ok(reply),
+                Delivery::Reply(reply) => Ok(*reply),
                 other => Err(refusal(other)),
             }
         })

@@ -119,6 +119,9 @@ pub(crate) struct Layer {
     pub neurons: Vec<Neuron>,
     pub settings: Settings,
     pub form: Option<FormRule>,
+    pub quote: Option<super::quote::Quote>,
+    /// Under `Confidence`, what a result needs to be sure.
+    pub least_confidence: Option<f64>,
     pub tools: Vec<Toolbox>,
     pub change_result: Vec<Function>,
     pub qa: Qa,
@@ -159,6 +162,7 @@ pub(crate) struct Decide {
 
 pub(crate) enum By {
     Vote { key: Option<Function>, lead: Option<usize> },
+    Fields,
     Similar,
     Score(Function),
     Judge(Panel),
@@ -183,15 +187,27 @@ pub(crate) struct ResolvedModel {
 pub(crate) enum Backend {
     Pool(Arc<PooledModel>),
     Brain(Brain),
+    /// Trained on these examples.
+    Learned(Arc<crate::world::Knowledge>),
 }
 
 impl ResolvedModel {
     pub fn brain(&self) -> Option<&Brain> {
         if let Backend::Brain(brain) = &self.backend { Some(brain) } else { None }
     }
+
+    /// The examples of a learned model.
+    pub fn specialty(&self) -> Option<&Arc<crate::world::Knowledge>> {
+        if let Backend::Learned(body) = &self.backend { Some(body) } else { None }
+    }
 }
 
 impl Layer {
+    /// Its own, and those under `Escalate`.
+    pub fn models(&self) -> impl Iterator<Item = &Arc<ResolvedModel>> {
+        self.neurons.iter().chain(&self.escalate).map(|neuron| &neuron.model)
+    }
+
     pub fn calls(&self) -> bool {
         !self.neurons.is_empty()
     }

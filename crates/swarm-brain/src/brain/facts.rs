@@ -84,6 +84,11 @@ impl Brain {
         self.family().iter().flat_map(|brain| &brain.0.layers).any(|layer| layer.checkpoint.is_some())
     }
 
+    /// Whether it, or a brain inside it, has a layer with `Confidence`.
+    pub fn has_confidence(&self) -> bool {
+        self.family().iter().flat_map(|brain| &brain.0.layers).any(|layer| layer.least_confidence.is_some())
+    }
+
     /// Whether it, or a brain inside it, publishes or calls tools.
     pub fn acts(&self) -> bool {
         self.family()
@@ -110,8 +115,8 @@ impl Brain {
                 .0
                 .layers
                 .iter()
-                .flat_map(|layer| &layer.neurons)
-                .find(|neuron| neuron.model.brain().is_none())?
+                .flat_map(|layer| layer.neurons.iter().chain(&layer.escalate))
+                .find(|neuron| matches!(neuron.model.backend, Backend::Pool(_)))?
                 .model;
             let layer = serde_json::json!({"Name": "call", "NeuronModels": [model.name], "Attempts": 1});
             Some(brain.one_layer(&model.name, layer, "the first model"))
@@ -125,12 +130,15 @@ impl Brain {
         let family = self.family();
         let embedders: Vec<_> =
             family.iter().flat_map(|brain| &brain.0.world.knowledge).flat_map(|body| &body.model).collect();
+        let research = family.iter().flat_map(|brain| &brain.0.layers).flat_map(|layer| &layer.research);
+        let rerankers: Vec<_> = research.filter_map(super::steps::Research::reranker).collect();
         for target in family.iter().flat_map(|brain| brain.0.models.named()) {
             let Backend::Pool(pooled) = &target.backend else { continue };
             let embeds = embedders.iter().any(|embedder| Arc::ptr_eq(embedder, pooled));
+            let reranks = rerankers.iter().any(|reranker| Arc::ptr_eq(reranker, pooled));
             for host in &pooled.hosts {
                 if !hosts.iter().any(|other| other.is_same(host)) {
-                    hosts.push(Host { embeds, ..host.clone() });
+                    hosts.push(Host { embeds, reranks, ..host.clone() });
                 }
             }
         }

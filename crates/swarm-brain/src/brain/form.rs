@@ -77,6 +77,17 @@ impl Check {
         }
     }
 
+    /// Whether a schema has this among its top-level `properties`.
+    pub(crate) fn names(&self, field: &str) -> bool {
+        matches!(self, Self::Schema(schema, _) if schema["properties"].get(field).is_some())
+    }
+
+    /// Whether a schema says that this top-level field must be there.
+    pub(crate) fn requires(&self, field: &str) -> bool {
+        let Self::Schema(schema, _) = self else { return false };
+        schema["required"].as_array().is_some_and(|names| names.iter().any(|name| name == field))
+    }
+
     pub(crate) fn instruction(&self) -> String {
         form_instruction(&self.form())
     }

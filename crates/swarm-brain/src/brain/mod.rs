@@ -5,6 +5,7 @@ mod facts;
 mod form;
 mod limits;
 mod outline;
+mod quote;
 mod source;
 mod steps;
 mod touches;
@@ -15,10 +16,11 @@ pub(crate) use self::definition::{
 };
 pub(crate) use self::form::{Check, FormKind, FormRule};
 pub(crate) use self::limits::Limits;
+pub(crate) use self::quote::Quote;
 pub use self::source::BrainSource;
 pub(crate) use self::source::Change;
 pub(crate) use self::steps::{
-    Checkpoint, Command, Context, OnError, Publication, Reduce, Repeat, Research, TargetTemplate, Toolbox,
+    Checkpoint, Command, Context, OnError, Publication, Reduce, Repeat, Research, Sifting, TargetTemplate, Toolbox,
 };
 pub use self::touches::Touch;
 pub(crate) use crate::template::{Meaning, Slot, Template};

@@ -12,7 +12,7 @@ impl Brain {
     /// Its layers, and the slots of its hosts. Models that take turns on one Ollama share that host's slots.
     pub fn plan(&self) -> Plan {
         let mut hosts = Vec::<(String, usize)>::new();
-        for host in self.hosts().iter().filter(|host| !host.embeds) {
+        for host in self.hosts().iter().filter(|host| !host.embeds && !host.reranks) {
             match hosts.iter_mut().find(|(label, _)| label == host.label()) {
                 Some((_, slots)) if host.provider == "ollama" => *slots = host.slots.max(*slots),
                 Some((_, slots)) => *slots += host.slots,
@@ -61,6 +61,7 @@ impl Layer {
                 FormKind::Schema => "holds the reply to a schema".into(),
                 FormKind::Choices => "holds the reply to its choices".into(),
             }),
+            self.quote.as_ref().map(|_| "holds its values to the text".into()),
             functions("changes the result with", &self.change_result),
             functions("checks with", &qa.functions),
             qa.command.as_ref().map(|command| format!("checks with `{}`", command.words.join(" "))),
@@ -72,18 +73,25 @@ impl Layer {
                         Some(format!("votes on up to {samples} samples, to a lead of {lead}"))
                     }
                     By::Vote { .. } => Some(format!("votes on {samples} samples")),
+                    By::Fields => Some(format!("votes on each field of {samples} samples")),
                     By::Similar => Some(format!("takes the most central of {samples} samples")),
                     By::Score(score) => Some(format!("takes the best of {samples} samples by {}", score.name)),
                     By::Judge(panel) => models(&format!("has one of {samples} samples picked by"), &panel.models),
                     By::Merge(panel) => models(&format!("has {samples} samples merged by"), &panel.models),
                 }
             }),
+            self.least_confidence.map(|least| match least {
+                0.0 => "gives a confidence".into(),
+                least => format!("is unsure below {least}"),
+            }),
             models("escalates to", self.escalate.iter().map(|neuron| &neuron.model)),
             self.repeat.as_ref().map(|repeat| match &repeat.until {
                 Some(until) => format!("repeats until {}, at most {} times", until.name, repeat.max),
                 None => format!("runs {} times", repeat.max),
             }),
-            self.checkpoint.as_ref().map(|_| "waits for a person".into()),
+            self.checkpoint.as_ref().map(|checkpoint| {
+                format!("waits for a person{}", if checkpoint.only_unsure { " when unsure" } else { "" })
+            }),
             phrase(
                 "publishes",
                 self.publish

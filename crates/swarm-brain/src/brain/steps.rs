@@ -24,11 +24,22 @@ pub(crate) enum Research {
     File(TargetTemplate),
     Page(TargetTemplate),
     Search { query: Template, engine: TargetTemplate, top: usize },
-    Knowledge { body: Arc<Knowledge>, query: Template, top: usize },
+    Knowledge { body: Arc<Knowledge>, query: Template, sifting: Sifting },
     Function(Function),
 }
 
+/// Which of the pieces that a search of `Knowledge` finds are used.
+pub(crate) struct Sifting {
+    pub top: usize,
+    pub least_score: Option<f64>,
+    pub reranker: Option<Arc<crate::models::PooledModel>>,
+}
+
 impl Research {
+    pub fn reranker(&self) -> Option<&Arc<crate::models::PooledModel>> {
+        if let Self::Knowledge { sifting, .. } = self { sifting.reranker.as_ref() } else { None }
+    }
+
     pub fn is_of_examples(&self) -> bool {
         matches!(self, Self::Knowledge { body, .. } if matches!(body.corpus, Corpus::Examples { .. }))
     }
@@ -71,6 +82,7 @@ pub(crate) enum OnError {
 pub(crate) struct Checkpoint {
     pub message: Template,
     pub when: Option<Function>,
+    pub only_unsure: bool,
 }
 
 pub(crate) enum Publication {

@@ -1,92 +1,48 @@
-//! Adds the marks up to scores, comparisons and a verdict.
+//! Adds the marks up to scores and comparisons.
 
-use serde::Serialize;
+use std::collections::BTreeMap;
 
-use super::samples::{Decision, Decisions, Layers};
-use super::{Mark, stats};
+use super::counts::Counts;
+use super::labels::{Given, Labelling, Labels};
+use super::mark::Mark;
+use super::metric::{Graded, Metric};
+use super::resampling::{self, Contribution};
+use super::samples::{Decision, Layers};
+use super::scores::{Commonest, Comparison, Contender, Effort, Scores};
+use super::verdict::verdict;
+use super::{coverage, stats};
 use crate::Thought;
 use crate::text::excerpt;
 
-/// The failed rows and the disputed ones that are kept, and the length of their texts.
+/// The failed, wrong and disputed rows that are kept, and the length of their texts.
 const MOST_LISTED: usize = 500;
 const LONGEST_TEXT: usize = 2000;
+/// A model may make up the names of fields without end. Further ones count only towards the whole.
+const MOST_FIELDS: usize = 500;
 
-/// What an evaluation found. As JSON, it is part of what `swarm eval --json` prints.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Scores {
-    /// The rows that each contender was given.
-    pub rows: u64,
-    /// The brain first, and then those that it was set against.
-    pub contenders: Vec<Contender>,
-    /// Each pair of them.
-    pub comparisons: Vec<Comparison>,
-    /// One plain sentence.
-    pub verdict: String,
-    /// How many rows some contenders got right and others wrong.
-    pub disputed: u64,
-    /// The first 500 of those, with a mark for each contender.
-    #[serde(skip)]
-    pub disputes: Vec<Vec<Mark>>,
+/// A mark, with what else its row adds to the board.
+pub(super) struct Marked {
+    pub mark: Mark,
+    pub fields: BTreeMap<String, Counts>,
+    pub decisions: Vec<Decision>,
 }
 
-/// How one brain or model did.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Contender {
-    /// Its name.
-    pub name: String,
-    /// For a bare model, the one message that it was sent, with `%%TASK%%` for the task.
-    pub prompt: Option<String>,
-    /// The rows that it got right.
-    pub right: u64,
-    /// Their share.
-    pub score: f64,
-    /// Wilson's 95% interval for that.
-    pub interval: [f64; 2],
-    /// What a row took on average, without a judge's calls.
-    pub per_row: Effort,
-    /// The rows that failed or could not be scored, which count as wrong.
-    pub failed: u64,
-    /// The first 500 of those.
-    pub failures: Vec<Mark>,
-    /// Its layers that decide. A judge is not asked about samples, so with one there are none.
-    pub decisions: Vec<Decisions>,
-}
-
-/// What calls took.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Effort {
-    /// Calls.
-    pub calls: f64,
-    /// Tokens read and written.
-    pub tokens: f64,
-    /// In the currency of the prices.
-    pub cost: f64,
-    /// The calls' times, added up.
-    pub seconds: f64,
-}
-
-/// Two contenders on the same rows.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Comparison {
-    /// Their names.
-    pub between: [String; 2],
-    /// The rows that only the first, and only the second, got right.
-    pub only: [u64; 2],
-    /// The exact McNemar test's p.
-    pub p: f64,
-    /// The better one, if p is below 0.05 after Holm's correction for the number of pairs.
-    pub better: Option<String>,
+/// One contender's rows so far.
+#[derive(Default)]
+struct Sheet {
+    contender: Contender,
+    layers: Layers,
+    fields: BTreeMap<String, Counts>,
+    rows: Vec<Graded>,
 }
 
 pub(super) struct Board {
-    scores: Scores,
-    layers: Vec<Layers>,
+    sheets: Vec<Sheet>,
+    labels: Option<Labels>,
     /// The marks of the row that is coming in.
     row: Vec<Mark>,
+    disputed: u64,
+    disputes: Vec<Vec<Mark>>,
 }
 
 fn pairs(count: usize) -> impl Iterator<Item = [usize; 2]> {
@@ -95,33 +51,110 @@ fn pairs(count: usize) -> impl Iterator<Item = [usize; 2]> {
 
 impl Board {
     /// Each contender's name and prompt.
-    pub fn new(entrants: impl Iterator<Item = (String, Option<String>)>) -> Self {
-        let contenders: Vec<_> =
-            entrants.map(|(name, prompt)| Contender { name, prompt, ..Contender::default() }).collect();
-        let comparison = |pair: [usize; 2]| Comparison {
-            between: pair.map(|one| contenders[one].name.clone()),
-            only: [0; 2],
-            p: 1.0,
-            better: None,
+    pub fn new(entrants: impl Iterator<Item = (String, Option<String>)>, labels: Option<Labels>) -> Self {
+        let sheet = |(name, prompt)| Sheet {
+            contender: Contender { name, prompt, ..Contender::default() },
+            ..Sheet::default()
         };
-        let comparisons = pairs(contenders.len()).map(comparison).collect();
-        let layers = contenders.iter().map(|_| Layers::default()).collect();
-        let scores =
-            Scores { rows: 0, contenders, comparisons, verdict: String::new(), disputed: 0, disputes: Vec::new() };
-        Self { scores, layers, row: Vec::new() }
+        Self { sheets: entrants.map(sheet).collect(), labels, row: Vec::new(), disputed: 0, disputes: Vec::new() }
     }
 
     /// Marks come in the order of the rows, and within a row in that of the contenders.
-    pub fn add(&mut self, mut mark: Mark, decisions: Vec<Decision>, thought: &Thought) {
-        for text in
-            [&mut mark.task, &mut mark.result, &mut mark.expected].into_iter().filter(|text| text.len() > LONGEST_TEXT)
-        {
-            *text = excerpt(text, LONGEST_TEXT);
+    pub fn add(&mut self, mut marked: Marked, thought: &Thought) {
+        let mark = &mut marked.mark;
+        let result = mark.error.is_none().then_some(mark.result.as_str());
+        let labelling = self.labels.as_ref().and_then(|labels| labels.labelling(&mark.expected, result, mark.right));
+        for text in [&mut mark.task, &mut mark.result, &mut mark.expected] {
+            if text.len() > LONGEST_TEXT {
+                *text = excerpt(text, LONGEST_TEXT);
+            }
         }
-        let scores = &mut self.scores;
-        let index = self.row.len();
-        decisions.into_iter().for_each(|decision| self.layers[index].add(decision));
-        let contender = &mut scores.contenders[index];
+        self.row.push(mark.clone());
+        self.sheets[self.row.len() - 1].add(marked, labelling, thought);
+        if self.row.len() == self.sheets.len() {
+            let row = std::mem::take(&mut self.row);
+            if row.iter().any(|mark| mark.right != row[0].right) {
+                self.disputed += 1;
+                self.disputes.extend((self.disputes.len() < MOST_LISTED).then_some(row));
+            }
+        }
+    }
+
+    /// Without a metric, it is the share of right rows, unless a scorer has given parts of a point. It blocks.
+    pub fn finish(self, metric: Option<Metric>) -> Scores {
+        let has_parts = self.sheets.iter().flat_map(|sheet| &sheet.rows).any(|row| row.score.fract() != 0.0);
+        let metric = metric.unwrap_or(if has_parts { Metric::Mean } else { Metric::Accuracy });
+        let labels = self.labels.as_ref();
+        let groups = metric.groups(labels);
+        let contributions: Vec<Vec<Contribution>> =
+            self.sheets.iter().map(|sheet| sheet.rows.iter().map(|row| metric.contribution(row)).collect()).collect();
+
+        let compare = |pair: [usize; 2]| {
+            let [one, other] = pair.map(|index| &self.sheets[index]);
+            let only = [one.rows_ahead_of(other), other.rows_ahead_of(one)];
+            let p = match metric {
+                Metric::Accuracy => stats::mcnemar(only[0], only[1]),
+                _ => resampling::permutation_test(pair.map(|index| &contributions[index][..]), groups),
+            };
+            Comparison { between: [one, other].map(|sheet| sheet.contender.name.clone()), only, p, better: None }
+        };
+        let mut comparisons: Vec<_> = pairs(self.sheets.len()).map(compare).collect();
+        let commonest = labels.map(|labels| commonest(labels, &self.sheets[0].rows, metric));
+        let rows = self.sheets[0].rows.len() as u64;
+        let finish = |(sheet, rows): (Sheet, &Vec<Contribution>)| sheet.finish(rows, metric, labels);
+        let contenders: Vec<_> = self.sheets.into_iter().zip(&contributions).map(finish).collect();
+        name_the_better(&mut comparisons, &contenders);
+
+        let (name, in_words) = metric.names(labels);
+        let mut scores = Scores {
+            rows,
+            contenders,
+            comparisons,
+            metric: name,
+            commonest,
+            verdict: String::new(),
+            disputed: self.disputed,
+            disputes: self.disputes,
+        };
+        scores.verdict = verdict(&scores, (metric != Metric::Accuracy).then_some(&in_words));
+        scores
+    }
+}
+
+fn name_the_better(comparisons: &mut [Comparison], contenders: &[Contender]) {
+    let believed = stats::believed(&comparisons.iter().map(|pair| pair.p).collect::<Vec<_>>());
+    for ((comparison, pair), is_believed) in comparisons.iter_mut().zip(pairs(contenders.len())).zip(believed) {
+        let [one, other] = pair.map(|index| &contenders[index]);
+        comparison.better = is_believed.then(|| if one.score >= other.score { one } else { other }.name.clone());
+    }
+}
+
+fn commonest(labels: &Labels, rows: &[Graded], metric: Metric) -> Commonest {
+    let label = labels.commonest();
+    let always = |row: &Graded| {
+        let labelling =
+            row.labelling.as_ref().map(|own| Labelling { expected: own.expected, given: Given::Label(label) });
+        let score = f64::from(labelling.as_ref().is_some_and(|own| own.expected == label));
+        Graded { score, labelling, ..row.clone() }
+    };
+    let score_by = |metric: Metric| {
+        let contributions: Vec<_> = rows.iter().map(|row| metric.contribution(&always(row))).collect();
+        resampling::score(&contributions, metric.groups(Some(labels)))
+    };
+    Commonest { label: labels.name(label).into(), accuracy: score_by(Metric::Accuracy), score: score_by(metric) }
+}
+
+impl Sheet {
+    fn add(&mut self, Marked { mark, fields, decisions }: Marked, labelling: Option<Labelling>, thought: &Thought) {
+        decisions.into_iter().for_each(|decision| self.layers.add(decision));
+        let values = fields.values().copied().sum();
+        self.rows.push(Graded { score: mark.score, values, labelling, certainty: mark.certainty });
+        for (name, counts) in fields {
+            if self.fields.len() < MOST_FIELDS || self.fields.contains_key(&name) {
+                *self.fields.entry(name).or_default() += counts;
+            }
+        }
+        let contender = &mut self.contender;
         // A signal counts the calls that it replayed too, so a resumed or cached evaluation shows the same.
         for signal in &thought.signals {
             let effort = &mut contender.per_row;
@@ -132,71 +165,42 @@ impl Board {
         }
         contender.right += u64::from(mark.right);
         contender.failed += u64::from(mark.error.is_some());
-        if mark.error.is_some() && contender.failures.len() < MOST_LISTED {
-            contender.failures.push(mark.clone());
-        }
-
-        self.row.push(mark);
-        if self.row.len() < scores.contenders.len() {
-            return;
-        }
-        let row = std::mem::take(&mut self.row);
-        scores.rows += 1;
-        for (pair, comparison) in pairs(row.len()).zip(&mut scores.comparisons) {
-            let [first, second] = pair.map(|one| row[one].right);
-            comparison.only[usize::from(second)] += u64::from(first != second);
-        }
-        if row.iter().any(|mark| mark.right != row[0].right) {
-            scores.disputed += 1;
-            scores.disputes.extend((scores.disputes.len() < MOST_LISTED).then_some(row));
+        let list = if mark.error.is_some() { &mut contender.failures } else { &mut contender.wrong };
+        if !mark.right && list.len() < MOST_LISTED {
+            list.push(mark);
         }
     }
 
-    pub fn finish(self) -> Scores {
-        let mut scores = self.scores;
-        let rows = scores.rows.max(1) as f64;
-        for (contender, layers) in scores.contenders.iter_mut().zip(self.layers) {
-            let Effort { calls, tokens, cost, seconds } = contender.per_row;
-            contender.per_row =
-                Effort { calls: calls / rows, tokens: tokens / rows, cost: cost / rows, seconds: seconds / rows };
-            contender.score = contender.right as f64 / rows;
-            contender.interval = stats::wilson(contender.right, scores.rows);
-            contender.decisions = layers.report();
-        }
-        let values: Vec<_> = scores.comparisons.iter().map(|pair| stats::mcnemar(pair.only[0], pair.only[1])).collect();
-        for ((pair, p), believed) in scores.comparisons.iter_mut().zip(&values).zip(stats::believed(&values)) {
-            pair.p = *p;
-            pair.better = believed.then(|| pair.between[usize::from(pair.only[1] > pair.only[0])].clone());
-        }
-        scores.verdict = verdict(&scores);
-        scores
+    /// The rows that it got right, and the other did not.
+    fn rows_ahead_of(&self, other: &Self) -> u64 {
+        self.rows.iter().zip(&other.rows).filter(|(own, other)| own.score >= 1.0 && other.score < 1.0).count() as u64
     }
-}
 
-fn verdict(scores: &Scores) -> String {
-    let brain = &scores.contenders[0];
-    let rows = scores.rows as f64;
-    let clause = |pair: &Comparison| {
-        let other = &pair.between[1];
-        let [won, lost] = pair.only.map(|count| count as f64);
-        let points = 100.0 * (won - lost).abs() / rows;
-        match pair.better {
-            Some(_) if won > lost => format!("it beats `{other}` by {points:.1} points"),
-            Some(_) => format!("it loses to `{other}` by {points:.1} points"),
-            None => {
-                // The far end of the difference's 95% interval, after Bonett and Price.
-                let most = (points + 100.0 * stats::Z * (won + lost + 2.0).sqrt() / rows).ceil();
-                let bound =
-                    if most <= 10.0 { format!(" (any gap is likely within {most} points)") } else { String::new() };
-                format!("there are too few rows to tell it from `{other}`{bound}")
-            }
+    fn finish(self, contributions: &[Contribution], metric: Metric, labels: Option<&Labels>) -> Contender {
+        let Self { mut contender, layers, fields, rows } = self;
+        let count = rows.len().max(1) as f64;
+        let Effort { calls, tokens, cost, seconds } = contender.per_row;
+        contender.per_row =
+            Effort { calls: calls / count, tokens: tokens / count, cost: cost / count, seconds: seconds / count };
+        contender.decisions = layers.report();
+
+        let groups = metric.groups(labels);
+        contender.score = resampling::score(contributions, groups);
+        let as_a_share = stats::wilson((contender.score * count).round() as u64, rows.len() as u64);
+        // The bootstrap has nothing to go by where all rows score the same.
+        let redrawn = (metric != Metric::Accuracy).then(|| resampling::interval(contributions, groups));
+        contender.interval = redrawn.filter(|[low, high]| high - low > 1e-9).unwrap_or(as_a_share);
+
+        contender.fields = fields.iter().map(|(name, counts)| counts.breakdown(name)).collect();
+        if let Some(labels) = labels {
+            contender.labels = labels.breakdowns(rows.iter().flat_map(|row| &row.labelling));
+            contender.confusions = labels.confusions(rows.iter().flat_map(|row| &row.labelling));
         }
-    };
-    let mut clauses: Vec<_> = scores.comparisons.iter().take(scores.contenders.len() - 1).map(clause).collect();
-    if clauses.is_empty() {
-        let [low, high] = brain.interval.map(|end| 100.0 * end);
-        clauses.push(format!("its true score is likely from {low:.0}% to {high:.0}%"));
-        clauses.extend((high - low > 40.0).then(|| "there are too few rows to tell more".into()));
+        let certainties: Vec<_> = rows.iter().map(|row| (row.certainty, row.score >= 1.0)).collect();
+        if let Some((coverage, reliability)) = coverage::assess(&certainties) {
+            contender.coverage = coverage;
+            contender.reliability = Some(reliability);
+        }
+        contender
     }
-    format!("`{}` got {} of {} right, and {}.", brain.name, brain.right, scores.rows, clauses.join("; "))
 }

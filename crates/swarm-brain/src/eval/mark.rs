@@ -20,6 +20,11 @@ pub struct Mark {
     pub result: String,
     /// Whether that is right.
     pub right: bool,
+    /// From 0 to 1. Only a row that is right has 1.
+    pub score: f64,
+    /// How sure its least sure result is. In JSON its fields stand among these.
+    #[serde(flatten)]
+    pub certainty: Option<crate::Certainty>,
     /// Why the row failed, or could not be scored.
     pub error: Option<String>,
 }

@@ -101,11 +101,21 @@ pub(super) const LAYER: &[Key] = &[
     key("Think", Either(&[Boolean, Word(&["low", "medium", "high"])]), "How much the model reasons first."),
     key("Schema", Open, "A JSON Schema that the reply must fit, or {File: path}, or {Fn: name}."),
     key("Choices", Either(&[TEXTS, Map(SOURCE)]), "The allowed answers, or {File: path}, or {Fn: name}."),
+    key(
+        "Quote",
+        Either(&[Boolean, TEXTS]),
+        "The Schema's strings, or those that are listed, must stand in the task or the research.",
+    ),
+    key("Confidence", Either(&[Boolean, Map(CONFIDENCE)]), "Gives each result a confidence from 0 to 1."),
     key("ChangeResultFns", FUNCTIONS, "Functions that change the result, in order."),
     key("ChangeResultsFns", Alias("ChangeResultFns"), ""),
     key("QA", Map(QA), "Checks that the result must pass."),
     key("Attempts", Number, "Tries at an acceptable result, in all. The default is 3."),
-    key("Escalate", TEXTS, "Models to try in turn when attempts run out or a vote misses its Lead."),
+    key(
+        "Escalate",
+        TEXTS,
+        "Models to try in turn when attempts run out, a vote misses its Lead or a result is unsure.",
+    ),
     key("Decide", Map(DECIDE), "Takes several samples and chooses one."),
     key("Repeat", Map(REPEAT), "Feeds the result back as the task."),
     key("Checkpoint", Either(&[Text, Map(CHECKPOINT)]), "Waits for a person to approve the result."),
@@ -141,7 +151,7 @@ pub(super) const JUDGE: &[Key] = &[
 
 pub(super) const DECIDE: &[Key] = &[
     key("Samples", Number, "How many samples to take, at most."),
-    key("By", Word(&["vote", "similar", "score", "judge", "merge"]), "How to choose. The default is vote."),
+    key("By", Word(&["vote", "fields", "similar", "score", "judge", "merge"]), "How to choose. The default is vote."),
     key("KeyFn", FUNCTION, "vote: a function that says what counts as the same answer."),
     key("Lead", Number, "vote: stop once one answer is this far ahead."),
     key("ScoreFn", FUNCTION, "score: a function that gives a number; the highest wins."),
@@ -157,7 +167,10 @@ pub(super) const REPEAT: &[Key] = &[
 pub(super) const CHECKPOINT: &[Key] = &[
     key("Message", Text, "The question for the person."),
     key("WhenFn", FUNCTION, "A function of the result; false goes on without asking."),
+    key("Unsure", Boolean, "Ask only about a result that is unsure."),
 ];
+
+pub(super) const CONFIDENCE: &[Key] = &[key("Min", Number, "A result with a lower confidence is unsure.")];
 
 pub(super) const ALLOW: &[Key] = &[
     key("Read", TEXTS, "Files and folders, relative to the brain's."),
@@ -208,6 +221,8 @@ pub(super) const RESEARCH: &[Key] = &[
     key("Engine", Text, "Search: the address of a SearXNG server."),
     key("Query", Text, "Knowledge: what to look for. The default is the task."),
     key("Top", Number, "Search, Knowledge: how many pieces. The default is 4."),
+    key("MinScore", Number, "Knowledge: pieces with a lower score, from 0 to 1, are left out."),
+    key("Rerank", Text, "Knowledge: a cross-encoder that puts the pieces in a better order, such as local."),
 ];
 
 pub(super) const PUBLISH: &[Key] = &[

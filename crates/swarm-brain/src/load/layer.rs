@@ -7,12 +7,14 @@ use swarm_models::{Settings, Think};
 use super::reader::{Fields, Item, boolean};
 use super::scope::Scope;
 use super::{steps, world_steps};
-use crate::brain::{Context, Layer, Neuron, OnError, Research, Slot};
+use crate::brain::{Brain, Context, Layer, Neuron, OnError, Research, Slot};
 use crate::report::Place;
 use crate::script::Gives;
 
 /// Keys that only act on a call to a model.
-const CALL_KEYS: [&str; 13] = [
+const CALL_KEYS: [&str; 15] = [
+    "Confidence",
+    "Quote",
     "Attachments",
     "ChangePromptFns",
     "Temperature",
@@ -55,6 +57,7 @@ pub(super) fn read(index: usize, fields: &Fields<'_>, place: &Place, scope: &mut
     let neuron = |model| Neuron { persona: persona.clone(), prompt: prompt.clone(), model };
 
     let escalate = scope.models(fields, "Escalate");
+    let form = steps::form(fields, scope);
     let mut layer = Layer {
         index,
         name: scope.layers[index].0.as_str().into(),
@@ -68,7 +71,12 @@ pub(super) fn read(index: usize, fields: &Fields<'_>, place: &Place, scope: &mut
         is_first_to_call: false,
         change_prompt: scope.functions(fields, "ChangePromptFns", Gives::Text),
         settings: settings(fields),
-        form: steps::form(fields, scope),
+        quote: fields
+            .get("Quote")
+            .filter(|item| calls && is_on(*item))
+            .and_then(|item| steps::quote(item, form.as_ref(), fields)),
+        form,
+        least_confidence: fields.get("Confidence").filter(|item| is_on(*item)).map(steps::confidence),
         change_result: scope.functions(fields, "ChangeResultFns", Gives::Text),
         qa: fields.get("QA").map(|item| steps::qa(item, &models, scope)).unwrap_or_default(),
         attempts: fields.number("Attempts", 1..=100).unwrap_or(3),
@@ -93,6 +101,19 @@ pub(super) fn read(index: usize, fields: &Fields<'_>, place: &Place, scope: &mut
     if let Some(temperature) = fields.get("Temperature").filter(|_| is_greedy) {
         let message = "at `Temperature: 0` one model gives the same sample each time, so `Decide` has no choice";
         scope.files.warn(temperature.place, message, "raise it to about 0.7, or name several models");
+    }
+    scope.has_confidence |=
+        layer.least_confidence.is_some() || layer.models().filter_map(|model| model.brain()).any(Brain::has_confidence);
+    let asks_when_unsure = layer.checkpoint.as_ref().is_some_and(|checkpoint| checkpoint.only_unsure);
+    if let Some(checkpoint) = fields.get("Checkpoint").filter(|_| asks_when_unsure && !scope.has_confidence) {
+        let message = "`Unsure` needs a confidence, and no layer up to here has `Confidence`";
+        checkpoint.complain(message, "add it, as in `Confidence: {Min: 0.9}`");
+    }
+    let is_never_low = layer.least_confidence == Some(0.0) && (asks_when_unsure || !layer.escalate.is_empty());
+    if let Some(confidence) = fields.get("Confidence").filter(|item| is_never_low && !item.has_key("Min")) {
+        let message =
+            "without `Min`, no confidence is too low, so a doubtful result is neither escalated nor asked about";
+        scope.files.warn(confidence.place, message, "write it like `Confidence: {Min: 0.9}`");
     }
     layer.in_order = scope.uses_previous || (calls && layer.context == Some(Context::Neuron));
     if let Some(reduce) =

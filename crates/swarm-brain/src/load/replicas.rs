@@ -90,6 +90,7 @@ fn join(loader: &Loader, entry: &Entry, mut replica: Replica, address: &str, may
         model: replica.model.clone(),
         slots: replica.slots,
         embeds: false,
+        reranks: false,
         prices: entry.prices.unwrap_or_default(),
         unpriced: (may_cost && entry.prices.is_none()).then(|| entry.place.clone()),
     };

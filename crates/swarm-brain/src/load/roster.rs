@@ -16,6 +16,7 @@ use crate::report::{Mistakes, Place};
 use crate::text::{Text, nearest};
 use crate::{Brain, Mistake};
 
+const DEFAULT_RERANKER: &str = "local/cross-encoder/ms-marco-MiniLM-L6-v2";
 const DEFAULT_EMBEDDER: &str = "local/sentence-transformers/all-MiniLM-L6-v2";
 
 /// What `--model` put in the place of other models. Nested brains inherit it.
@@ -133,6 +134,25 @@ impl Roster {
         }
     }
 
+    /// The cross-encoder of this name. Only the embedded engine runs those.
+    pub(super) fn reranker(&self, name: &str, place: &Place, mistakes: &Mistakes) -> Option<Arc<PooledModel>> {
+        let name = name.trim();
+        let own_name = if name.eq_ignore_ascii_case("local") { DEFAULT_RERANKER } else { name };
+        match &self.find(own_name, place, mistakes)?.backend {
+            Backend::Pool(pooled) if pooled.hosts.iter().all(|host| host.provider == "local") => Some(pooled.clone()),
+            _ => {
+                let hint = "name `local`, or another cross-encoder as `local/OWNER/MODEL`";
+                mistakes.keep(Err(place.mistake(format!("`{name}` is no model of the embedded engine"), hint)))
+            }
+        }
+    }
+
+    /// The `Knowledge` that a name such as `learned/past` means. An entry of that name comes first.
+    pub(super) fn learned_from<'n>(&self, name: &'n str) -> Option<&'n str> {
+        let (kind, body) = name.trim().split_once('/')?;
+        (kind.eq_ignore_ascii_case("learned") && self.entries_for(name.trim()).is_empty()).then_some(body)
+    }
+
     /// The vision model of this name. As with an embedding model, only `--model OLD=NEW` replaces it.
     pub(super) fn ocr_model(&self, name: &str, place: &Place, mistakes: &Mistakes) -> Option<Arc<PooledModel>> {
         let model = self
@@ -141,7 +161,7 @@ impl Roster {
             .or_else(|| self.find(name, place, mistakes))?;
         match &model.backend {
             Backend::Pool(pooled) => Some(pooled.clone()),
-            Backend::Brain(_) => {
+            Backend::Brain(_) | Backend::Learned(_) => {
                 let hint = "name a vision model, or `tesseract`";
                 mistakes.keep(Err(place.mistake(format!("`{name}` is a brain, which cannot do OCR"), hint)))
             }
@@ -154,7 +174,7 @@ impl Roster {
         Self::new(&loader, self.sources.clone(), self.load_nested).find(name, place, &Mistakes::default())
     }
 
-    fn replaced_by_name(&self, name: &str) -> Option<Arc<ResolvedModel>> {
+    pub(super) fn replaced_by_name(&self, name: &str) -> Option<Arc<ResolvedModel>> {
         let (old, new) = self.replacements.named.iter().find(|(old, _)| old.eq_ignore_ascii_case(name))?;
         self.loader.shared.replaced.lock().insert(old.clone());
         Some(new.clone())
@@ -179,6 +199,9 @@ impl Roster {
             mistakes
                 .extend(self.sources.iter().flatten().filter(|e| e.model.is_empty()).flat_map(|e| e.unfilled.clone()));
             let hint = match nearest(name, self.sources.iter().flatten().flat_map(Entry::names).chain(["local"])) {
+                _ if self.learned_from(name).is_some() => {
+                    "a learned model can stand only under a layer's own `NeuronModels` or `Escalate`".into()
+                }
                 Some(nearest) => {
                     format!("did you mean `{nearest}`? If so, use that name, or add `{name}` to its `Aliases`")
                 }

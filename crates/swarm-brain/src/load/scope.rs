@@ -7,15 +7,17 @@ use super::Roster;
 use super::files::Files;
 use super::reader::{Fields, Item};
 use super::warnings::placeholders::{self, Foreign};
+use crate::brain::Backend;
 use crate::brain::{Meaning, ResolvedModel, Slot, Template};
 use crate::report::Place;
 use crate::script::{Function, Gives, Scripts, Unusable};
 use crate::text::Text;
-use crate::world::World;
+use crate::text::{same_name, suggest};
+use crate::world::{Corpus, World};
 
 pub(super) struct Scope<'a> {
     pub files: &'a Files<'a>,
-    roster: &'a Roster,
+    pub roster: &'a Roster,
     scripts: &'a Scripts,
     vars: &'a BTreeMap<String, Text>,
     /// Each layer's name and what it means from the layer being read, by index.
@@ -26,6 +28,8 @@ pub(super) struct Scope<'a> {
     pub has_research: bool,
     /// Whether all of that `Research` is of examples.
     pub has_only_examples: bool,
+    /// Whether a layer that has been read gives a confidence.
+    pub has_confidence: bool,
     pub world: &'a World,
 }
 
@@ -46,6 +50,7 @@ impl<'a> Scope<'a> {
             uses_previous: false,
             has_research: false,
             has_only_examples: false,
+            has_confidence: false,
             world,
         }
     }
@@ -126,8 +131,48 @@ impl<'a> Scope<'a> {
     }
 
     pub fn models(&self, fields: &Fields<'_>, key: &str) -> Vec<Arc<ResolvedModel>> {
-        let model = |item: Item<'_>| self.roster.resolve(&item.text()?, item.place, item.mistakes);
+        let model = |item: Item<'_>| {
+            let name = item.text()?;
+            match self.roster.learned_from(&name) {
+                Some(body) => self.roster.replaced_by_name(name.trim()).or_else(|| self.learned_model(body, item)),
+                None => self.roster.resolve(&name, item.place, item.mistakes),
+            }
+        };
         fields.list(key).into_iter().filter_map(model).collect()
+    }
+
+    fn learned_model(&self, name: &str, item: Item<'_>) -> Option<Arc<ResolvedModel>> {
+        let with_examples = self.world.knowledge.iter().filter(|body| matches!(body.corpus, Corpus::Examples { .. }));
+        let Some(body) = with_examples.clone().find(|body| same_name(&body.name, name)) else {
+            let hint = match with_examples.clone().next() {
+                Some(_) => suggest(name, with_examples.map(|body| body.name.as_str())),
+                None => format!("declare it, as in `Knowledge: {{{name}: {{Examples: examples.csv}}}}`"),
+            };
+            return item.refuse(format!("`learned/{name}` needs `Knowledge` of that name with `Examples`"), hint);
+        };
+        body.want_specialist();
+        Some(Arc::new(ResolvedModel {
+            name: format!("learned/{}", body.name).into(),
+            window: None,
+            // It needs none, so the layer's other models may have them.
+            calls_tools: true,
+            backend: Backend::Learned(body.clone()),
+        }))
+    }
+
+    /// For a step that judges or merges, which a learned model cannot do.
+    pub fn panel_models(
+        &self,
+        fields: &Fields<'_>,
+        inherited: &[Arc<ResolvedModel>],
+        item: Item<'_>,
+    ) -> Vec<Arc<ResolvedModel>> {
+        let models = self.neuron_models(fields, inherited, item.place);
+        if let Some(learned) = models.iter().find(|model| model.specialty().is_some()) {
+            let message = format!("`{}` reads no prompt, so it cannot serve `{}`", learned.name, item.name);
+            item.complain(message, format!("give `{}` a language model under its own `NeuronModels`", item.name));
+        }
+        models
     }
 
     /// The models under `NeuronModels`; without any, `inherited`; without those, the default.

@@ -31,7 +31,7 @@ impl Loader {
         let roster = Roster::new(self, vec![entries], brain::nested);
         let service = |name: String| match &roster.find(&name, &place, &mistakes)?.backend {
             Backend::Pool(pooled) => Some((name, pooled.clone())),
-            Backend::Brain(_) => None,
+            Backend::Brain(_) | Backend::Learned(_) => None,
         };
         let services = names.into_values().filter_map(service).collect();
         mistakes.or(Some(services))

@@ -10,7 +10,7 @@ use super::keys;
 use super::reader::{Fields, Item, boolean};
 use super::scope::Scope;
 use crate::brain::{
-    By, Check, Checkpoint, Command, Decide, FormKind, FormRule, Panel, Qa, Reduce, Repeat, ResolvedModel, Slot,
+    By, Check, Checkpoint, Command, Decide, FormKind, FormRule, Panel, Qa, Quote, Reduce, Repeat, ResolvedModel, Slot,
 };
 use crate::script::Gives;
 
@@ -78,6 +78,28 @@ pub(super) fn form(fields: &Fields<'_>, scope: &Scope<'_>) -> Option<FormRule> {
     }
 }
 
+pub(super) fn quote(item: Item<'_>, form: Option<&FormRule>, fields: &Fields<'_>) -> Option<Quote> {
+    let quote = if item.written().and_then(boolean).is_some() { Quote::All } else { Quote::Fields(item.texts()) };
+    if fields.get("Schema").is_none() {
+        return item.refuse("`Quote` holds the fields of a `Schema` to the text, and there is none", "add a `Schema`");
+    }
+    if let Some(FormRule::Fixed(check)) = form
+        && let Check::Schema(schema, _) = &**check
+        && let Err((message, hint)) = quote.fields_in(schema)
+    {
+        return item.refuse(message, hint);
+    }
+    Some(quote)
+}
+
+/// The least confidence that is sure.
+pub(super) fn confidence(item: Item<'_>) -> f64 {
+    if !item.is_map() {
+        item.parse(boolean, "true, or a map such as `{Min: 0.9}`");
+    }
+    details(item, keys::CONFIDENCE).number("Min", 0.0..=1.0).unwrap_or(0.0)
+}
+
 pub(super) fn command_words(item: Item<'_>, files: &Files<'_>) -> Option<Vec<String>> {
     let words = item.texts();
     let hint = "write it like [python3, script.py]";
@@ -123,7 +145,7 @@ pub(super) fn qa(item: Item<'_>, models: &[Arc<ResolvedModel>], scope: &mut Scop
                 .and_then(|prompt| scope.template(prompt, Some(Slot::Result)))
                 .unwrap_or_else(|| scope.default_template(QA_PROMPT, Slot::Result))
                 .with("\n\n", Slot::Result),
-            models: scope.neuron_models(&fields, models, judge.place),
+            models: scope.panel_models(&fields, models, judge),
         }
     });
     Qa { functions: scope.functions(&fields, "Fns", Gives::Verdict), command, judge }
@@ -131,7 +153,7 @@ pub(super) fn qa(item: Item<'_>, models: &[Arc<ResolvedModel>], scope: &mut Scop
 
 pub(super) fn decide(item: Item<'_>, models: &[Arc<ResolvedModel>], scope: &mut Scope<'_>) -> Option<Decide> {
     let fields = item.fields(keys::DECIDE);
-    let ways = ["vote", "similar", "score", "judge", "merge"].map(|way| (way, way));
+    let ways = ["vote", "fields", "similar", "score", "judge", "merge"].map(|way| (way, way));
     let way = fields.get("By").map_or(Some("vote"), |by| by.choice(&ways))?;
     let own: &[&str] = match way {
         "vote" => &["KeyFn", "Lead"],
@@ -152,11 +174,12 @@ pub(super) fn decide(item: Item<'_>, models: &[Arc<ResolvedModel>], scope: &mut 
             .and_then(|prompt| scope.template(prompt, Some(Slot::Candidates)))
             .unwrap_or_else(|| scope.default_template(default, Slot::Candidates))
             .with("\n\n", Slot::Candidates),
-        models: scope.neuron_models(&fields, models, item.place),
+        models: scope.panel_models(&fields, models, item),
     };
     let by = match way {
         "judge" => By::Judge(panel(JUDGE_PROMPT)),
         "merge" => By::Merge(panel(MERGE_PROMPT)),
+        "fields" => By::Fields,
         "similar" => By::Similar,
         "score" => By::Score(match fields.get("ScoreFn") {
             Some(function) => scope.function(function, Gives::Number),
@@ -191,5 +214,6 @@ pub(super) fn checkpoint(item: Item<'_>, scope: &mut Scope<'_>) -> Checkpoint {
     Checkpoint {
         message: message.unwrap_or_else(|| scope.default_template("Go on with this result?", Slot::Result)),
         when: fields.get("WhenFn").and_then(|item| scope.function(item, Gives::Boolean)),
+        only_unsure: fields.get("Unsure").and_then(Item::boolean) == Some(true),
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::keys;
 use super::reader::{Fields, Item};
 use super::scope::Scope;
-use crate::brain::{Publication, Research, ResolvedModel, Slot, TargetTemplate, Template, Toolbox};
+use crate::brain::{Publication, Research, ResolvedModel, Sifting, Slot, TargetTemplate, Template, Toolbox};
 use crate::script::Gives;
 use crate::text::{same_name, suggest};
 use crate::world::{address_of, mailbox};
@@ -46,8 +46,13 @@ fn unknown<'a, T>(item: Item<'_>, name: &str, known: impl Iterator<Item = &'a st
 
 pub(super) fn research(item: Item<'_>, scope: &mut Scope<'_>) -> Option<Research> {
     let fields = item.fields(keys::RESEARCH);
-    let kinds: [(_, &[_]); 5] =
-        [("File", &[]), ("URL", &[]), ("Search", &["Engine", "Top"]), ("Knowledge", &["Query", "Top"]), ("Fn", &[])];
+    let kinds: [(_, &[_]); 5] = [
+        ("File", &[]),
+        ("URL", &[]),
+        ("Search", &["Engine", "Top"]),
+        ("Knowledge", &["Query", "Top", "MinScore", "Rerank"]),
+        ("Fn", &[]),
+    ];
     let kind = fields.kind(item, &kinds)?;
     let top = fields.number("Top", 1..=1000).unwrap_or(DEFAULT_TOP);
     Some(match kind.name {
@@ -71,7 +76,10 @@ pub(super) fn research(item: Item<'_>, scope: &mut Scope<'_>) -> Option<Research
             let known = &scope.world.knowledge;
             let body = known.iter().find(|body| same_name(&body.name, &name));
             let body = body.or_else(|| unknown(kind, &name, known.iter().map(|body| &*body.name)))?.clone();
-            Research::Knowledge { body, query: template_or(&fields, "Query", Slot::Task, scope), top }
+            let reranker =
+                fields.get("Rerank").and_then(|name| scope.roster.reranker(&name.text()?, name.place, name.mistakes));
+            let sifting = Sifting { top, least_score: fields.number("MinScore", 0.0..=1.0), reranker };
+            Research::Knowledge { body, query: template_or(&fields, "Query", Slot::Task, scope), sifting }
         }
     })
 }

@@ -52,6 +52,7 @@ pub struct Host {
     pub(crate) slots: usize,
     /// Whether the brain uses it for embeddings.
     pub(crate) embeds: bool,
+    pub(crate) reranks: bool,
     pub(crate) prices: Prices,
     /// Its entry, if that has a key and no price.
     pub(crate) unpriced: Option<Place>,
@@ -90,7 +91,9 @@ impl Host {
         let called = async {
             self.model.prepare(&listener).await?;
             let embedding = Embedding { texts: &["OK".to_owned()], kind: TextKind::Query };
+            let ranking = swarm_models::Ranking { query: "OK", texts: embedding.texts };
             match self.embeds {
+                _ if self.reranks => perform_alone(&ranking, &*self.model, &listener).await.map(drop),
                 true => perform_alone(&embedding, &*self.model, &listener).await.map(drop),
                 false => perform_alone(&request, &*self.model, &listener).await.map(drop),
             }

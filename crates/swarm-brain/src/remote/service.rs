@@ -51,7 +51,7 @@ impl Wanted {
 #[serde(rename_all = "lowercase")]
 pub enum Delivery {
     /// The next turn.
-    Reply(Reply),
+    Reply(Box<Reply>),
     /// A vector for each text.
     Vectors(Vectors),
     /// Nothing.
@@ -96,13 +96,13 @@ impl Service {
     /// Makes one try.
     pub async fn serve(&self, order: Order) -> Delivery {
         let delivery = match &order.wanted {
-            Wanted::Reply(request) => self.call(request, &order).await.map(Delivery::Reply),
+            Wanted::Reply(request) => self.call(request, &order).await.map(|reply| Delivery::Reply(reply.into())),
             Wanted::ReplyToPictures(request, files) => {
                 let mut request = request.clone();
                 for picture in request.messages.iter_mut().flat_map(|message| &mut message.pictures) {
                     files.iter().for_each(|file| file.restore(picture));
                 }
-                self.call(&request, &order).await.map(Delivery::Reply)
+                self.call(&request, &order).await.map(|reply| Delivery::Reply(reply.into()))
             }
             Wanted::Vectors(texts) => {
                 let kind = order.text_kind.unwrap_or(TextKind::Task);

@@ -1,5 +1,6 @@
 //! What a run tells its caller: events while it goes, and a record at its end.
 
+mod certainty;
 mod event;
 mod excerpt;
 mod mistake;
@@ -11,6 +12,8 @@ mod signal;
 mod thought;
 mod usage;
 
+pub use self::certainty::{Certainty, FieldDetail};
+pub(crate) use self::certainty::{FieldDetails, rounded};
 pub use self::event::{CallReport, EmbeddingReport, Event};
 pub(crate) use self::excerpt::SourceTexts;
 pub(crate) use self::mistake::Mistakes;

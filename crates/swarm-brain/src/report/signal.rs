@@ -33,6 +33,9 @@ pub struct Signal {
     pub model: Option<Arc<str>>,
     /// The share of the samples that agreed with the result.
     pub agreement: Option<f64>,
+    /// How sure the result is. In JSON its fields stand among these.
+    #[serde(flatten)]
+    pub certainty: Option<crate::Certainty>,
     /// The samples of its last `Decide`, in order.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub ballots: Vec<Ballot>,

@@ -1,5 +1,6 @@
 //! The record of a run.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -38,6 +39,11 @@ pub struct Thought {
 }
 
 impl Thought {
+    /// That of its least sure result.
+    pub fn certainty(&self) -> Option<crate::Certainty> {
+        crate::Certainty::weakest(self.details.iter().map(|detail| detail.certainty))
+    }
+
     /// The results, with a blank line between them.
     pub fn text(&self) -> String {
         self.results.join("\n\n")
@@ -91,6 +97,12 @@ pub struct Detail {
     pub model: Option<String>,
     /// The share of that layer's samples that agreed, if it voted.
     pub agreement: Option<f64>,
+    /// How sure it is. In JSON its fields stand among these.
+    #[serde(flatten)]
+    pub certainty: Option<crate::Certainty>,
+    /// What `Confidence` and `Quote` have found out about each field of that model's result.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub fields: BTreeMap<String, crate::FieldDetail>,
     /// Whether a token cap cut that model's reply short.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub cut: bool,

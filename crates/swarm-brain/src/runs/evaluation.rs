@@ -23,7 +23,13 @@ pub struct EvaluationSpec {
     pub task: Option<String>,
     /// The column that holds the right answers.
     pub expect: String,
-    /// As in [`Evaluation::score_by`]. If it is empty, results must be exact.
+    /// Further such columns. They are then all fields of a JSON result.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub also_expect: Vec<String>,
+    /// As in [`Evaluation::judge_by`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metric: Option<String>,
+    /// As in [`Evaluation::score_by`]. If it is empty, it is `exact` for one column and `fields` for several.
     pub scorer: String,
     /// The other contenders: each is a brain, or else a model.
     pub against: Vec<String>,
@@ -47,13 +53,22 @@ pub struct EvaluationSpec {
 
 impl EvaluationSpec {
     pub(super) fn evaluation(&self, brain: &Brain, loader: &Loader) -> Result<Evaluation, SetupError> {
-        let mut evaluation =
-            Evaluation::of_sheet(brain, &self.file, self.sheet.as_deref(), self.task.as_deref(), &self.expect)?;
+        let mut evaluation = Evaluation::of_sheet(
+            brain,
+            &self.file,
+            self.sheet.as_deref(),
+            self.task.as_deref(),
+            &self.expect,
+            &self.also_expect,
+        )?;
         if self.rows.is_some() || self.skip > 0 {
             evaluation.sample(self.rows.unwrap_or(usize::MAX), self.skip, self.seed)?;
         }
         if !self.scorer.is_empty() {
             evaluation.score_by(&self.scorer)?;
+        }
+        if let Some(metric) = &self.metric {
+            evaluation.judge_by(metric)?;
         }
         let mut has_bare_model = false;
         for name in &self.against {

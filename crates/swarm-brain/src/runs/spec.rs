@@ -154,7 +154,9 @@ impl RunSpec {
             && self.choices.ocr.is_none()
             && self.choices.encoding.is_none()
             && self.batch.as_ref().is_none_or(|batch| batch.sheet.is_none())
-            && self.evaluation.as_ref().is_none_or(|evaluation| evaluation.sheet.is_none());
+            && self.evaluation.as_ref().is_none_or(|evaluation| {
+                evaluation.sheet.is_none() && evaluation.also_expect.is_empty() && evaluation.metric.is_none()
+            });
         Self { version: if is_plain { self.version } else { VERSION }, ..self.clone() }
     }
 

@@ -19,6 +19,8 @@ pub(crate) enum Gives {
     /// Null for a pass, else the reason.
     Verdict,
     Number,
+    /// A number from 0 to 1, for which a boolean may stand.
+    Score,
     /// Research: a list of texts, and of objects with a `text`.
     Pieces,
     /// A text, or null.
@@ -35,6 +37,7 @@ impl Gives {
             Self::Table => "a table",
             Self::Verdict => "true, or false and a reason",
             Self::Number => "a number",
+            Self::Score => "true, false or a number from 0 to 1",
             Self::Pieces => "a string, a list of strings or of {source = ..., text = ...}, or nil",
             Self::Key => "a string, a number or nil",
         }
@@ -50,6 +53,9 @@ impl Gives {
             (Self::Text | Self::Joined | Self::Key, Lua::String(text)) => text.to_string_lossy().into(),
             (Self::Boolean, Lua::Boolean(truth)) => (*truth).into(),
             (Self::Boolean, Lua::Nil) => false.into(),
+            (Self::Score, Lua::Boolean(true) | Lua::Integer(1)) => 1.into(),
+            (Self::Score, Lua::Boolean(false) | Lua::Nil | Lua::Integer(0)) => 0.into(),
+            (Self::Score, Lua::Number(score)) if (0.0..=1.0).contains(score) => (*score).into(),
             (Self::Verdict, Lua::Boolean(true)) | (Self::Key, Lua::Nil | Lua::Boolean(false)) => Value::Null,
             (Self::Verdict, Lua::Boolean(false) | Lua::Nil) => values
                 .get(1)

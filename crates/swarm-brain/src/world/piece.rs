@@ -25,6 +25,9 @@ pub(crate) struct Piece {
     /// How near it is to the query that found it, from 0 to 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub score: Option<f64>,
+    /// An example's row in its table, on its way into an index.
+    #[serde(skip)]
+    pub row: Option<u32>,
 }
 
 impl Piece {

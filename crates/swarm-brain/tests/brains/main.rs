@@ -4,19 +4,23 @@
 
 mod batches;
 mod checkpoints;
+mod confidence;
 mod decisions;
 mod edits;
 mod evaluations;
 mod flow;
 mod fuzz;
 mod knowledge;
+mod learned;
 mod loading;
 mod long_texts;
 mod lua;
+mod metrics;
 mod numbers;
 mod problems;
 mod properties;
 mod quality;
+mod quotes;
 mod random_brains;
 mod reducers;
 mod replies;

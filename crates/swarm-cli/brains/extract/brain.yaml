@@ -17,3 +17,4 @@ Layers:
         email: {type: string}
         request: {type: string}
       required: [name, email, request]
+    Quote: [name, email]      # these must stand in the message, so they cannot be made up

@@ -4,7 +4,7 @@ use swarm_brain::{BatchSpec, PreparedRun, Run, RunSpec, Table, Work, WorkersSpec
 
 use crate::args::{BatchArgs, Store};
 use crate::driver::Driver;
-use crate::output::Output;
+use crate::output::{Columns, Output};
 use crate::print::{aside, counted, tame};
 use crate::refusal::{Exit, Refusal};
 use crate::setup;
@@ -41,5 +41,15 @@ pub fn check_output(prepared: &PreparedRun) -> Result<(), Refusal> {
 
 pub fn perform(prepared: &PreparedRun, run: Run, table: &Table, is_resumed: bool) -> Exit {
     let path = prepared.spec().batch.as_ref().and_then(|batch| batch.output.as_deref());
-    Driver::new()?.batch(prepared, run, table, Output::open(path, table, &[], is_resumed)?)
+    Driver::new()?.batch(
+        prepared,
+        run,
+        table,
+        Output::open(
+            path,
+            table,
+            Columns { added: &[], has_score: false, has_confidence: prepared.brain().has_confidence() },
+            is_resumed,
+        )?,
+    )
 }

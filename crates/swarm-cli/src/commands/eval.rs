@@ -6,7 +6,7 @@ use swarm_brain::{EvaluationSpec, PreparedRun, Run, RunSpec, Work};
 
 use crate::args::{EvalArgs, Store, View};
 use crate::driver::Driver;
-use crate::output::{self, Output};
+use crate::output::{self, Columns, Output};
 use crate::print::{aside, warning};
 use crate::refusal::{Exit, Refusal, exit_code};
 use crate::{scores, setup};
@@ -40,10 +40,16 @@ pub fn perform(
     view: View,
     is_resumed: bool,
 ) -> Exit {
+    let scorer = args.scorer.to_lowercase();
+    let columns = Columns {
+        added: &["contender", "right"],
+        has_score: scorer == "fields" || scorer == "f1" || scorer.ends_with(".lua"),
+        has_confidence: evaluation.brains().any(swarm_brain::Brain::has_confidence),
+    };
     let output = args
         .output
         .as_deref()
-        .map(|path| Output::open(Some(path), evaluation.table(), &["contender", "right"], is_resumed))
+        .map(|path| Output::open(Some(path), evaluation.table(), columns, is_resumed))
         .transpose()?;
     let (thought, scores) = Driver::new()?.evaluate(prepared, run, evaluation, output)?;
     if let (Some(path), Some(scores)) = (&args.report, &scores) {
@@ -55,6 +61,10 @@ pub fn perform(
         (None, false) => {}
     }
     let Some(scores) = scores else { return Ok(exit_code(thought.status)) };
+    let is_an_object = |text: &str| serde_json::from_str::<serde_json::Map<_, _>>(text).is_ok();
+    if scorer == "exact" && scores.contenders[0].wrong.iter().any(|mark| is_an_object(&mark.expected)) {
+        aside(warning("the expected cells hold JSON, which `exact` compares letter by letter; try `--scorer fields`"));
+    }
     let retry =
         "see its errors above; if a host was at fault, `swarm resume` with `--retry-failed` tries the rows again";
     match (scores.contenders.iter().find(|contender| contender.failed == scores.rows), args.min_score) {

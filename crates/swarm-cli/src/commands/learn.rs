@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use swarm_brain::Run;
+use swarm_brain::{Run, Training};
 
 use crate::args::{BrainArgs, Store};
 use crate::driver::Driver;
@@ -50,6 +50,22 @@ pub fn perform(run: Run) -> Exit {
             counted(body.passages, "passage"),
             counted(body.files, "file")
         )?;
+        body.training.iter().try_for_each(|training| print_training(&body.name, training))?;
     }
     Ok(0)
+}
+
+fn print_training(name: &str, training: &Training) -> io::Result<()> {
+    let name = format!("learned/{}", tame(name));
+    training.notes.iter().for_each(|note| aside(warning(&format!("in the examples of `{name}`, {note}"))));
+    let score = 100.0 * training.score();
+    let (skill, score) = match training.labels {
+        Some(labels) => (counted(labels, "label"), format!("{score:.1}% right")),
+        None => (counted(training.fields.unwrap_or(0), "field"), format!("an F1 of {score:.1}%")),
+    };
+    writeln!(
+        io::stdout(),
+        "{name}: {skill} from {}; {score} in cross-validation",
+        counted(training.examples, "example")
+    )
 }

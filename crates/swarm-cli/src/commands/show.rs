@@ -101,7 +101,8 @@ impl<W: Write> Page<W> {
         let layer = signal.brain.as_ref().map_or(signal.layer.clone(), |brain| format!("{brain}: {}", signal.layer));
         let fate =
             if signal.fate == Fate::Done { String::new() } else { format!(" ({:?})", signal.fate).to_lowercase() };
-        let agreement = signal.agreement.map(|share| format!(", {:.0}% agreed", 100.0 * share)).unwrap_or_default();
+        let mut agreement = signal.agreement.map(|share| format!(", {:.0}% agreed", 100.0 * share)).unwrap_or_default();
+        agreement.extend(signal.certainty.map(|certainty| format!(", {}", print::certainty(certainty))));
         let indent = self.indent();
         writeln!(
             self.out,
@@ -180,6 +181,14 @@ impl<W: Write> Page<W> {
                     .into_iter()
                     .filter_map(|(label, part)| Some((label, part.as_str()?.into())));
                 pieces.chain(others).try_for_each(|(label, part)| self.field(label, &part))
+            }
+            "learned" => {
+                let answer = &outcome["done"]["answer"];
+                let said = match answer["confidence"].as_f64() {
+                    Some(confidence) => format!("{} with a confidence of {confidence:.4}", text(&answer["result"])),
+                    None => outcome["fault"]["error"].as_str().unwrap_or("nothing").into(),
+                };
+                self.field("learned", &format!("{} → {said}", text(&request["model"])))
             }
             "command" => self.field("command", &format!("{} → {outcome}", request["command"])),
             _ => Ok(()),

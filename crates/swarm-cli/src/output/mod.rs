@@ -16,6 +16,7 @@ use swarm_brain::{Table, TableRow, Thought};
 
 pub use self::file::{check_path, replace};
 use self::file::{extension, folder};
+pub use self::sheet::Columns;
 use self::sheet::{Format, Sheet};
 use crate::print::json_line;
 use crate::refusal::Refusal;
@@ -52,12 +53,7 @@ impl Output {
         check_path(path, input, "--output", &["csv", "tsv", "xlsx", "jsonl", "ndjson"])
     }
 
-    pub fn open(
-        path: Option<&Path>,
-        table: &Table,
-        added: &'static [&'static str],
-        is_resumed: bool,
-    ) -> io::Result<Self> {
+    pub fn open(path: Option<&Path>, table: &Table, columns: Columns, is_resumed: bool) -> io::Result<Self> {
         let lines = |out: Box<dyn Write>, on_terminal| Ok(Self::Lines { out: BufWriter::new(out), on_terminal });
         let Some(path) = path else { return lines(Box::new(io::stdout()), io::stdout().is_terminal()) };
         let spool = BufWriter::new(tempfile::tempfile_in(folder(path))?);
@@ -68,7 +64,7 @@ impl Output {
             _ if is_resumed && path.is_file() => return Ok(Self::Rewritten { path: path.into(), spool }),
             _ => return lines(Box::new(File::create(path)?), false),
         };
-        Ok(Self::Sheet(Sheet::new(path, format, table, added, spool)))
+        Ok(Self::Sheet(Sheet::new(path, format, table, columns, spool)))
     }
 
     pub fn is_on_terminal(&self) -> bool {

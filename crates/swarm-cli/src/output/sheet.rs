@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Seek};
 use std::path::{Path, PathBuf};
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use swarm_brain::{Table, TableRow, Thought};
 
 use super::cell::Cell;
@@ -14,6 +14,7 @@ use super::{delimited, workbook};
 use crate::print::json_line;
 
 const OWN_COLUMNS: [&str; 5] = ["result", "status", "error", "model", "agreement"];
+const CONFIDENCE_COLUMNS: [&str; 2] = ["confidence", "unsure"];
 /// Further fields stay in `result` alone. Spreadsheets open no more than about a thousand columns.
 const MOST_FIELDS: usize = 500;
 
@@ -24,30 +25,41 @@ pub(super) enum Format {
     Workbook,
 }
 
+/// Which of our columns a sheet has beside the usual ones.
+#[derive(Clone, Copy)]
+pub struct Columns {
+    /// They come between the input's and our usual ones.
+    pub added: &'static [&'static str],
+    pub has_confidence: bool,
+    pub has_score: bool,
+}
+
+impl Columns {
+    /// They come after the fields of the results, so that the columns which earlier releases wrote keep their places.
+    fn last(self) -> Vec<&'static str> {
+        let of_confidence = CONFIDENCE_COLUMNS.into_iter().filter(|_| self.has_confidence);
+        of_confidence.chain(self.has_score.then_some("score")).collect()
+    }
+}
+
 /// The header depends on the fields of all the results, so the lines wait in a file until the end.
 pub struct Sheet {
     path: PathBuf,
     format: Format,
     columns: Vec<String>,
-    /// The columns that come between the input's and our usual ones.
-    added: &'static [&'static str],
+    own: Columns,
     fields: Vec<String>,
     spool: BufWriter<File>,
 }
 
 impl Sheet {
-    pub(super) fn new(
-        path: &Path,
-        format: Format,
-        table: &Table,
-        added: &'static [&'static str],
-        spool: BufWriter<File>,
-    ) -> Self {
-        Self { path: path.into(), format, columns: table.columns().into(), added, fields: Vec::new(), spool }
+    pub(super) fn new(path: &Path, format: Format, table: &Table, own: Columns, spool: BufWriter<File>) -> Self {
+        Self { path: path.into(), format, columns: table.columns().into(), own, fields: Vec::new(), spool }
     }
     /// A line for each result, and one for a row that has none.
     pub(super) fn write(&mut self, row: &TableRow, thought: &Thought, added: &Map<String, Value>) -> io::Result<()> {
-        let added: Vec<_> = self.added.iter().map(|name| Cell::of(added.get(*name))).collect();
+        let score = added.get("score");
+        let added: Vec<_> = self.own.added.iter().map(|name| Cell::of(added.get(*name))).collect();
         let skipped = thought
             .skipped
             .first()
@@ -59,7 +71,11 @@ impl Sheet {
             let model = detail.and_then(|detail| detail.model.as_deref()).unwrap_or_default();
             let agreement =
                 detail.and_then(|detail| detail.agreement).map(|share| ((share * 1e4).round() / 1e4).to_string());
-            let mut line: Vec<_> = row.cells.iter().cloned().map(Cell::Text).collect();
+            let certainty = json!(detail.and_then(|detail| detail.certainty));
+            let cell = |name: &str| Cell::of(if name == "score" { score } else { certainty.get(name) });
+            // These wait at the line's start, since it is not yet known how many fields come before them.
+            let mut line: Vec<_> = self.own.last().into_iter().map(cell).collect();
+            line.extend(row.cells.iter().cloned().map(Cell::Text));
             line.extend_from_slice(&added);
             line.extend([result, thought.status.as_str(), &error, model].map(|text| Cell::Text(text.into())));
             line.push(agreement.map_or(Cell::EMPTY, |figure| Cell::Figure { figure }));
@@ -89,18 +105,20 @@ impl Sheet {
             }
             name
         };
-        let added =
-            self.added.iter().copied().chain(OWN_COLUMNS).chain(self.fields.iter().map(String::as_str)).map(free);
+        let own = self.own.added.iter().copied().chain(OWN_COLUMNS).chain(self.fields.iter().map(String::as_str));
+        let added = own.chain(self.own.last()).map(free);
         self.columns.iter().cloned().chain(added).collect()
     }
 
     pub(super) fn finish(self) -> io::Result<()> {
         let header = self.header();
+        let last_columns = self.own.last().len();
         let mut spool = self.spool.into_inner()?;
         spool.rewind()?;
         let lines = serde_json::Deserializer::from_reader(BufReader::new(spool)).into_iter::<Vec<Cell>>().map(|line| {
             let mut line = line?;
             line.resize(header.len(), Cell::EMPTY);
+            line.rotate_left(last_columns);
             Ok(line)
         });
         replace(&self.path, |file| match self.format {

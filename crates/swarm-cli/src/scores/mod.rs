@@ -1,5 +1,7 @@
 //! Shows an evaluation's scores. The terminal and the page draw the same tables.
 
+mod coverage_plot;
+mod details;
 mod page;
 mod plot;
 mod tables;
@@ -16,10 +18,16 @@ use self::tables::{advice, comparisons, how_asked, standings};
 use crate::print::{counted, json_line, one_line, tame};
 
 const FAILURES_PRINTED: usize = 5;
+/// Of each table of details, and of each text in it. The report has more.
+const LINES_PRINTED: usize = 10;
+const TEXT_WIDTH: usize = 40;
 
 pub fn print(scores: &Scores) -> io::Result<()> {
     let mut out = io::stdout().lock();
     [standings(scores)].into_iter().chain(comparisons(scores)).try_for_each(|grid| grid.print(&mut out))?;
+    if let Some(sentence) = tables::commonest(scores) {
+        writeln!(out, "{}\n", tame(&sentence))?;
+    }
     for contender in &scores.contenders {
         if let Some(prompt) = &contender.prompt {
             writeln!(out, "{}\n  {}\n", tame(&how_asked(contender)), tame(prompt).replace('\n', "\n  "))?;
@@ -27,6 +35,10 @@ pub fn print(scores: &Scores) -> io::Result<()> {
         for (sentence, grids) in contender.decisions.iter().map(|layer| advice(contender, layer)) {
             writeln!(out, "{}\n", tame(&sentence))?;
             grids.iter().try_for_each(|grid| grid.print(&mut out))?;
+        }
+        for section in details::sections(contender, scores, LINES_PRINTED, TEXT_WIDTH) {
+            writeln!(out, "{}\n", tame(&section.sentence))?;
+            section.grid.print(&mut out)?;
         }
         if contender.failed > 0 {
             writeln!(

@@ -63,13 +63,20 @@ fn disputes(scores: &Scores) -> String {
 pub fn page(scores: &Scores, args: &EvaluationSpec) -> String {
     let file = args.file.file_name().unwrap_or_default().to_string_lossy();
     let title = encode_text(&format!("{} on {file}", scores.contenders[0].name)).into_owned();
-    let method =
-        format!("{}, scored by `{}` against the column `{}`.", counted(scores.rows, "row"), args.scorer, args.expect);
+    let columns: Vec<_> = [&args.expect].into_iter().chain(&args.also_expect).map(|name| format!("`{name}`")).collect();
+    let plural = if columns.len() > 1 { "s" } else { "" };
+    let mut method = format!(
+        "{}, scored by `{}` against the column{plural} {}.",
+        counted(scores.rows, "row"),
+        args.scorer,
+        columns.join(", ")
+    );
+    method.extend(super::tables::commonest(scores).map(|sentence| format!(" {sentence}")));
     let mut body =
         format!("<h1>{title}</h1>\n<p class=verdict>{}</p>\n<p>{}</p>\n", prose(&scores.verdict), prose(&method));
     body += &(table(&standings(scores)) + &plot::plot(scores));
     if let Some(grid) = comparisons(scores) {
-        body += "<h2>Pair by pair</h2>\n<p>p is the chance of so lopsided a split if the two were equally good.</p>\n";
+        body += "<h2>Pair by pair</h2>\n<p>p is the chance of so wide a gap if the two were equally good.</p>\n";
         body += &table(&grid);
     }
     for contender in &scores.contenders {
@@ -84,6 +91,10 @@ pub fn page(scores: &Scores, args: &EvaluationSpec) -> String {
                 prose(&sentence),
                 grids.iter().map(table).collect::<String>()
             );
+        }
+        part.extend(super::coverage_plot::plot(contender));
+        for section in super::details::sections(contender, scores, usize::MAX, 2000) {
+            part += &format!("<p>{}</p>\n{}", prose(&section.sentence), table(&section.grid));
         }
         if contender.failed > 0 {
             let lines = contender

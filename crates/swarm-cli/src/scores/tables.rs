@@ -34,7 +34,7 @@ impl Grid {
     }
 }
 
-fn percent(share: f64) -> String {
+pub(super) fn percent(share: f64) -> String {
     format!("{:.1}%", 100.0 * share)
 }
 
@@ -58,8 +58,12 @@ pub fn standings(scores: &Scores) -> Grid {
         ];
         scored.into_iter().chain([effort.calls, effort.tokens, effort.cost, effort.seconds].map(figure)).collect()
     };
+    let score = match scores.metric.as_str() {
+        "accuracy" => "Score".into(),
+        metric => format!("Score ({metric})"),
+    };
     let header =
-        ["Contender", "Right", "Score", "95% interval", "Failed", "Calls/row", "Tokens/row", "Cost/row", "Model s/row"];
+        ["Contender", "Right", &score, "95% interval", "Failed", "Calls/row", "Tokens/row", "Cost/row", "Model s/row"];
     Grid::new(&header, 1, scores.contenders.iter().map(line))
 }
 
@@ -79,8 +83,14 @@ pub fn comparisons(scores: &Scores) -> Option<Grid> {
             .chain([p, finding.into()])
             .collect()
     });
+    let test = if scores.metric == "accuracy" { "McNemar p" } else { "Permutation p" };
     (!scores.comparisons.is_empty())
-        .then(|| Grid::new(&["A", "B", "Only A right", "Only B right", "McNemar p", "Finding"], 2, lines))
+        .then(|| Grid::new(&["A", "B", "Only A right", "Only B right", test, "Finding"], 2, lines))
+}
+
+pub fn commonest(scores: &Scores) -> Option<String> {
+    let commonest = scores.commonest.as_ref()?;
+    Some(format!("Always giving the commonest label, `{}`, would score {}.", commonest.label, percent(commonest.score)))
 }
 
 /// A sentence on what to change, and the tables that bear it out.

@@ -22,8 +22,8 @@ fn every_built_in_brain_runs_on_the_users_model() {
         ("task-breaker", "1. a\n2. b", "a\n1. a\n2. b\n\nb\n1. a\n2. b\n", 3),
         ("vote", "So 42.", "So 42.\n", 3),
     ];
-    // The four that have samples have tests of their own.
-    assert_eq!(cases.len() + 4, std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/brains")).unwrap().count());
+    // The six that have samples have tests of their own.
+    assert_eq!(cases.len() + 6, std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/brains")).unwrap().count());
     for (name, reply, printed, calls) in cases {
         let host = Standin::start(move |_| Act::say(reply));
         let desk = Desk::new().env("OLLAMA_HOST", &host.url());

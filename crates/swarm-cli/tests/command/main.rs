@@ -6,6 +6,7 @@
 mod allow;
 mod basics;
 mod batch;
+mod confidence;
 mod documents;
 #[cfg(feature = "local")]
 mod embedded;

@@ -4,6 +4,7 @@ use reqwest::Url;
 use serde_json::{Value, json};
 
 use super::fields::{items, set_fields};
+use super::log_probabilities::wanted_rivals;
 use super::protocol::{Draft, Protocol};
 use super::{Endpoint, schema};
 use crate::model::Verbatim;
@@ -58,6 +59,8 @@ impl Protocol for Gemini {
             "seed": settings.seed,
             "responseMimeType": request.form.as_ref().map(|_| "application/json"),
             "responseJsonSchema": request.form.as_ref().map(schema::bare_schema),
+            "responseLogprobs": request.wants_tokens.then_some(true),
+            "logprobs": wanted_rivals(request),
         }))})
     }
 
@@ -107,6 +110,10 @@ impl Protocol for Gemini {
                 parts.extend((part["text"] != "" || part.get("thoughtSignature").is_some()).then(|| part.clone()));
             }
             if part["thought"] == true { draft.reasoning(&part["text"]) } else { draft.text(&part["text"]) }
+        }
+        let scored = &candidate["logprobsResult"];
+        for (position, token) in items(&scored["chosenCandidates"]).iter().enumerate() {
+            draft.tokens.add(token, &scored["topCandidates"][position]["candidates"]);
         }
         match candidate["finishReason"].as_str().or(event["promptFeedback"]["blockReason"].as_str()) {
             Some("STOP") => draft.close(Finish::Stop),

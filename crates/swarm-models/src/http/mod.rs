@@ -14,6 +14,7 @@ mod endpoint;
 mod fields;
 mod framing;
 mod gemini;
+mod log_probabilities;
 mod ollama;
 mod openai;
 mod protocol;
@@ -234,7 +235,8 @@ impl HttpModel {
             let limit = listener.text_limit;
             // JSON may spend six bytes on one character of an event that is still arriving.
             let endless_event = frames.pending() / 6 > limit.max(REFUSAL_SIZE);
-            if endless_event || draft.reply.text.len() + draft.reply.reasoning.len() + draft.calls.bytes > limit {
+            let written = draft.reply.text.len() + draft.reply.reasoning.len() + draft.calls.bytes;
+            if endless_event || written.max(draft.tokens.spelt.len()) > limit {
                 return Err(too_long(limit));
             }
             // Text that comes with the news that it was cut may yet be replaced, so it is not passed on.
@@ -249,7 +251,12 @@ impl HttpModel {
         if !draft.closed {
             return Err(refusal::of_unclosed(&self.endpoint, frames.stray()));
         }
-        Ok(self.finish(draft, own_stops))
+        let tokens = std::mem::take(&mut draft.tokens);
+        let mut reply = self.finish(draft, own_stops);
+        if request.wants_tokens {
+            reply.tokens = tokens.of_text(&reply.text);
+        }
+        Ok(reply)
     }
 
     fn finish(&self, draft: Draft, own_stops: &[String]) -> Reply {

@@ -4,6 +4,7 @@ use reqwest::Url;
 use serde_json::{Value, json};
 
 use super::fields::{items, set_fields};
+use super::log_probabilities::wanted_rivals;
 use super::protocol::{Draft, Protocol};
 use super::{Endpoint, calls, schema};
 use crate::model::Verbatim;
@@ -32,6 +33,8 @@ impl Protocol for Ollama {
         let settings = &request.settings;
         json!({
             "format": request.form.as_ref().map(schema::bare_schema),
+            "logprobs": request.wants_tokens.then_some(true),
+            "top_logprobs": wanted_rivals(request),
             "options": set_fields(json!({
                 "temperature": settings.temperature,
                 "top_p": settings.top_p,
@@ -58,6 +61,7 @@ impl Protocol for Ollama {
     fn read(&self, event: &Value, draft: &mut Draft) -> Result<(), Fault> {
         draft.text(&event["message"]["content"]);
         draft.reasoning(&event["message"]["thinking"]);
+        draft.tokens.add_all(&event["logprobs"]);
         for call in items(&event["message"]["tool_calls"]) {
             draft.calls.add(None, &call["id"], &call["function"]["name"], &call["function"]["arguments"]);
         }

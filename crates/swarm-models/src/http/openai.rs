@@ -4,6 +4,7 @@ use reqwest::Url;
 use serde_json::{Value, json};
 
 use super::fields::{append, items, set_fields, with_pictures};
+use super::log_probabilities::wanted_rivals;
 use super::protocol::{Draft, Protocol};
 use super::{Api, Endpoint, calls, schema};
 use crate::model::{Echo, Verbatim};
@@ -42,6 +43,8 @@ impl Protocol for OpenAi {
             "stop": Vec::from_iter(settings.stop.iter().take(most_stops)),
             if mistral { "random_seed" } else { "seed" }: settings.seed,
             "response_format": format.map(|schema| json!({"type": "json_schema", "json_schema": schema})),
+            "logprobs": (request.wants_tokens && !mistral).then_some(true),
+            "top_logprobs": wanted_rivals(request).filter(|_| !mistral),
         }))
     }
 
@@ -64,6 +67,7 @@ impl Protocol for OpenAi {
         let whole = choice.get("delta").is_none() && choice["message"].is_object();
         let delta = &choice[if whole { "message" } else { "delta" }];
         draft.text(&delta["content"]);
+        draft.tokens.add_all(&choice["logprobs"]["content"]);
         for part in items(&delta["content"]) {
             draft.text(&part["text"]);
             items(&part["thinking"]).iter().for_each(|thought| draft.reasoning(&thought["text"]));

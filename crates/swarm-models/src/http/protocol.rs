@@ -47,6 +47,7 @@ pub(super) trait Protocol: Sync {
 pub(super) struct Draft {
     pub reply: Reply,
     pub calls: Calls,
+    pub tokens: super::log_probabilities::Heard,
     /// The provider's closing signal has come. Without it the text is only a fragment.
     pub closed: bool,
     /// Whether the text that is arriving is a remark on the way, and no part of the answer.

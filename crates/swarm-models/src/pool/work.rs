@@ -1,9 +1,9 @@
 //! The kinds of work that a pool hands to its models.
 
 use crate::fault::{HINT_FOR_A_BLIND_MODEL, too_long};
-use crate::{BoxFuture, Embedding, Fault, FaultKind, Listener, Model, Reply, Request, Vectors};
+use crate::{BoxFuture, Embedding, Fault, FaultKind, Listener, Model, Ranking, Reply, Request, Vectors};
 
-/// A conversation to continue, or texts to embed.
+/// A conversation to continue, or texts to embed or to rank.
 pub trait Work: Sync {
     /// What comes of it.
     type Output;
@@ -50,6 +50,18 @@ impl Work for Request {
 
     fn tokens(reply: &Reply) -> (u64, u64) {
         (reply.prompt_tokens, reply.completion_tokens)
+    }
+}
+
+impl Work for Ranking<'_> {
+    type Output = Vec<f64>;
+
+    fn perform<'a>(&'a self, model: &'a dyn Model, _: &'a Listener<'a>) -> BoxFuture<'a, Result<Vec<f64>, Fault>> {
+        model.rerank(self.query, self.texts)
+    }
+
+    fn tokens(_: &Vec<f64>) -> (u64, u64) {
+        (0, 0)
     }
 }
 

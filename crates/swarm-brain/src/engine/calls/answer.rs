@@ -13,7 +13,9 @@ pub(super) fn writes_the_answer(input: Input<'_>) -> bool {
     let qa = &layer.qa;
     let is_checked = layer.form.is_some() || !qa.functions.is_empty() || qa.command.is_some() || qa.judge.is_some();
     let is_changed = !layer.change_result.is_empty() || !layer.result_to_tasks.is_empty() || !layer.tools.is_empty();
-    let may_be_replaced = layer.decide.is_some() || layer.repeat.is_some() || layer.checkpoint.is_some();
+    let may_be_escalated = layer.least_confidence.is_some() && !layer.escalate.is_empty();
+    let may_be_replaced =
+        may_be_escalated || layer.decide.is_some() || layer.repeat.is_some() || layer.checkpoint.is_some();
     // A result that a script has finished goes past a `Reduce`, and may come before its result.
     let may_be_overtaken =
         || brain.stages.iter().any(|stage| matches!(stage, Stage::Gather(_))) && brain.scripts.has_word("finish");

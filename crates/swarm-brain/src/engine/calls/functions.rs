@@ -165,6 +165,7 @@ fn describe_signal(function: &Function, input: Input<'_>) -> Value {
         Some(draft) => (draft.model.as_ref(), draft.agreement),
         None => (scene.task.origin.model.as_ref(), scene.task.origin.agreement),
     };
+    let certainty = input.draft.and_then(|draft| draft.certainty).or(scene.task.origin.certainty);
     json!({
         "input": scene.frame.input,
         "task": input.task,
@@ -173,6 +174,8 @@ fn describe_signal(function: &Function, input: Input<'_>) -> Value {
         "attempt": input.occasion.attempt + 1,
         "model": model,
         "agreement": agreement,
+        "confidence": certainty.and_then(|certainty| certainty.confidence),
+        "unsure": certainty.map(|certainty| certainty.unsure),
         "vars": scene.frame.vars,
         "args": function.args,
         "results": results,

@@ -25,6 +25,8 @@ pub(crate) struct Replied {
     pub model: Text,
     /// Whether it may be used even if it was cut: the cap was the brain's own, or a client has its text already.
     pub may_be_cut: bool,
+    /// That of an inner brain's results.
+    pub certainty: Option<crate::Certainty>,
 }
 
 impl Replied {
@@ -129,8 +131,12 @@ pub(crate) async fn call_model(
     let model = match &model.backend {
         Backend::Pool(pooled) => pooled,
         Backend::Brain(brain) => {
-            let reply = Box::pin(call_brain(door, brain, request, input)).await?;
-            return Ok(Replied { reply, model: model.name.clone(), may_be_cut: true });
+            let (reply, certainty) = Box::pin(call_brain(door, brain, request, input)).await?;
+            return Ok(Replied { reply, model: model.name.clone(), may_be_cut: true, certainty });
+        }
+        Backend::Learned(_) => {
+            let message = format!("`{}` reads no prompt", model.name);
+            return Err(Break::fail(Cause::Brain, message, "name a language model for this step"));
         }
     };
     let ticket_for = |identity: &str| door.ticket(Kind::Call, input.occasion, &(purpose, identity, request));
@@ -154,7 +160,8 @@ pub(crate) async fn call_model(
     input.scene.remarks.lock().spent += called.spending();
     match called {
         Called::Reply { reply, model, streamed, .. } => {
-            Ok(Replied { reply: *reply, model, may_be_cut: streamed || request.settings.max_tokens.is_some() })
+            let may_be_cut = streamed || request.settings.max_tokens.is_some();
+            Ok(Replied { reply: *reply, model, may_be_cut, certainty: None })
         }
         Called::Fault { error, hint, oversize } => {
             let cause = if oversize { Cause::Oversize } else { Cause::Hosts };

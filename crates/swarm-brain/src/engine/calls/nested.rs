@@ -6,6 +6,7 @@ use parking_lot::Mutex;
 use swarm_models::{Finish, Reply, Request, Role};
 
 use crate::Brain;
+use crate::Certainty;
 use crate::engine::effects::Door;
 use crate::engine::inputs::{Input, require_a_viewer};
 use crate::engine::state::{Break, Cause, Frame, Origin, Outer, Stepped, Task};
@@ -16,7 +17,12 @@ use crate::text::Text;
 /// Loading refuses this depth too, but `swarm.ask` may name its model only at run time.
 const DEEPEST: usize = 8;
 
-pub(super) async fn call_brain(door: &Door<'_>, brain: &Brain, request: &Request, input: Input<'_>) -> Stepped<Reply> {
+pub(super) async fn call_brain(
+    door: &Door<'_>,
+    brain: &Brain,
+    request: &Request,
+    input: Input<'_>,
+) -> Stepped<(Reply, Option<Certainty>)> {
     let scene = input.scene;
     let (frame, task) = enter(door, brain, request, input)?;
     let flowed = (frame.run_inner_brain)(frame.clone(), task).await;
@@ -34,6 +40,7 @@ pub(super) async fn call_brain(door: &Door<'_>, brain: &Brain, request: &Request
         failure.cause = Cause::Hosts;
         return Err(Break::Fail(failure));
     }
+    let certainty = Certainty::weakest(flowed.leaves.iter().map(|leaf| leaf.origin.certainty));
     let is_cut = flowed.leaves.iter().any(|leaf| leaf.origin.cut);
     let results: Vec<Text> = flowed.leaves.into_iter().map(|leaf| leaf.text).collect();
     scene.check_size(results.iter().map(|result| result.len()).sum(), "the inner brain's results")?;
@@ -41,7 +48,7 @@ pub(super) async fn call_brain(door: &Door<'_>, brain: &Brain, request: &Request
     if is_cut {
         reply.finish = Finish::Length;
     }
-    Ok(reply)
+    Ok((reply, certainty))
 }
 
 /// The inner brain's task is the persona and the last message. The messages between are its `chat` context.

@@ -28,6 +28,8 @@ pub(crate) enum Kind {
     Attachment,
     /// The text of one scanned page.
     Ocr,
+    /// The answer of a learned model.
+    Learned,
 }
 
 impl Kind {
@@ -47,6 +49,7 @@ impl Kind {
             Self::Row => "row",
             Self::Attachment => "attachment",
             Self::Ocr => "ocr",
+            Self::Learned => "learned",
         }
     }
 }

@@ -64,8 +64,14 @@ pub(super) async fn consider(frame: &Arc<Frame>, layer: &Layer, mut task: Task, 
     };
 
     // Boxed, since a branch that waits for its children need not keep room for all the steps.
-    let (transmitted, carried) =
-        Box::pin(run_signal(frame, layer, &task, &part, Carried { memory, append_baton })).await;
+    let (transmitted, carried) = Box::pin(run_signal(
+        frame,
+        layer,
+        &task,
+        &part,
+        Carried { memory, append_baton, certainty: task.origin.certainty },
+    ))
+    .await;
     if let Ok(_) | Err(Break::Drop | Break::Finish(_)) = &transmitted {
         if let Some(baton) = baton {
             baton.pass(carried.memory);
@@ -81,6 +87,7 @@ pub(super) async fn consider(frame: &Arc<Frame>, layer: &Layer, mut task: Task, 
             Considered::Ended(Yield::default())
         }
         Err(Break::Finish(text)) => {
+            task.origin.certainty = carried.certainty;
             std::mem::take(&mut task.batons).forward();
             Considered::Ended(Yield::of(vec![Task { text, finished: true, ..task }]))
         }
@@ -92,8 +99,10 @@ pub(super) async fn consider(frame: &Arc<Frame>, layer: &Layer, mut task: Task, 
 fn hand_on(frame: &Frame, layer: &Layer, task: Task, Transmitted { result, tasks }: Transmitted) -> Considered {
     let Task { path, turn, mut origin, mut trail, batons, .. } = task;
     if result.model.is_some() {
-        origin = Origin { model: result.model, agreement: result.agreement, cut: result.cut, ..origin };
+        let fields = (!result.fields.is_empty()).then(|| result.fields.into());
+        origin = Origin { model: result.model, agreement: result.agreement, fields, cut: result.cut, ..origin };
     }
+    origin.certainty = result.certainty;
     if let Some(exchange) = result.exchange.filter(|_| frame.lineage) {
         trail = trail.then(Mark::Exchange(exchange.into()));
     }

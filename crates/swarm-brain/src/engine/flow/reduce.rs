@@ -6,6 +6,7 @@ use swarm_models::BoxFuture;
 
 use super::fan_out::fan_out;
 use super::layer::{Considered, consider};
+use crate::Certainty;
 use crate::brain::Layer;
 use crate::engine::signal::Part;
 use crate::engine::state::{Frame, Task, Yield};
@@ -15,6 +16,7 @@ use crate::signal_path::Segment;
 pub(super) async fn reduce(frame: &Arc<Frame>, layer: &Layer, mut seat: Task, mut group: Vec<Task>) -> Considered {
     let shared = group.iter().map(|task| &task.trail).reduce(|shared, trail| shared.shared(trail));
     seat.trail = shared.cloned().unwrap_or_default();
+    seat.origin.certainty = weakest_of(&group);
     let size = layer.reduce.as_ref().and_then(|reduce| reduce.batch).unwrap_or(usize::MAX);
     let mut batches = 0..;
     while group.len() > size {
@@ -29,6 +31,7 @@ pub(super) async fn reduce(frame: &Arc<Frame>, layer: &Layer, mut seat: Task, mu
             return Considered::Ended(reduced);
         }
         group = reduced.leaves;
+        seat.origin.certainty = weakest_of(&group);
         if let Some(finished) = group.iter().position(|task| task.finished) {
             seat.batons.forward();
             return Considered::Ended(Yield::of(vec![group.swap_remove(finished)]));
@@ -39,6 +42,10 @@ pub(super) async fn reduce(frame: &Arc<Frame>, layer: &Layer, mut seat: Task, mu
         return Considered::Ended(Yield::default());
     }
     consider(frame, layer, seat, Part::Reducer(group.into_iter().map(|task| task.text).collect())).await
+}
+
+fn weakest_of(tasks: &[Task]) -> Option<Certainty> {
+    Certainty::weakest(tasks.iter().map(|task| task.origin.certainty))
 }
 
 fn reduce_batch(

@@ -32,6 +32,8 @@ pub(crate) struct Scene<'a> {
 pub(crate) struct Remarks {
     pub notes: Vec<String>,
     pub ballots: Vec<Ballot>,
+    /// That of the result which a script had before it when it finished the branch.
+    pub certainty_at_finish: Option<crate::Certainty>,
     /// Replayed calls count too.
     pub spent: Spending,
     /// How many brains each sample has called.

@@ -75,6 +75,8 @@ fn record_of(row: &Row, flowed: Yield, began: Instant) -> Thought {
             path: origin.signal.map(|path| path.to_string()).unwrap_or_default(),
             model: origin.model.as_deref().map(Into::into),
             agreement: origin.agreement,
+            certainty: origin.certainty,
+            fields: origin.fields.map(Arc::unwrap_or_clone).unwrap_or_default(),
             cut: origin.cut,
         });
     }

@@ -8,6 +8,7 @@ use tokio::time::Instant;
 use super::on_error::transmit_or_recover;
 use super::part::Part;
 use super::transmitter::{Transmitted, Transmitter};
+use crate::Certainty;
 use crate::brain::Layer;
 use crate::engine::effects::Door;
 use crate::engine::inputs::{Material, Scene};
@@ -21,6 +22,8 @@ use crate::{Event, Fate, Seconds, Signal};
 pub(crate) struct Carried {
     pub memory: Memory,
     pub append_baton: Option<Baton>,
+    /// How sure its result was when it ended, which a script that finishes the branch hands on.
+    pub certainty: Option<crate::Certainty>,
 }
 
 pub(crate) async fn run_signal(
@@ -46,11 +49,12 @@ fn begin<'a>(frame: &'a Arc<Frame>, layer: &'a Layer, task: &'a Task, carried: C
         layer_index: layer.index,
         brain: (!is_the_runs_own_brain).then(|| frame.brain.name().into()),
         task: task.text.clone(),
+        certainty: carried.certainty,
         ..Signal::default()
     };
     frame.session().tell(Event::SignalStarted(&signal));
     let path: Text = signal.path.as_str().into();
-    let Carried { memory, append_baton } = carried;
+    let Carried { memory, append_baton, .. } = carried;
     Transmitter {
         door: Door::of_signal(&frame.row, path.clone(), &layer.name, frame.outer.as_ref()),
         scene: Scene { frame, layer, task, path, memory, material: Material::default(), remarks: Mutex::default() },
@@ -70,6 +74,7 @@ async fn end(transmitter: Transmitter<'_>, early: Option<&Break>, began: Instant
         (Some(Break::Finish(text)), _) => {
             signal.fate = Fate::Finished;
             signal.result = Some(text.clone());
+            signal.certainty = Certainty::weakest([signal.certainty, remarks.certainty_at_finish]);
         }
         (Some(Break::Drop), Fate::Done | Fate::Kept) => signal.fate = Fate::Dropped,
         (Some(Break::Suspend), _) if ledger.is_waiting => signal.fate = Fate::Waiting,
@@ -91,8 +96,9 @@ async fn end(transmitter: Transmitter<'_>, early: Option<&Break>, began: Instant
             stored = stored.and(session.mark(ledger.faults, Replay::FailureKept).await);
         }
     }
+    let certainty = signal.certainty;
     if session.options.keep_signals {
         scene.frame.row.log.lock().signals.push(signal);
     }
-    (stored, Carried { memory: scene.memory, append_baton })
+    (stored, Carried { memory: scene.memory, append_baton, certainty })
 }

@@ -2,6 +2,7 @@
 
 use super::part::Part;
 use super::transmitter::{Transmitted, Transmitter};
+use crate::Certainty;
 use crate::brain::OnError;
 use crate::engine::state::{Break, Draft, Failure, Stepped};
 use crate::journal::Replay;
@@ -17,7 +18,12 @@ pub(super) async fn transmit_or_recover(transmitter: &mut Transmitter<'_>, part:
 
 async fn recover(transmitter: &mut Transmitter<'_>, mut failure: Box<Failure>, part: &Part) -> Stepped<Transmitted> {
     let on_error = transmitter.scene.layer.on_error;
-    let last_attempt = failure.last.take().filter(|_| on_error == OnError::Keep);
+    let mut last_attempt = failure.last.take().filter(|_| on_error == OnError::Keep);
+    // What has failed is never sure.
+    if let Some(kept) = &mut last_attempt {
+        let own = transmitter.scene.layer.least_confidence.map(|_| Certainty::UNKNOWN);
+        kept.certainty = Certainty::weakest([transmitter.scene.task.origin.certainty, kept.certainty, own]);
+    }
     if on_error == OnError::Fail {
         return Err(fail(transmitter, failure).await?);
     }

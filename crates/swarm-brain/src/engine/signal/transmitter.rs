@@ -1,6 +1,7 @@
 //! The steps of a layer, in their order.
 
 use super::part::Part;
+use crate::Certainty;
 use crate::brain::Context;
 use crate::engine::calls::{Correction, holds_for};
 use crate::engine::effects::Door;
@@ -82,13 +83,14 @@ impl Transmitter<'_> {
     async fn make_result(&self, corrections: &[Correction]) -> Stepped<Draft> {
         let layer = self.scene.layer;
         let input = self.scene.input(&self.task);
-        let result = if layer.calls() {
+        let mut result = if layer.calls() {
             let brief = write_brief(&self.door, corrections, input).await?;
             result_of_models(&self.door, &brief, input).await?
         } else {
             result_without_model(&self.door, input).await?
         };
         self.door.keep_faults().await?;
+        result.certainty = Certainty::weakest([self.scene.task.origin.certainty, result.certainty]);
         if result.cut {
             let cap = if layer.settings.max_tokens.is_some() { "`MaxTokens`" } else { "a token cap" };
             self.scene.warn(&format!("{cap} cut a reply short"));
@@ -124,14 +126,19 @@ impl Transmitter<'_> {
         let mut corrections = Vec::new();
         while let Some(checkpoint) = &self.scene.layer.checkpoint {
             match review(&self.door, checkpoint, self.scene.input(&self.task).with_draft(&result)).await? {
-                Ruling::Approve => break,
-                Ruling::Reject => return Err(Break::Drop),
-                Ruling::Edit(text) => {
+                None => break,
+                Some(Ruling::Approve) => {
+                    result.approve();
+                    self.record(&result);
+                    break;
+                }
+                Some(Ruling::Reject) => return Err(Break::Drop),
+                Some(Ruling::Edit(text)) => {
                     result.edit(self.scene.within_size(text.into(), "the edited result")?);
                     self.record(&result);
                     break;
                 }
-                Ruling::Retry(reason) => {
+                Some(Ruling::Retry(reason)) => {
                     corrections.push(Correction { tool_turns: result.tool_turns, answer: result.text, reason });
                     result = self.make_result(&corrections).await?;
                     self.record(&result);
@@ -145,13 +152,15 @@ impl Transmitter<'_> {
     fn let_pass(&mut self, task: Text, part: &Part) -> Transmitted {
         self.signal.fate = Fate::Passed;
         self.signal.result = (!matches!(part, Part::Member)).then_some(task);
-        Transmitted { tasks: self.signal.result.iter().cloned().collect(), ..Transmitted::default() }
+        let result = Draft { certainty: self.scene.task.origin.certainty, ..Draft::default() };
+        Transmitted { result, tasks: self.signal.result.iter().cloned().collect() }
     }
 
     fn record(&mut self, result: &Draft) {
         self.signal.result = Some(result.text.clone());
         self.signal.model = result.model.clone();
         self.signal.agreement = result.agreement;
+        self.signal.certainty = result.certainty;
     }
 
     fn remember_exchange(&mut self, result: &Draft) {

@@ -29,6 +29,8 @@ pub(crate) struct RunOptions {
     pub journal: Option<Journal>,
     /// Whether it serves the rows of any batch for as long as a worker lives.
     pub is_on_worker: bool,
+    /// Whether it is an evaluation.
+    pub is_measured: bool,
     pub observer: Option<Box<Observer>>,
     pub reviewer: Option<Box<Reviewer>>,
     pub chat: Vec<Message>,
@@ -46,6 +48,7 @@ impl RunOptions {
             brain: brain.clone(),
             journal: None,
             is_on_worker: false,
+            is_measured: false,
             observer: None,
             reviewer: None,
             chat: Vec::new(),

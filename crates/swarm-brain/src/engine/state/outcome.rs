@@ -1,9 +1,10 @@
 //! What a step gives, or why it gives nothing.
 
-use swarm_models::Message;
+use swarm_models::{Message, Role};
 
 use crate::Problem;
 use crate::journal::EntryId;
+use crate::report::{Certainty, FieldDetails};
 use crate::text::Text;
 
 pub(crate) type Stepped<T> = Result<T, Break>;
@@ -18,6 +19,8 @@ pub(crate) struct Draft {
     /// The neuron whose conversation it belongs to.
     pub neuron: usize,
     pub agreement: Option<f64>,
+    pub certainty: Option<Certainty>,
+    pub fields: FieldDetails,
     /// Whether a token cap cut it.
     pub cut: bool,
     /// The tool calls and their answers that led to it.
@@ -79,8 +82,29 @@ impl Break {
 }
 
 impl Draft {
-    /// Puts a person's text in the place of the model's, in its conversation too.
+    pub fn of_reply(prompt: &Text, text: Text, model: Text) -> Self {
+        let exchange = [Message::new(Role::User, prompt.clone()), Message::new(Role::Assistant, text.clone())];
+        Self { text, exchange: Some(exchange), model: Some(model), ..Self::default() }
+    }
+
+    pub fn is_unsure(&self) -> bool {
+        self.certainty.is_some_and(|certainty| certainty.unsure)
+    }
+
+    /// A person has found it right.
+    pub fn approve(&mut self) {
+        self.certainty.iter_mut().for_each(|certainty| certainty.unsure = false);
+    }
+
+    /// Puts a person's text in the place of the model's.
     pub fn edit(&mut self, text: Text) {
+        self.rewrite(text);
+        self.certainty = self.certainty.and(Some(Certainty::FULL));
+        self.fields.clear();
+    }
+
+    /// Changes its text, in its conversation too.
+    pub fn rewrite(&mut self, text: Text) {
         if let Some([_, reply]) = &mut self.exchange {
             reply.content = text.clone();
         }

@@ -28,6 +28,9 @@ pub(crate) struct Origin {
     pub signal: Option<SignalPath>,
     pub model: Option<Text>,
     pub agreement: Option<f64>,
+    /// That of the least sure result on its way.
+    pub certainty: Option<crate::Certainty>,
+    pub fields: Option<Arc<crate::report::FieldDetails>>,
     /// Whether a token cap cut that model's reply.
     pub cut: bool,
 }

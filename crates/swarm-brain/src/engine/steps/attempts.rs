@@ -1,5 +1,6 @@
 //! `Attempts`: for one sample, calls a model, checks the reply, and tries again with the reason.
 
+use super::confidence::{Grounds, is_rated_alone, rate};
 use super::neuron::ask_neuron;
 use super::prompt::Brief;
 use super::qa::change_and_check;
@@ -34,15 +35,16 @@ pub(super) async fn take_sample(
     mut input: Input<'_>,
 ) -> Stepped<Draft> {
     let scene = input.scene;
-    let attempts = scene.layer.attempts;
+    // A learned model would only say the same again.
+    let attempts = if neuron.model.specialty().is_some() { 1 } else { scene.layer.attempts };
     let mut refused = Vec::new();
     let mut last = None;
     let mut why = String::new();
     for attempt in 0..attempts {
         input.occasion.attempt = attempt;
         let heard = ask_neuron(door, neuron, seat, brief, &refused, input).await;
-        let mut draft = match heard.map_err(|end| end.keeping(last.clone()))? {
-            Ok(draft) => draft,
+        let (mut draft, grounds) = match heard.map_err(|end| end.keeping(last.clone()))? {
+            Ok(heard) => heard,
             Err(unusable) => {
                 scene.note(format!("attempt {}: {unusable}", attempt + 1));
                 why = unusable;
@@ -50,15 +52,15 @@ pub(super) async fn take_sample(
             }
         };
         let answer = draft.text.clone();
-        why = match brief.accept(&answer) {
-            Ok(bare) => {
-                draft.text = bare;
-                match change_and_check(door, &mut draft, input).await {
-                    Ok(None) => return Ok(draft),
-                    Ok(Some(reason)) => reason,
-                    Err(end) => return Err(end.keeping(Some(draft))),
+        why = match make_bare(&mut draft, &grounds, brief, attempt + 1 == attempts, input) {
+            Ok(()) => match change_and_check(door, &mut draft, input).await {
+                Ok(None) => return Ok(draft),
+                Ok(Some(reason)) => reason,
+                Err(end) => {
+                    scene.remarks.lock().certainty_at_finish = draft.certainty;
+                    return Err(end.keeping(Some(draft)));
                 }
-            }
+            },
             Err(reason) if draft.cut => {
                 let message = format!("`MaxTokens` cut the reply of `{}`: {reason}", neuron.model.name);
                 return Err(Break::fail(Cause::Replies, message, "raise the layer's `MaxTokens`").keeping(Some(draft)));
@@ -73,4 +75,22 @@ pub(super) async fn take_sample(
     let message = format!("`{}` gave no acceptable reply in {}: {why}", neuron.model.name, counted_attempts(attempts));
     let hint = "raise `Attempts`, `Escalate` to a stronger model, or set `OnError`";
     Err(Break::fail(Cause::Replies, message, hint).keeping(last))
+}
+
+/// Holds a reply to its form and its quotes, and rates it. The error is a reason that the model can act on.
+fn make_bare(
+    draft: &mut Draft,
+    grounds: &Grounds,
+    brief: &Brief<'_>,
+    is_last_attempt: bool,
+    input: Input<'_>,
+) -> Result<(), String> {
+    draft.text = brief.accept(&draft.text)?;
+    if is_rated_alone(input.scene.layer, input.occasion.sample) {
+        rate(draft, grounds, brief.form.as_deref(), input);
+    }
+    match brief.quotes.as_ref().zip(brief.form.as_ref()) {
+        Some((quotes, form)) => quotes.hold(draft, form, is_last_attempt, input),
+        None => Ok(()),
+    }
 }

@@ -4,11 +4,13 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesOrdered;
 
 use super::attempts::take_sample;
+use super::confidence::judge_by;
+use super::field_vote::vote_on_fields;
 use super::judge::{judge_for, pick_candidate, prompt_with_candidates};
 use super::prompt::Brief;
 use super::tally::{Tally, centrality, first_best};
 use crate::Ballot;
-use crate::brain::{By, Decide, Neuron, Panel, Template};
+use crate::brain::{By, Decide, Layer, Neuron, Panel, Template};
 use crate::engine::calls::call_function;
 use crate::engine::effects::Door;
 use crate::engine::inputs::Input;
@@ -54,7 +56,13 @@ pub(super) async fn decide(
 
     let keep_first = |end: Break| end.keeping(drafts.first().cloned());
     let chosen = match &settings.by {
-        By::Vote { lead, .. } => return winner_of_vote(&tally, *lead, counted, drafts),
+        By::Vote { lead, .. } => return winner_of_vote(&tally, *lead, counted, drafts, input.scene.layer),
+        By::Fields => {
+            let mut voted = vote_on_fields(door, &drafts, counted, brief, input).await.map_err(keep_first)?;
+            let agreement = voted.agreement;
+            judge_by(&mut voted, agreement, input.scene.layer);
+            return Ok(Decided::Settled(voted));
+        }
         By::Similar | By::Score(_) => first_best(&scores),
         By::Judge(_) | By::Merge(_) if drafts.len() == 1 => 0,
         By::Judge(panel) => pick_candidate(door, panel, &drafts, input).await.map_err(keep_first)?,
@@ -66,13 +74,21 @@ pub(super) async fn decide(
     Ok(Decided::Settled(drafts.swap_remove(chosen)))
 }
 
-fn winner_of_vote(tally: &Tally, lead: Option<usize>, counted: usize, mut drafts: Vec<Draft>) -> Stepped<Decided> {
+fn winner_of_vote(
+    tally: &Tally,
+    lead: Option<usize>,
+    counted: usize,
+    mut drafts: Vec<Draft>,
+    layer: &Layer,
+) -> Stepped<Decided> {
     let Some(leader) = tally.leader() else {
         let message = format!("none of the {counted} samples gave a valid ballot");
         let hint = "check that `KeyFn` finds an answer in the replies, and that `MaxTokens` does not cut them";
         return Err(Break::fail(Cause::Replies, message, hint).keeping(drafts.pop()));
     };
-    let winner = Draft { agreement: Some(leader.votes as f64 / counted as f64), ..drafts.swap_remove(leader.sample) };
+    let agreement = Some(leader.votes as f64 / counted as f64);
+    let mut winner = Draft { agreement, ..drafts.swap_remove(leader.sample) };
+    judge_by(&mut winner, agreement, layer);
     let has_its_lead = lead.is_none_or(|lead| leader.lead >= lead);
     Ok(if has_its_lead { Decided::Settled(winner) } else { Decided::ShortOfItsLead(winner) })
 }
@@ -124,7 +140,7 @@ async fn cast_ballot(door: &Door<'_>, by: &By, brief: &Brief<'_>, input: Input<'
         By::Vote { key: Some(key), .. } => ballot.key = value_of(key).await?.as_str().map(Into::into),
         By::Vote { key: None, .. } => ballot.key = Some(draft.text.trim().to_lowercase()),
         By::Score(score) => ballot.score = Some(value_of(score).await?.as_f64().unwrap_or(f64::MIN)),
-        By::Similar | By::Judge(_) | By::Merge(_) => {}
+        By::Fields | By::Similar | By::Judge(_) | By::Merge(_) => {}
     }
     Ok((draft, ballot))
 }
@@ -142,6 +158,7 @@ async fn merge(
         prompt: prompt_with_candidates(&panel.prompt, candidates, input).into(),
         corrections: brief.corrections,
         form: brief.form.clone(),
+        quotes: brief.quotes.clone(),
         ..Brief::default()
     };
     let model = judge_for(panel, input).clone();

@@ -6,6 +6,7 @@ use super::prompt::Brief;
 use crate::engine::effects::Door;
 use crate::engine::inputs::Input;
 use crate::engine::state::{Break, Cause, Draft, Stepped};
+use crate::text::excerpt;
 
 /// The result of the layer's own models, or else that of the first model under `Escalate` that has one.
 pub(crate) async fn result_of_models(door: &Door<'_>, brief: &Brief<'_>, input: Input<'_>) -> Stepped<Draft> {
@@ -16,12 +17,21 @@ pub(crate) async fn result_of_models(door: &Door<'_>, brief: &Brief<'_>, input: 
         None => take_sample(door, &layer.neurons[seat], seat, brief, input).await.map(Decided::Settled),
     };
     let fallback = match first {
-        Ok(Decided::Settled(draft)) => return Ok(draft),
+        Ok(Decided::Settled(draft)) if !draft.is_unsure() => return Ok(draft),
+        Ok(Decided::Settled(unsure)) => Ok(unsure),
         Ok(Decided::ShortOfItsLead(leader)) => Ok(leader),
         Err(Break::Fail(failure)) if failure.cause == Cause::Replies => Err(Break::Fail(failure)),
         Err(end) => return Err(end),
     };
     Box::pin(escalate(door, fallback, seat, brief, input)).await
+}
+
+/// For the note on an escalation.
+fn doubt_of(draft: Option<&Draft>) -> String {
+    let Some(draft) = draft.filter(|draft| draft.is_unsure()) else { return String::new() };
+    let confidence = draft.certainty.and_then(|certainty| certainty.confidence);
+    let confidence = confidence.map_or("no confidence".into(), |confidence| format!("a confidence of {confidence}"));
+    format!(", since `{}` had {confidence}", excerpt(&draft.text, 60))
 }
 
 /// `fallback` is what stands if no model does better.
@@ -35,13 +45,18 @@ async fn escalate(
     let scene = input.scene;
     let own_samples = scene.layer.decide.as_ref().map_or(1, |decide| decide.samples as u32);
     for (sample, neuron) in (own_samples..).zip(&scene.layer.escalate) {
-        scene.note(format!("escalated to `{}`", neuron.model.name));
+        scene.note(format!("escalated to `{}`{}", neuron.model.name, doubt_of(fallback.as_ref().ok())));
         let mut failure = match take_sample(door, neuron, seat, brief, input.in_sample(sample)).await {
             Err(Break::Fail(failure)) => failure,
+            Ok(draft) if draft.is_unsure() => {
+                fallback = Ok(draft);
+                continue;
+            }
             escalated => return escalated,
         };
-        if fallback.is_ok() && failure.cause == Cause::Replies {
-            scene.warn(&format!("a vote's leader stands, since `Escalate` failed: {}", failure.problem));
+        if let (Ok(standing), Cause::Replies) = (&fallback, failure.cause) {
+            let what = if standing.is_unsure() { "an unsure result" } else { "a vote's leader" };
+            scene.warn(&format!("{what} stands, since `Escalate` failed: {}", failure.problem));
             continue;
         }
         let earlier = match fallback {

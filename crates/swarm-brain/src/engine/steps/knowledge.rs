@@ -5,7 +5,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::embedder::Embedder;
+use super::rerank::{candidates_for, rerank};
 use crate::Problem;
+use crate::brain::Sifting;
 use crate::engine::inputs::{Recogniser, Scene};
 use crate::engine::state::Session;
 use crate::report::Spending;
@@ -27,19 +29,25 @@ pub(super) struct Searched {
 pub(super) async fn refresh_and_search(
     body: &Arc<Knowledge>,
     query: &str,
-    top: usize,
+    sifting: &Sifting,
     scene: &Scene<'_>,
 ) -> Result<Searched, Problem> {
     let new_embedder = || Embedder::new(&scene.frame.row, body, Some(&scene.path));
     // The refresh serves all searches, so it is no part of what this one took.
     refresh(body, &new_embedder(), scene).await?;
     let embedder = new_embedder();
-    let gathered = body.search(query, top, &embedder).await?.into();
-    Ok(Searched { gathered, embedding: embedder.spent() })
+    let looked_at = if sifting.reranker.is_some() { candidates_for(sifting.top) } else { sifting.top };
+    let mut pieces = body.search(query, looked_at, &embedder).await?;
+    if let Some(model) = &sifting.reranker {
+        rerank(scene.session(), model, query, &mut pieces).await?;
+    }
+    pieces.truncate(sifting.top);
+    pieces.retain(|piece| piece.score >= sifting.least_score);
+    Ok(Searched { gathered: pieces.into(), embedding: embedder.spent() })
 }
 
 /// The searches that wait for a refresh share how it ends. After a failure the next search tries again.
-async fn refresh(body: &Arc<Knowledge>, embedder: &Embedder<'_>, scene: &Scene<'_>) -> Result<(), Problem> {
+pub(super) async fn refresh(body: &Arc<Knowledge>, embedder: &Embedder<'_>, scene: &Scene<'_>) -> Result<(), Problem> {
     let session = scene.session();
     let key = Arc::as_ptr(body).addr();
     let refresh = session.refreshes.lock().entry(key).or_default().clone();
@@ -55,8 +63,14 @@ async fn refresh(body: &Arc<Knowledge>, embedder: &Embedder<'_>, scene: &Scene<'
     refresh.get_or_init(learn).await.clone()
 }
 
-fn warn_of_files_passed_over(session: &Session, Refreshed { learned, newly_passed_over }: &Refreshed) {
+fn warn_of_files_passed_over(
+    session: &Session,
+    Refreshed { learned, newly_passed_over, is_newly_trained }: &Refreshed,
+) {
     let name = &learned.name;
+    for note in learned.training.iter().filter(|_| *is_newly_trained).flat_map(|training| &training.notes) {
+        session.warn(&format!("in the examples of `learned/{name}`, {note}"));
+    }
     for line in newly_passed_over.iter().take(MOST_WARNINGS) {
         session.warn(&format!("the knowledge `{name}` passes over {line}"));
     }

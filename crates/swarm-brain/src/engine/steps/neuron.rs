@@ -4,10 +4,12 @@ use std::borrow::Cow;
 
 use swarm_models::{Finish, Message, Reply, Request, Role, ToolCall, is_bound_to_its_context, without_providers_parts};
 
+use super::confidence::{Grounds, is_rated_alone};
 use super::prompt::Brief;
+use super::specialist::ask_specialist;
 use super::tools::answer_tool_calls;
 use crate::brain::{Context, Neuron, ResolvedModel};
-use crate::engine::calls::{Correction, Purpose, call_model};
+use crate::engine::calls::{Correction, Purpose, Replied, call_model};
 use crate::engine::effects::Door;
 use crate::engine::inputs::{Input, Scene};
 use crate::engine::state::{Break, Cause, Draft, Stepped};
@@ -26,9 +28,13 @@ pub(super) async fn ask_neuron(
     brief: &Brief<'_>,
     refused: &[Correction],
     input: Input<'_>,
-) -> Stepped<Result<Draft, String>> {
+) -> Stepped<Result<(Draft, Grounds), String>> {
     let scene = input.scene;
     let model = &neuron.model;
+    if let Some(body) = model.specialty() {
+        let answered = Box::pin(ask_specialist(door, body, neuron, brief, input)).await?;
+        return Ok(answered.map(|(draft, grounds)| (Draft { neuron: seat, ..draft }, grounds)));
+    }
     let whole_history = earlier_turns(scene, seat);
     let persona = (!brief.persona.trim().is_empty()).then(|| Message::new(Role::System, brief.persona.clone()));
     let mut asked = prompt_and_corrections(model, brief, refused);
@@ -42,6 +48,9 @@ pub(super) async fn ask_neuron(
     // A model that is held to a form cannot call a tool, so it is only told of the form.
     request.form = brief.form.as_ref().filter(|_| request.tools.is_empty()).map(|check| check.form());
 
+    request.quoting =
+        brief.quotes.as_ref().map(|quotes| quotes.quoting.clone()).filter(|quoting| !quoting.fields.is_empty());
+    request.wants_tokens = is_rated_alone(scene.layer, input.occasion.sample);
     let prompt_tokens = tokens(persona.iter().chain(&asked));
     let mut history = fit_to_window(&whole_history, model, prompt_tokens, request.settings.max_tokens)?;
     let mut tool_turns = Vec::new();
@@ -65,15 +74,18 @@ pub(super) async fn ask_neuron(
         tool_turns.extend([turn].into_iter().chain(answers));
         rounds += 1;
     };
-    Ok(replied.usable_text(&request).map(Text::from).map(|text| Draft {
-        exchange: Some([Message::new(Role::User, brief.prompt.clone()), Message::new(Role::Assistant, text.clone())]),
-        text,
-        model: Some(replied.model.clone()),
-        neuron: seat,
-        agreement: None,
-        cut: replied.reply.finish == Finish::Length,
-        tool_turns,
-    }))
+    let text = match replied.usable_text(&request) {
+        Ok(text) => Text::from(text),
+        Err(unusable) => return Ok(Err(unusable)),
+    };
+    let Replied { reply, model: name, certainty, .. } = replied;
+    let cut = reply.finish == Finish::Length;
+    let draft = Draft { neuron: seat, certainty, cut, tool_turns, ..Draft::of_reply(&brief.prompt, text, name) };
+    let grounds = match model.brain() {
+        Some(_) => Grounds::Stated(certainty.and_then(|certainty| certainty.confidence)),
+        None => Grounds::Tokens(reply.into()),
+    };
+    Ok(Ok((draft, grounds)))
 }
 
 /// What the layer's `Context` shows.

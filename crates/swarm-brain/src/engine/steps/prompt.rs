@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::form::form_for_task;
+use super::quote::{Quotes, quotes_for};
 use super::tools::{Offer, offered_tools};
 use crate::brain::{Check, Neuron, Slot};
 use crate::engine::calls::{Correction, change_text};
@@ -20,6 +21,7 @@ pub(crate) struct Brief<'a> {
     /// A person's feedback on earlier results.
     pub corrections: &'a [Correction],
     pub form: Option<Arc<Check>>,
+    pub(super) quotes: Option<Arc<Quotes>>,
     pub offers: Vec<Offer>,
 }
 
@@ -56,6 +58,9 @@ pub(crate) async fn write_brief<'a>(
     }
     if let Some(rule) = &layer.form {
         brief.form = Some(form_for_task(door, rule, input).await?);
+    }
+    if let Some(quote) = &layer.quote {
+        brief.quotes = Some(quotes_for(quote, brief.form.as_deref(), input)?.into());
     }
     Ok(brief)
 }

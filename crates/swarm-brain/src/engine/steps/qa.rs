@@ -18,7 +18,7 @@ pub(super) async fn change_and_check(door: &Door<'_>, draft: &mut Draft, input: 
 }
 
 /// The cheaper checks go first.
-async fn reason_to_refuse(door: &Door<'_>, qa: &Qa, input: Input<'_>) -> Stepped<Option<String>> {
+pub(super) async fn reason_to_refuse(door: &Door<'_>, qa: &Qa, input: Input<'_>) -> Stepped<Option<String>> {
     for function in &qa.functions {
         if let Value::String(mut reason) = call_function(door, function, input.result().into(), input).await? {
             if reason.is_empty() {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use swarm_models::{Message, Role};
 
 use super::knowledge::refresh_and_search;
-use crate::brain::{Research, TargetTemplate};
+use crate::brain::{Research, Sifting, TargetTemplate};
 use crate::engine::calls::{call_function, change_text};
 use crate::engine::effects::{Door, Kind, Ticket};
 use crate::engine::inputs::{
@@ -26,7 +26,11 @@ pub(crate) async fn research(door: &Door<'_>, sources: &[Research], input: Input
     let mut pieces = Vec::new();
     for source in sources {
         let found = gather(door, source, input).await?.pieces;
-        if found.is_empty() && !matches!(source, Research::Function(_)) {
+        let may_be_empty = matches!(
+            source,
+            Research::Function(_) | Research::Knowledge { sifting: Sifting { least_score: Some(_), .. }, .. }
+        );
+        if found.is_empty() && !may_be_empty {
             input.scene.warn("`Research` found nothing for a task");
         }
         pieces.extend(found);
@@ -74,7 +78,9 @@ async fn gather(door: &Door<'_>, source: &Research, input: Input<'_>) -> Stepped
             fetch_page(door, &address.text, &address.trust, input).await
         }
         Research::Search { query, engine, top } => search_web(door, engine, &input.fill(query), *top, input).await,
-        Research::Knowledge { body, query, top } => search_knowledge(door, body, &input.fill(query), *top, input).await,
+        Research::Knowledge { body, query, sifting } => {
+            search_knowledge(door, body, &input.fill(query), sifting, input).await
+        }
         Research::Function(function) => {
             let piece = |piece: &Value| {
                 let text = piece.get("text").unwrap_or(piece).as_str().filter(|text| !text.is_empty())?;
@@ -119,12 +125,18 @@ async fn search_knowledge(
     door: &Door<'_>,
     body: &Arc<Knowledge>,
     query: &str,
-    top: usize,
+    sifting: &Sifting,
     input: Input<'_>,
 ) -> Stepped<Gathered> {
     let scene = input.scene;
     let embed = body.model.as_ref().map(|model| &model.name);
-    let mut request = json!({"knowledge": body.paths(), "query": query, "top": top, "embed": embed});
+    let mut request = json!({"knowledge": body.paths(), "query": query, "top": sifting.top, "embed": embed});
+    if let Some(least) = sifting.least_score {
+        request["min_score"] = least.into();
+    }
+    if let Some(model) = &sifting.reranker {
+        request["rerank"] = (*model.name).into();
+    }
     for (name, value) in body.corpus.settings(&body.treatment) {
         request[name] = value;
     }
@@ -137,7 +149,7 @@ async fn search_knowledge(
             input,
         ),
     };
-    let searched = door.read_effect(ticket, &request, refresh_and_search(body, query, top, scene)).await?;
+    let searched = door.read_effect(ticket, &request, refresh_and_search(body, query, sifting, scene)).await?;
     scene.remarks.lock().spent += searched.embedding.unwrap_or_default();
     Ok(searched.gathered)
 }

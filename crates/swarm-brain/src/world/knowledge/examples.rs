@@ -55,7 +55,7 @@ impl ExampleColumns {
         table.read(|row| {
             match (table.task_of(&row).trim(), self.result_of(&row, &columns)) {
                 ("", _) | (_, None) => unlabelled.push(row.number),
-                (task, result) => examples.push(Piece { result, ..Piece::new("", task) }),
+                (task, result) => examples.push(Piece { result, row: Some(row.number), ..Piece::new("", task) }),
             }
             true
         })?;

@@ -7,12 +7,14 @@ use std::time::Duration;
 
 use rusqlite::{Connection, OptionalExtension, Result, TransactionBehavior, params};
 
+use swarm_learn::Example;
+
 use super::vocabulary::Vocabulary;
 use super::words::spaced_terms;
 use crate::world::Piece;
 
 /// Raised when the tables, the passages or the terms change. The files are then read again, and the vectors are kept.
-const VERSION: i64 = 1;
+const VERSION: i64 = 2;
 /// BM25's limit for one term, however often a passage has it.
 pub(super) const MOST_PROMINENCE: f64 = 2.2;
 
@@ -30,6 +32,7 @@ DROP TABLE IF EXISTS files;
     hash BLOB NOT NULL,
     page INTEGER,
     sheet TEXT,
+    row INTEGER,
     result TEXT,
     text TEXT NOT NULL
 ) STRICT;
@@ -61,6 +64,10 @@ impl From<Piece> for Passage {
 
 /// A passage's id and its vector.
 type Embedded = (i64, Vec<f32>);
+
+fn vector_in(blob: &[u8]) -> Vec<f32> {
+    blob.as_chunks().0.iter().map(|bytes| f32::from_le_bytes(*bytes)).collect()
+}
 
 /// A file that has been read.
 pub(crate) struct Scanned {
@@ -131,11 +138,11 @@ impl Index {
         for Scanned { name, stamp, passages, trouble } in scanned {
             let file =
                 db.prepare_cached("INSERT INTO files VALUES (NULL, ?, ?, ?)")?.insert(params![name, stamp, trouble])?;
-            for Passage { piece: Piece { text, result, page, sheet, .. }, spaced_terms } in passages {
+            for Passage { piece: Piece { text, result, page, sheet, row, .. }, spaced_terms } in passages {
                 let hash = &blake3::hash(text.as_bytes()).as_bytes()[..HASH_BYTES].to_owned();
                 let id = db
-                    .prepare_cached("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?)")?
-                    .insert(params![file, hash, page, sheet, result, text])?;
+                    .prepare_cached("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)")?
+                    .insert(params![file, hash, page, sheet, row, result, text])?;
                 db.prepare_cached("INSERT INTO words (rowid, spaced_terms) VALUES (?, ?)")?
                     .execute(params![id, spaced_terms])?;
             }
@@ -188,10 +195,7 @@ impl Index {
         if self.vectors.as_ref().is_none_or(|(read_at, _)| *read_at != version) {
             let mut select =
                 self.db.prepare("SELECT id, vector FROM passages JOIN vectors USING (hash) ORDER BY id")?;
-            let vectors = select.query_map([], |row| {
-                let values = row.get_ref(1)?.as_blob()?.as_chunks().0.iter().map(|bytes| f32::from_le_bytes(*bytes));
-                Ok((row.get(0)?, values.collect()))
-            });
+            let vectors = select.query_map([], |row| Ok((row.get(0)?, vector_in(row.get_ref(1)?.as_blob()?))));
             self.vectors = Some((version, vectors?.collect::<Result<_>>()?));
         }
         Ok(self.vectors.as_ref().map_or(&[], |(_, vectors)| vectors))
@@ -235,6 +239,18 @@ impl Index {
             "SELECT name, text, result, page, sheet FROM passages JOIN files ON files.id = file WHERE passages.id = ?";
         let (source, text, result, page, sheet): (_, String, Option<String>, _, _) =
             self.db.prepare_cached(select)?.query_row([passage], |row| row.try_into())?;
-        Ok(Piece { source, task: result.as_ref().map(|_| text.clone()), text, result, page, sheet, score: None })
+        Ok(Piece { source, task: result.as_ref().map(|_| text.clone()), text, result, page, sheet, ..Piece::default() })
+    }
+
+    /// In the order of their files and rows.
+    pub fn examples(&self) -> Result<Vec<Example>> {
+        let select = "
+SELECT 'row ' || row || iif((SELECT count(*) FROM files) > 1, ' of ' || name, ''), text, result, coalesce(vector, x'')
+FROM passages JOIN files ON files.id = file LEFT JOIN vectors USING (hash) ORDER BY name, row";
+        let example = |row: &rusqlite::Row<'_>| {
+            let vector = vector_in(row.get_ref(3)?.as_blob()?);
+            Ok(Example { place: row.get(0)?, task: row.get(1)?, result: row.get(2)?, vector })
+        };
+        self.db.prepare(select)?.query_map([], example)?.collect()
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use futures_util::future::join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -47,7 +48,7 @@ impl Knowledge {
         let mut last = self.last_refresh.lock().await;
         if last.watch.take_if(|watch| !watch.is_quiet()).is_none() && last.watch.is_some() {
             let learned = Learned { read: 0, removed: 0, embedded: 0, ..last.learned.clone() };
-            return Ok(Refreshed { learned, newly_passed_over: Vec::new() });
+            return Ok(Refreshed { learned, newly_passed_over: Vec::new(), is_newly_trained: false });
         }
         // A command that refreshes only once starts no watch.
         let mut watch = None;
@@ -118,8 +119,13 @@ async fn refresh(
     let earlier_troubles: HashSet<String> = earlier_troubles.into_iter().collect();
     let newly_passed_over = passed_over.iter().filter(|line| !earlier_troubles.contains(*line)).cloned().collect();
     let files = listed.saturating_sub(without_text);
-    let learned = Learned { name: knowledge.name.clone(), files, passages, read, removed, embedded, passed_over };
-    Ok(Refreshed { learned, newly_passed_over })
+    let (training, is_newly_trained) = match knowledge.wants_specialist.load(Ordering::Relaxed) {
+        true => knowledge.train(embed).await.map(|(training, is_new)| (Some(training), is_new))?,
+        false => (None, false),
+    };
+    let learned =
+        Learned { name: knowledge.name.clone(), files, passages, read, removed, embedded, passed_over, training };
+    Ok(Refreshed { learned, newly_passed_over, is_newly_trained })
 }
 
 /// Two runs that find the index stale must not both pay to embed it.

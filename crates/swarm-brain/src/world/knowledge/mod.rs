@@ -3,6 +3,7 @@
 //! Its index is a cache, in a file that is named after all that shapes it. `index` holds the SQL, `learn` brings
 //! the index up to date, and `watch` says when that is needed. `scan` reads a file into `passages` or `examples`, and
 //! `words` makes their terms. `by_words` scores those, and `rank` joins that with the scores of vectors.
+//! `specialist` keeps the model that is trained on the examples.
 
 mod by_words;
 mod examples;
@@ -11,12 +12,15 @@ mod learn;
 mod passages;
 mod rank;
 mod scan;
+mod specialist;
+mod training;
 mod vocabulary;
 mod watch;
 mod words;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
@@ -24,6 +28,7 @@ use swarm_documents::Encoding;
 use swarm_models::{BoxFuture, TextKind, marks_stored_texts};
 
 pub(crate) use self::examples::{ExampleColumns, ResultColumns};
+pub use self::training::Training;
 
 use self::index::Index;
 use self::watch::Watch;
@@ -113,6 +118,9 @@ pub(crate) struct Knowledge {
     file: PathBuf,
     index: Mutex<Option<Index>>,
     last_refresh: tokio::sync::Mutex<LastRefresh>,
+    /// Whether a layer names `learned/NAME`. It is settled once the brain has loaded.
+    wants_specialist: AtomicBool,
+    specialist: Mutex<Option<training::Trained>>,
 }
 
 #[derive(Default)]
@@ -126,6 +134,7 @@ struct LastRefresh {
 pub(crate) struct Refreshed {
     pub learned: Learned,
     pub newly_passed_over: Vec<String>,
+    pub is_newly_trained: bool,
 }
 
 /// What a refresh of one body of `Knowledge` did.
@@ -146,6 +155,8 @@ pub struct Learned {
     pub embedded: usize,
     /// What was left out, and why.
     pub passed_over: Vec<String>,
+    /// Of `learned/NAME`, if a layer names that.
+    pub training: Option<Training>,
 }
 
 impl Knowledge {
@@ -187,7 +198,25 @@ impl Knowledge {
             file,
             index: Mutex::default(),
             last_refresh: Default::default(),
+            wants_specialist: AtomicBool::new(false),
+            specialist: Mutex::default(),
         }
+    }
+
+    /// Has each refresh train `learned/NAME` too.
+    pub fn want_specialist(&self) {
+        self.wants_specialist.store(true, Ordering::Relaxed);
+    }
+
+    /// What its examples are read from, and how. It goes into stored hashes.
+    pub fn identity(&self) -> Value {
+        let columns = if let Corpus::Examples { columns, .. } = &self.corpus {
+            Some((&columns.task, &columns.result))
+        } else {
+            None
+        };
+        let embed = self.model.as_ref().map(|model| &model.name);
+        json!([self.paths(), columns, embed, self.corpus.settings(&self.treatment)])
     }
 
     /// Its paths, as they were written.
@@ -198,17 +227,23 @@ impl Knowledge {
     /// The `top` nearest passages or examples, the best first.
     pub async fn search(self: &Arc<Self>, query: &str, top: usize, embed: &dyn Embed) -> Result<Vec<Piece>, Problem> {
         let query = query.trim().to_owned();
-        let mut vector = None;
-        if self.model.is_some() && !query.is_empty() {
-            let start = query[..query.floor_char_boundary(LONGEST_QUERY)].into();
-            vector = embed.embed(vec![start], self.corpus.text_kinds().query).await?.pop();
-        }
+        let vector = self.vector_of(&query, embed).await?;
         let examples = matches!(self.corpus, Corpus::Examples { .. });
         let found = self.with_index(move |index| rank::nearest(index, &query, vector, top, examples)).await?;
-        found.ok_or_else(|| {
-            let message = format!("the model of the knowledge `{}` now gives vectors of another length", self.name);
-            Problem::new(message, format!("delete {}, and it is learnt again", self.file.display()))
-        })
+        found.ok_or_else(|| self.has_other_vectors())
+    }
+
+    async fn vector_of(&self, query: &str, embed: &dyn Embed) -> Result<Option<Vec<f32>>, Problem> {
+        if self.model.is_none() || query.is_empty() {
+            return Ok(None);
+        }
+        let start = query[..query.floor_char_boundary(LONGEST_QUERY)].into();
+        Ok(embed.embed(vec![start], self.corpus.text_kinds().query).await?.pop())
+    }
+
+    fn has_other_vectors(&self) -> Problem {
+        let message = format!("the model of the knowledge `{}` now gives vectors of another length", self.name);
+        Problem::new(message, format!("delete {}, and it is learnt again", self.file.display()))
     }
 
     async fn with_index<T: Send + 'static>(

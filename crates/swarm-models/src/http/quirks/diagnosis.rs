@@ -82,11 +82,14 @@ pub(in crate::http) fn diagnose(
     let words = Words(if model.len() > 3 { reason.replace(&model, " ") } else { reason });
     match fault.kind {
         // A model that has no such route may be reported as missing.
-        FaultKind::Unusable => of_route(endpoint, request, sent, &words),
+        FaultKind::Unusable => {
+            of_route(endpoint, request, sent, &words).or_else(|| of_log_probabilities(&sent.body, &words))
+        }
         // The words for settings may also be the names of a schema's properties.
         FaultKind::Rejected if words.say(&["invalid schema"]) => of_form(request, sent, &words),
         FaultKind::Rejected => of_route(endpoint, request, sent, &words)
             .or_else(|| of_history(endpoint, &sent.body, &words))
+            .or_else(|| of_log_probabilities(&sent.body, &words))
             .or_else(|| of_cap(endpoint, &sent.body, &words))
             .or_else(|| of_setting(endpoint, &sent.body, &words))
             .or_else(|| of_form(request, sent, &words))
@@ -103,6 +106,12 @@ pub(in crate::http) fn diagnose_for_once(
     fault: &Fault,
 ) -> Option<Quirk> {
     let words = Words(fault.reason.to_lowercase());
+    let has_log_probabilities = setting::find(&sent.body, Setting::LogProbabilities.names()).is_some();
+    // A refusal that does not say why may be about them.
+    if has_log_probabilities && fault.kind == FaultKind::Rejected && diagnose(endpoint, request, sent, fault).is_none()
+    {
+        return Some(Quirk::Setting(Setting::LogProbabilities));
+    }
     if sent.uses_responses && words.say(&["encrypted content", "encrypted_content"]) && words.say(&["could not be"]) {
         return Some(Quirk::ForeignReasoning);
     }
@@ -150,6 +159,13 @@ fn of_history(endpoint: &Endpoint, body: &Value, words: &Words) -> Option<Quirk>
         (false, false) => Quirk::MissingReasoning,
         (false, true) => Quirk::EmptyReasoning,
     })
+}
+
+/// They are refused in all sorts of words, and the answer is worth more than they are.
+fn of_log_probabilities(body: &Value, words: &Words) -> Option<Quirk> {
+    let were_asked_for = setting::find(body, Setting::LogProbabilities.names()).is_some();
+    (were_asked_for && words.say(&["logprob", "log prob", "log_prob"]))
+        .then_some(Quirk::Setting(Setting::LogProbabilities))
 }
 
 fn of_cap(endpoint: &Endpoint, body: &Value, words: &Words) -> Option<Quirk> {

@@ -20,6 +20,7 @@ pub(in crate::http) enum Setting {
     StreamOptions,
     Stream,
     Include,
+    LogProbabilities,
 }
 
 impl Setting {
@@ -33,7 +34,7 @@ impl Setting {
             Self::TopP => Some("TopP"),
             Self::Seed => Some("Seed"),
             Self::Stop => Some("Stop"),
-            Self::StreamOptions | Self::Stream | Self::Include => None,
+            Self::StreamOptions | Self::Stream | Self::Include | Self::LogProbabilities => None,
         }
     }
 
@@ -46,6 +47,7 @@ impl Setting {
             Self::StreamOptions => &["stream_options"],
             Self::Stream => &["stream"],
             Self::Include => &["include"],
+            Self::LogProbabilities => &["logprobs", "top_logprobs", "responseLogprobs"],
         }
     }
 
