@@ -11,9 +11,11 @@ from harness.plan import Plan
 from harness.process import GNU_TIME
 from harness.workloads import (
     batch,
+    choices,
     history,
     large,
     learn,
+    learned,
     memory,
     serve,
     start,
@@ -31,17 +33,20 @@ WORKLOADS = {
     "batch": batch.measure,
     "learn": learn.measure,
     "large": large.measure,
+    "learned": learned.measure,
+    "choices": choices.measure,
     "serve": serve.measure,
     "workers": workers.measure,
 }
-# `workers` needs a swarm that was built with the feature `temporal`.
-DEFAULT = [name for name in WORKLOADS if name != "workers"]
+# `workers` needs a swarm that was built with the feature `temporal`, and `choices` a real model.
+DEFAULT = [name for name in WORKLOADS if name not in ("workers", "choices")]
 
 
 def parse_arguments() -> tuple[list[str], Plan]:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     known = ", ".join(WORKLOADS)
-    parser.add_argument("workload", nargs="*", help=f"any of {known}; default: all but workers")
+    usual = "all but workers and choices"
+    parser.add_argument("workload", nargs="*", help=f"any of {known}; default: {usual}")
     parser.add_argument("--only", choices=[p.value for p in Program], help="skip the other program")
     parser.add_argument("--smoke", action="store_true", help="tiny sizes, to check that all works")
     args = parser.parse_intermixed_args()
