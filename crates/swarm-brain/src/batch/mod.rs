@@ -48,13 +48,15 @@ pub(crate) async fn input_of(
     table: &Table,
     row: &TableRow,
 ) -> Stepped<(Intake, Vec<(String, Text)>)> {
+    let vars: Vec<_> = vars_in(row, table, session.brain()).map(|(_, var)| var).collect();
+    refuse_fixed_vars(row, &vars, session.brain())?;
     let intake = match table.is_folder() {
         true => Box::pin(take_in_file(session, table, row)).await?,
         false => {
             Intake { task: task_of(row, &table.task_of(row))?, chat: session.options.chat.clone(), ..Intake::default() }
         }
     };
-    Ok((intake, vars_in(row, table, session.brain()).map(|(_, var)| var).collect()))
+    Ok((intake, vars))
 }
 
 /// The brain's `Vars` that a row fills, each after the index of its column.
@@ -68,6 +70,18 @@ pub(crate) fn vars_in<'a>(
         let cell = Some(row.cells[column].trim()).filter(|cell| !cell.is_empty())?;
         Some((column, (name.clone(), cell.into())))
     })
+}
+
+/// A row must not seem to have had its own number or model, when it had the brain's.
+pub(crate) fn refuse_fixed_vars(row: &TableRow, vars: &[(String, Text)], brain: &Brain) -> Result<(), Problem> {
+    let is_refused =
+        |(name, value): &&(String, Text)| brain.0.fixed_vars.contains(name) && brain.0.vars[name] != *value;
+    let Some((name, _)) = vars.iter().find(is_refused) else { return Ok(()) };
+    Err(Problem::of_kind(
+        ProblemKind::MustStartAnew,
+        format!("row {} sets `{name}`, which fills a number or a model's name for all rows alike", row.number),
+        format!("rename or empty that column, set it with `--var {name}=VALUE`, and start anew"),
+    ))
 }
 
 pub(crate) fn task_of(row: &TableRow, text: &str) -> Result<Text, Problem> {

@@ -2,7 +2,7 @@
 //!
 //! These types share a file because they hold each other: a layer's model may be a whole brain.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -37,6 +37,8 @@ pub(crate) struct Definition {
     pub vars: Arc<BTreeMap<String, Text>>,
     /// The `Vars` that the user has set, whose paths are relative to the current folder.
     pub given_vars: Vec<String>,
+    /// Those that filled a number or a model's name when the brain loaded.
+    pub fixed_vars: BTreeSet<String>,
     /// The files and folders that it is read from, or would be if they were there.
     pub sources: Vec<PathBuf>,
     /// The real paths that no task or script may touch.

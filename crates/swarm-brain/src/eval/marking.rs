@@ -10,7 +10,7 @@ use super::evaluation::{Entrant, Evaluation};
 use super::mark::Mark;
 use super::samples::Decision;
 use super::scorer::{self, Scorer};
-use crate::batch::{task_of, vars_in};
+use crate::batch::{refuse_fixed_vars, task_of, vars_in};
 use crate::brain::{By, Layer, Slot};
 use crate::engine::run::{Start, think_row};
 use crate::engine::state::Session;
@@ -32,11 +32,12 @@ impl Evaluation {
         });
         let expected = &self.expected_in(row);
         // The label must not reach the brain as a variable.
-        let columns = vars_in(row, &self.table, &entrant.brain)
+        let columns: Vec<_> = vars_in(row, &self.table, &entrant.brain)
             .filter(|(column, _)| !self.expected_columns.contains(column))
             .map(|(_, var)| var)
             .collect();
         let unfit = self.scorer.refuses(expected).map(|why| Problem::new(why, "correct the cell"));
+        let unfit = unfit.or_else(|| refuse_fixed_vars(row, &columns, &entrant.brain).err());
         let mut thought = match unfit.map_or_else(|| task_of(row, &task), Err) {
             Ok(input) => {
                 think_row(Start {

@@ -1,6 +1,5 @@
 //! Reads `brain.yaml`, and through it all the rest.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -9,12 +8,13 @@ use super::files::Files;
 use super::reader::{Fields, Item};
 use super::roster::{Replacements, Roster};
 use super::scope::Scope;
+use super::vars::Vars;
 use super::{Loader, keys, overlay, plan, warnings, world, yaml};
 use crate::brain::{BrainSource, Definition, Limits, ModelDirectory, ResolvedModel};
 use crate::paths::real;
 use crate::report::{Mistakes, Place};
 use crate::script::{LuaSource, Scripts};
-use crate::text::{Text, same_name, suggest};
+use crate::text::same_name;
 use crate::{Brain, Home, LoadError, Mistake};
 
 const DEEPEST_NESTING: usize = 8;
@@ -141,24 +141,26 @@ fn read(loader: &Loader, role: Role<'_>, source: &BrainSource, named_at: &Place,
     let node = overlay::apply(&node, source.changes.iter().filter(|change| change.layer.is_none()), mistakes);
     let root = Item::root(&node, "brain.yaml", mistakes);
     let fields = root.fields(keys::BRAIN);
+    let declared = vars(&fields, loader, matches!(role, Role::Outermost), mistakes);
+    let fields = fields.with_vars(&declared);
+    let vars = &declared.values;
     let mut limits = Limits::default();
     for limit in fields.get("Limits").iter().flat_map(|limits| limits.fields(keys::LIMITS).all().collect::<Vec<_>>()) {
-        mistakes.keep(limit.text().map_or(Ok(()), |text| limits.set(limit.name, &text, limit.place)));
+        mistakes.keep(limit.filled().map_or(Ok(()), |text| limits.set(limit.name, &text, limit.place)));
     }
     for (name, value) in &loader.limits {
         mistakes.keep(limits.set(name, value, &Place::whole("--limit")));
     }
-    let vars = vars(&fields, loader, matches!(role, Role::Outermost), mistakes);
     let scripts = scripts(&fields, &files, &limits);
 
     let given = |name: &&String| loader.vars.iter().any(|(given, _)| same_name(given, name));
     let given_vars: Vec<_> = vars.keys().filter(given).cloned().collect();
-    let world = world::read(&fields, &files, &roster, (&vars, &given_vars));
+    let world = world::read(&fields, &files, &roster, (vars, &given_vars));
     let listed = fields.list("Layers");
     if listed.is_empty() {
         fields.get("Layers").unwrap_or(root).complain("the brain has no layers", "list them under `Layers:`");
     }
-    let (layers, stages) = plan::read(&listed, Scope::new(&files, &roster, &scripts, &vars, &world));
+    let (layers, stages) = plan::read(&listed, Scope::new(&files, &roster, &scripts, vars, &world));
 
     files.refuse_unread();
     let mut files_hash = files.files_hash.take();
@@ -195,8 +197,9 @@ fn read(loader: &Loader, role: Role<'_>, source: &BrainSource, named_at: &Place,
         portable_hash: portable_hash.finalize(),
         layers,
         stages,
-        vars: Arc::new(vars),
+        vars: Arc::new(vars.clone()),
         given_vars,
+        fixed_vars: declared.fixed.lock().clone(),
         private: private(&sources, loader),
         sources,
         secrets: files.secrets.take(),
@@ -277,26 +280,10 @@ fn replacements(loader: &Loader, roster: &Roster, mistakes: &Mistakes) -> Option
     Some(replacements)
 }
 
-fn vars(fields: &Fields<'_>, loader: &Loader, outermost: bool, mistakes: &Mistakes) -> BTreeMap<String, Text> {
+fn vars(fields: &Fields<'_>, loader: &Loader, outermost: bool, mistakes: &Mistakes) -> Vars {
     let declared = fields.get("Vars").map(Item::pairs).unwrap_or_default();
-    let mut vars: BTreeMap<String, Text> =
-        declared.iter().map(|var| (var.name.into(), var.text().unwrap_or_default().into())).collect();
-    for (name, value) in &loader.vars {
-        let known =
-            vars.get_key_value(name).map(|(name, _)| name).or_else(|| vars.keys().find(|known| same_name(known, name)));
-        match known.cloned() {
-            Some(known) => drop(vars.insert(known, value.as_str().into())),
-            None if outermost => {
-                let hint = match vars.is_empty() {
-                    true => "declare it under `Vars:` in brain.yaml".into(),
-                    false => suggest(name, vars.keys().map(String::as_str)),
-                };
-                mistakes.add(Place::whole("--var").mistake(format!("the brain has no variable `{name}`"), hint));
-            }
-            None => {}
-        }
-    }
-    vars
+    let values = declared.iter().map(|var| (var.name.into(), var.text().unwrap_or_default().into()));
+    Vars::new(values.collect(), &loader.vars, outermost, mistakes)
 }
 
 fn scripts(fields: &Fields<'_>, files: &Files<'_>, limits: &Limits) -> Scripts {

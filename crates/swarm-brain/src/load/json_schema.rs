@@ -20,7 +20,7 @@ pub fn json_schemas() -> [(&'static str, Value); 3] {
 fn of_shape(shape: &Shape) -> Value {
     match shape {
         Shape::Text => json!({"type": ["string", "number", "boolean", "null"]}),
-        Shape::Number => json!({"type": ["number", "string", "null"], "pattern": r"^[-\d._]+$|\$\{"}),
+        Shape::Number => json!({"type": ["number", "string", "null"], "pattern": r"^[-\d._]+$|\$\{|%%"}),
         Shape::Boolean => {
             json!({"type": ["boolean", "string", "null"], "pattern": any_spelling(&["yes", "no", "on", "off"])})
         }

@@ -20,6 +20,7 @@ mod roster;
 mod scope;
 mod services;
 mod steps;
+mod vars;
 mod warnings;
 mod world;
 mod world_steps;

@@ -110,10 +110,10 @@ impl<'a> Listed<'a> {
     fn fields(&self) -> Fields<'_> {
         match self.changed.as_ref().or(self.written()) {
             None => Fields::default(),
-            Some(node) => {
-                Item::root(node, if self.file.is_some() { "a layer" } else { self.item.name }, self.item.mistakes)
-                    .fields(keys::LAYER)
-            }
+            Some(node) => self
+                .item
+                .root_beside(node, if self.file.is_some() { "a layer" } else { self.item.name })
+                .fields(keys::LAYER),
         }
     }
 }

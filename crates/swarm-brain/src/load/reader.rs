@@ -10,6 +10,7 @@ use serde_json::Value as Json;
 use swarm_models::Secret;
 
 use super::keys::{Key, Shape};
+use super::vars::Vars;
 use super::yaml::{Node, Value};
 use crate::report::{Mistakes, Place};
 use crate::text::{excerpt, listing, same_name, suggest};
@@ -24,6 +25,8 @@ pub(super) struct Item<'a> {
     pub mistakes: &'a Mistakes,
     /// Whether `${VAR}` is expanded here.
     expands: bool,
+    /// The brain's, once they are known. The entries of models have none.
+    vars: Option<&'a Vars>,
 }
 
 /// The keys of a map that are known and set.
@@ -33,6 +36,11 @@ pub(super) struct Fields<'a> {
 }
 
 impl<'a> Fields<'a> {
+    /// The same, with these for the placeholders in their numbers and models' names.
+    pub fn with_vars(&self, vars: &'a Vars) -> Self {
+        Self { items: self.items.iter().map(|item| Item { vars: Some(vars), ..*item }).collect() }
+    }
+
     pub fn get(&self, name: &str) -> Option<Item<'a>> {
         self.all().find(|item| item.name == name)
     }
@@ -72,7 +80,32 @@ impl<'a> Fields<'a> {
 
 impl<'a> Item<'a> {
     pub fn root(node: &'a Node, name: &'a str, mistakes: &'a Mistakes) -> Self {
-        Self { node, name, place: &node.place, mistakes, expands: false }
+        Self { node, name, place: &node.place, mistakes, expands: false, vars: None }
+    }
+
+    /// Another file's root, in the same brain.
+    pub fn root_beside(self, node: &'a Node, name: &'a str) -> Self {
+        Self { vars: self.vars, ..Self::root(node, name, self.mistakes) }
+    }
+
+    /// The text with the brain's `Vars` filled in, as a number or a model's name may have them.
+    pub fn filled(self) -> Option<String> {
+        let text = self.text()?;
+        let Some(vars) = self.vars.filter(|_| text.contains("%%")) else { return Some(text) };
+        let written = self.written().unwrap_or_default();
+        let message = format!("`{}` is `{written}`, but only the brain's `Vars` can stand in it", self.name);
+        vars.fill(&text).map_or_else(|hint| self.refuse(message, hint), Some)
+    }
+
+    fn parse_filled<T>(self, parse: impl FnOnce(&str) -> Option<T>, expected: impl Display) -> Option<T> {
+        let text = self.filled()?;
+        parse(text.trim()).or_else(|| match self.vars.and(self.written()) {
+            // What `${VAR}` gave may be a secret.
+            Some(written) if written.contains("%%") && !written.contains("${") => {
+                self.refuse_value(format!("it comes to `{}`; give {expected}", excerpt(&text, 40)))
+            }
+            _ => self.refuse_value(format!("give {expected}")),
+        })
     }
 
     /// The same value, with `${VAR}` expanded within it.
@@ -194,11 +227,11 @@ impl<'a> Item<'a> {
     pub fn number<T: FromStr + PartialOrd + Display>(self, range: RangeInclusive<T>) -> Option<T> {
         let kind = if "0.5".parse::<T>().is_ok() { "a number such as 0.5," } else { "a whole number" };
         let expected = format!("{kind} from {} to {}", range.start(), range.end());
-        self.parse(|text| number(text).filter(|number| range.contains(number)), expected)
+        self.parse_filled(|text| number(text).filter(|number| range.contains(number)), expected)
     }
 
     pub fn duration(self) -> Option<Duration> {
-        self.parse(|text| duration(text).filter(|time| !time.is_zero()), "a time such as 90s, 5m or 2h")
+        self.parse_filled(|text| duration(text).filter(|time| !time.is_zero()), "a time such as 90s, 5m or 2h")
     }
 
     pub fn boolean(self) -> Option<bool> {

@@ -13,7 +13,7 @@ pub(super) fn ocr(fields: &Fields<'_>, roster: &Roster, mistakes: &Mistakes) -> 
     let engine = match (&roster.loader.ocr, fields.get("OCR")) {
         (Some(name), _) => engine_named(name, &Place::whole("--ocr"), roster, mistakes),
         (None, Some(item)) if item.is_map() => engine_with_details(item, roster),
-        (None, Some(item)) => engine_named(&item.text()?, item.place, roster, mistakes),
+        (None, Some(item)) => engine_named(&item.filled()?, item.place, roster, mistakes),
         (None, None) => None,
     };
     engine.map(Ocr::new)
@@ -22,7 +22,7 @@ pub(super) fn ocr(fields: &Fields<'_>, roster: &Roster, mistakes: &Mistakes) -> 
 fn engine_with_details(item: Item<'_>, roster: &Roster) -> Option<OcrEngine> {
     let fields = item.fields(keys::OCR);
     let name = fields.get("Engine").or_else(|| item.refuse("`OCR` has no `Engine`", "add `Engine: tesseract`"))?;
-    let engine = engine_named(&name.text()?, name.place, roster, item.mistakes)?;
+    let engine = engine_named(&name.filled()?, name.place, roster, item.mistakes)?;
     match (fields.get("Language"), engine) {
         (None, engine) => Some(engine),
         (Some(language), OcrEngine::Tesseract(_)) => {

@@ -132,7 +132,7 @@ impl<'a> Scope<'a> {
 
     pub fn models(&self, fields: &Fields<'_>, key: &str) -> Vec<Arc<ResolvedModel>> {
         let model = |item: Item<'_>| {
-            let name = item.text()?;
+            let name = item.filled()?;
             match self.roster.learned_from(&name) {
                 Some(body) => self.roster.replaced_by_name(name.trim()).or_else(|| self.learned_model(body, item)),
                 None => self.roster.resolve(&name, item.place, item.mistakes),

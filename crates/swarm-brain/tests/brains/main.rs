@@ -33,5 +33,6 @@ mod store;
 mod streaming;
 mod support;
 mod tables;
+mod vars;
 mod voting_theory;
 mod warnings;

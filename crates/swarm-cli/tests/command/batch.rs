@@ -175,3 +175,15 @@ Layers:
     let line = desk.start(&["batch", "b", "in.txt"], "").error_line();
     assert!(line.starts_with("1 of 3 rows, 2 calls answered, after "), "{line}");
 }
+
+#[test]
+fn a_row_that_would_change_a_number_fails_and_is_not_run_with_the_brains_own() {
+    let host = parrot();
+    let yaml = "Vars: {most: 50}\nLayers: [{Prompt: '%%TASK%%', MaxTokens: '%%most%%'}]";
+    let desk = Desk::with_brain(yaml, &host, "").file("in.csv", "task,most,label\na,,a\nb,50,b\nc,9,c\n");
+    let rows = desk.swarm(&["batch", "b", "in.csv"]).ends(1, &["row 3 sets `most`", "--var most="]).json_lines();
+    assert_eq!(rows.iter().map(|row| &row["status"]).collect::<Vec<_>>(), ["done", "done", "failed"]);
+
+    let scores = desk.swarm(&["eval", "b", "in.csv", "--expect", "label", "--json"]).json();
+    assert_eq!(scores["contenders"][0]["failed"], 1, "{scores}");
+}
