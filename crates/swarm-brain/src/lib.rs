@@ -23,6 +23,7 @@ mod home;
 mod journal;
 mod load;
 mod models;
+mod output;
 mod paths;
 // It serves `swarm-temporal`, and may change in any version.
 #[doc(hidden)]
@@ -35,6 +36,7 @@ mod signal_path;
 mod stable;
 mod table;
 mod template;
+mod testing;
 mod text;
 mod threads;
 mod world;
@@ -44,6 +46,7 @@ pub use swarm_models::{
     Settings, TextKind, Think, Token, Tool, ToolCall, Vectors,
 };
 
+pub use self::batch::{Estimate, Estimator, Update, UpdateReport};
 pub use self::brain::{Brain, BrainSource, Touch};
 pub use self::engine::{Interrupt, Run};
 pub use self::home::Home;
@@ -52,14 +55,17 @@ pub use self::load::{Loader, json_schemas};
 pub use self::models::Host;
 #[cfg(feature = "local")]
 pub use self::models::KeptModel;
+pub use self::output::{Output, Written};
 pub use self::report::{
     Ballot, CallReport, Certainty, Detail, EmbeddingReport, Event, Fate, FieldDetail, LoadError, Mistake, Outline,
     Plan, Problem, ProblemKind, Question, Ruling, Seconds, Signal, Skipped, Status, Thought, Usage,
 };
 pub use self::runs::{
-    Allowed, BatchSpec, Choices, EvaluationSpec, PreparedRun, Resumption, RunSpec, SetupError, Work, WorkersSpec,
+    Allowed, BatchSpec, Choices, EvaluationSpec, PreparedRun, Resumption, RunSpec, SetupError, UpdateSpec, Work,
+    WorkersSpec,
 };
-pub use self::table::{Table, TableRow};
+pub use self::table::{InputState, Table, TableRow};
+pub use self::testing::{Tested, Tester};
 pub use self::world::{Attachment, Learned, Training};
 
 #[cfg(doctest)]

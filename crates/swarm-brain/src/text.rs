@@ -131,3 +131,34 @@ pub(crate) fn fenced(text: &str) -> Option<&str> {
 pub(crate) fn is_spaced_letter(letter: char) -> bool {
     letter.is_alphabetic() && !matches!(letter, '\u{e00}'..='\u{17ff}' | '\u{2e80}'..='\u{d7af}' | '\u{20000}'..)
 }
+
+/// A text as a value in YAML, in the plainest form that reads back the same. A block's lines get this `indent`.
+pub(crate) fn yaml_scalar(text: &str, indent: usize) -> String {
+    let is_tame = |letter: char| !letter.is_control() && !matches!(letter, '\u{2028}' | '\u{2029}' | '\u{feff}');
+    let is_plain = text.starts_with(char::is_alphanumeric)
+        && !text.ends_with([' ', ':'])
+        && !text.contains(": ")
+        && !text.contains(" #")
+        && !text.eq_ignore_ascii_case("null");
+    let is_block = text.contains('\n')
+        && !text.starts_with(char::is_whitespace)
+        && !text.ends_with(char::is_whitespace)
+        && text.chars().all(|letter| letter == '\n' || is_tame(letter));
+    match text.chars().all(is_tame) {
+        true if is_plain => text.into(),
+        true => format!("'{}'", text.replace('\'', "''")),
+        false if is_block => {
+            let indented = |line: &str| format!("\n{}{line}", " ".repeat(if line.is_empty() { 0 } else { indent }));
+            format!("|-{}", text.split('\n').map(indented).collect::<String>())
+        }
+        false => {
+            let escaped = |letter: char| match letter {
+                '"' | '\\' => format!("\\{letter}"),
+                '\n' => "\\n".into(),
+                _ if is_tame(letter) => letter.into(),
+                _ => format!("\\u{:04x}", u32::from(letter)),
+            };
+            format!("\"{}\"", text.chars().map(escaped).collect::<String>())
+        }
+    }
+}

@@ -17,6 +17,7 @@ pub fn after(problem: &Problem) -> String {
             format!("{hint}, as in `--task \"{}\"`", nearest.as_deref().unwrap_or("COLUMN"))
         }
         ProblemKind::WrongChoice { field } if field != "folder" => format!("{hint} (`--{}`)", field.replace('_', "-")),
+        ProblemKind::Misfit => format!("{hint}; `--force` takes an edit that does not fit"),
         ProblemKind::WrongEncoding => format!("{hint}, as in `--encoding windows-1252`"),
         ProblemKind::NeedsOcr => format!("{hint}, or give `--ocr tesseract`"),
         ProblemKind::MustStartAnew => format!("{hint}; `--cache` reuses the replies so far"),

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{ArgGroup, Args, Parser, Subcommand};
 use clap_complete::Shell;
 use swarm_brain::{EvaluationSpec, Ruling, RunSpec};
 
@@ -13,6 +13,8 @@ Try:   swarm run task-breaker \"Plan a village fair\"
 
 Exit codes: 0 done, 1 failed, 2 wrong usage or a mistake in the brain, 3 waiting at a checkpoint, \
 4 a limit reached, 130 interrupted.";
+
+const NOT_WITH_UPDATES: [&str; 3] = ["rows", "temporal", "no_history"];
 
 /// Makes a department of language models out of a folder of YAML and Lua.
 #[derive(Parser)]
@@ -101,6 +103,14 @@ pub enum Command {
         /// Also make one short call to each host
         #[arg(long)]
         probe: bool,
+    },
+    /// Run the brain's tests/*.yaml, with no model, network, publishing or history
+    Test {
+        /// A folder, a YAML file, or the name of a built-in brain
+        brain: PathBuf,
+        /// Write a test that does what this stored run did, such as `last`
+        #[arg(long, value_name = "RUN")]
+        record: Option<String>,
     },
     /// Build or refresh a brain's Knowledge; a run does so by itself
     Learn {
@@ -191,6 +201,7 @@ pub enum Models {
 }
 
 #[derive(Args)]
+#[command(group = ArgGroup::new("updating").multiple(true).requires("output").conflicts_with_all(NOT_WITH_UPDATES))]
 pub struct BatchArgs {
     /// CSV, TSV, a workbook, JSON Lines, JSON, a text file with a task on each line, or a folder of files
     pub file: PathBuf,
@@ -203,6 +214,24 @@ pub struct BatchArgs {
     /// Write to this .csv, .tsv, .xlsx or .jsonl file [default: JSON Lines on standard output]
     #[arg(long, short, value_name = "FILE")]
     pub output: Option<PathBuf>,
+    /// Run a sample of this many rows, and estimate the time, tokens and cost of all
+    #[arg(long, value_name = "N", conflicts_with = "temporal")]
+    pub rows: Option<usize>,
+    /// Another number gives another sample [default: 0]
+    #[arg(long, value_name = "N", requires = "rows")]
+    pub seed: Option<u64>,
+    /// Run only the rows that are new or changed since the last batch into the output, and keep one table
+    #[arg(long, group = "updating")]
+    pub update: bool,
+    /// Update the output now, and again whenever the input changes
+    #[arg(long, group = "updating")]
+    pub watch: bool,
+    /// The column of ids by which an update knows a row [default: all its cells]
+    #[arg(long, value_name = "COLUMN", requires = "updating")]
+    pub key: Option<String>,
+    /// Have an update also run the rows that were finished before the brain was edited
+    #[arg(long, requires = "updating")]
+    pub redo: bool,
     /// Hand the rows to the workers behind this Temporal server; they go on if this command ends
     #[arg(long, value_name = "ADDR", conflicts_with_all = ["cache", "no_history", "model", "read", "write", "net"])]
     pub temporal: Option<String>,
@@ -440,12 +469,15 @@ pub struct Resume {
     pub run: String,
     #[command(flatten)]
     pub ruling: RulingArgs,
-    /// The waiting checkpoint to rule on, by its path or its id
-    #[arg(long, value_name = "PATH", requires = "ruling")]
+    /// The waiting checkpoint to rule on, by its path, its id or its row's number
+    #[arg(long, value_name = "PATH", requires = "ruling", conflicts_with = "rulings")]
     pub at: Option<String>,
     /// Rule on all waiting checkpoints
-    #[arg(long, requires = "ruling", conflicts_with = "at")]
+    #[arg(long, requires = "ruling", conflicts_with_all = ["at", "rulings"])]
     pub all_waiting: bool,
+    /// Take and teach an edit even if it does not fit the layer's Choices or Schema
+    #[arg(long, requires = "ruling", conflicts_with_all = ["approve", "reject", "retry"])]
+    pub force: bool,
     /// Also try again the failed rows and skipped tasks that the run went past
     #[arg(long)]
     pub retry_failed: bool,
@@ -478,6 +510,9 @@ pub struct RulingArgs {
     /// Have the model try again, with this feedback
     #[arg(long, value_name = "FEEDBACK", allow_hyphen_values = true)]
     retry: Option<String>,
+    /// Read the rulings from a batch's output, or from a copy of it
+    #[arg(long, value_name = "FILE")]
+    pub rulings: Option<PathBuf>,
 }
 
 impl RulingArgs {

@@ -4,23 +4,19 @@ use std::io::{self, IsTerminal};
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
-use console::style;
 use serde_json::{Map, json};
 use swarm_brain::eval::{Evaluation, Scores};
-use swarm_brain::{PreparedRun, Problem, ProblemKind, Question, Run, Status, Table, TableRow, Thought};
+use swarm_brain::{Estimator, Output, PreparedRun, Run, Status, Table, TableRow, Thought, Update};
 use tokio::runtime::Runtime;
 
 use crate::args::View;
 use crate::live::Live;
-use crate::output::Output;
-use crate::print::{self, aside, counted};
-use crate::refusal::{Exit, Refusal, exit_code};
+use crate::print::{self, aside};
+use crate::refusal::Refusal;
 use crate::runtime::runtime;
+use crate::summary::{self, Circumstances, Tally};
 use crate::traces::{Trace, Traces};
-use crate::{advice, interrupt, review, temporal};
-
-/// A summary names this many of the skipped or waiting tasks.
-const LISTED: usize = 5;
+use crate::{interrupt, review, temporal};
 
 pub struct Driver {
     pub runtime: ManuallyDrop<Runtime>,
@@ -34,12 +30,12 @@ impl Drop for Driver {
 }
 
 /// What watches one run.
-struct Watchers {
+struct Watchers<'a> {
+    prepared: &'a PreparedRun,
     live: Arc<Live>,
     trace: Option<Arc<Trace>>,
-    stored: bool,
-    /// Whether its calls are made by this process.
-    local: bool,
+    is_stored: bool,
+    tally: Tally,
 }
 
 impl Driver {
@@ -51,7 +47,7 @@ impl Driver {
 
     /// One run, with its results and its summary printed.
     pub fn think(&self, prepared: &PreparedRun, run: Run, task: &str, view: View) -> Result<Thought, Refusal> {
-        let (mut run, watchers) = self.watch(prepared, run, None);
+        let (mut run, mut watchers) = self.watch(prepared, run, None);
         if view.all {
             run = run.keep_signals();
         }
@@ -62,30 +58,33 @@ impl Driver {
         let thought = self.runtime.block_on(run.think(task));
         watchers.end(&thought);
         print::results(&thought, view)?;
-        let mut leftovers = Leftovers::default();
-        leftovers.add(&thought);
-        if leftovers.unsure > 0 {
-            aside(print::warning(if thought.results.len() > 1 {
-                "some results are unsure"
-            } else {
-                "the result is unsure"
-            }));
+        watchers.tally.add(&thought);
+        if watchers.tally.unsure > 0 {
+            let doubt = if thought.results.len() > 1 { "some results are unsure" } else { "the result is unsure" };
+            aside(print::warning(doubt));
         }
-        watchers.summarise(&thought, &leftovers, None);
+        watchers.summarise(&thought, None);
         interrupt::set_current(None);
         Ok(thought)
     }
 
-    pub fn batch(&self, prepared: &PreparedRun, run: Run, table: &Table, mut output: Output) -> Exit {
-        let (run, watchers) = self.watch(prepared, run, Some(table.len()));
-        let mut leftovers = Leftovers::default();
+    pub fn batch(
+        &self,
+        prepared: &PreparedRun,
+        run: Run,
+        table: &Table,
+        mut output: Option<Output>,
+    ) -> Result<Thought, Refusal> {
+        let batch = prepared.spec().batch.as_ref();
+        let is_on_terminal = batch.is_some_and(|batch| batch.output.is_none()) && io::stdout().is_terminal();
+        let is_sample = batch.is_some_and(|batch| batch.rows.is_some());
+        let mut estimator = is_sample.then(|| Estimator::new(prepared.brain(), table));
+        let (run, mut watchers) = self.watch(prepared, run, Some(table.len()));
         let mut is_whole = true;
         let sink = |row: &TableRow, thought: &Thought| {
-            leftovers.add(thought);
-            watchers.trace.iter().for_each(|trace| trace.forget_row(row.number));
-            let on_terminal = output.is_on_terminal();
-            let write = || output.write(row, thought, &Map::new());
-            watchers.live.row_ended(thought.status, on_terminal, write).inspect_err(|_| is_whole = false)
+            estimator.iter_mut().for_each(|estimator| estimator.add(thought));
+            let write = || output.iter_mut().try_for_each(|output| output.write(row, thought, &Map::new()));
+            watchers.row_ended(row.number, thought, is_on_terminal, write).inspect_err(|_| is_whole = false)
         };
         let thought = match &prepared.spec().workers {
             Some(workers) => {
@@ -94,15 +93,30 @@ impl Driver {
             None => self.runtime.block_on(run.batch(table, sink)),
         };
         watchers.end(&thought);
-        // An output that lacks rows must not replace the one before.
-        if is_whole {
-            output.finish()?;
-        }
-        if !watchers.local && thought.status == Status::Interrupted {
+        finish(output, is_whole)?;
+        if prepared.spec().workers.is_some() && thought.status == Status::Interrupted {
             aside("The workers go on with the rows that they were sent. Resume within the server's retention time.");
         }
-        watchers.summarise(&thought, &leftovers, Some(table.len()));
-        Ok(exit_code(thought.status))
+        watchers.summarise(&thought, Some(table.len()));
+        if let Some(estimator) = estimator {
+            summary::estimate(estimator.finish(thought.seconds.wall), watchers.is_stored);
+        }
+        Ok(thought)
+    }
+
+    pub fn update(&self, prepared: &PreparedRun, run: Run, update: Update) -> Result<Thought, Refusal> {
+        let rows = update.table().len();
+        let (run, mut watchers) = self.watch(prepared, run, Some(rows));
+        let sink = |row: &TableRow, thought: &Thought| watchers.row_ended(row.number, thought, false, || Ok(()));
+        let thought = self.runtime.block_on(run.batch(update.table(), sink));
+        watchers.end(&thought);
+        let written = update.write();
+        interrupt::set_current(None);
+        written.map_err(Refusal::failed)?.into_iter().for_each(summary::written);
+        if rows > 0 || thought.status != Status::Done {
+            watchers.summarise(&thought, Some(rows));
+        }
+        Ok(thought)
     }
 
     pub fn evaluate(
@@ -110,38 +124,37 @@ impl Driver {
         prepared: &PreparedRun,
         run: Run,
         evaluation: &Evaluation,
-        mut output: Option<Output>,
     ) -> io::Result<(Thought, Option<Scores>)> {
-        let (run, watchers) = self.watch(prepared, run, Some(evaluation.runs()));
-        let mut leftovers = Leftovers::default();
+        let mut output = prepared.output(&run, None)?;
+        let (run, mut watchers) = self.watch(prepared, run, Some(evaluation.runs()));
         let mut is_whole = true;
         let (thought, scores) = self.runtime.block_on(run.evaluate(evaluation, |row, mark, thought| {
-            leftovers.add(thought);
-            watchers.trace.iter().zip(mark.path.parse()).for_each(|(trace, number)| trace.forget_row(number));
+            let has_ended = matches!(thought.status, Status::Done | Status::Failed);
             let added = [
                 ("contender", json!(mark.contender)),
-                ("right", json!(matches!(thought.status, Status::Done | Status::Failed).then_some(mark.right))),
+                ("right", json!(has_ended.then_some(mark.right))),
                 ("expected", json!(mark.expected)),
-                ("score", json!(matches!(thought.status, Status::Done | Status::Failed).then_some(mark.score))),
+                ("score", json!(has_ended.then_some(mark.score))),
             ];
             let added = added.into_iter().map(|(name, value)| (name.into(), value)).collect();
             let write = || output.iter_mut().try_for_each(|output| output.write(row, thought, &added));
-            watchers.live.row_ended(thought.status, false, write).inspect_err(|_| is_whole = false)
+            let number = mark.path.parse().unwrap_or_default();
+            watchers.row_ended(number, thought, false, write).inspect_err(|_| is_whole = false)
         }));
         watchers.end(&thought);
-        output.filter(|_| is_whole).map_or(Ok(()), Output::finish)?;
-        watchers.summarise(&thought, &leftovers, None);
+        finish(output, is_whole)?;
+        watchers.summarise(&thought, None);
         Ok((thought, scores))
     }
 
-    fn watch(&self, prepared: &PreparedRun, run: Run, rows: Option<usize>) -> (Run, Watchers) {
+    fn watch<'a>(&self, prepared: &'a PreparedRun, run: Run, rows: Option<usize>) -> (Run, Watchers<'a>) {
         let brain = prepared.brain();
-        let trace = self.traces.as_ref().map(|traces| Arc::new(traces.tracer().begin(brain.name())));
         let watchers = Watchers {
+            prepared,
             live: Live::start(brain, rows),
-            trace,
-            stored: run.id().is_some(),
-            local: prepared.spec().workers.is_none(),
+            trace: self.traces.as_ref().map(|traces| Arc::new(traces.tracer().begin(brain.name()))),
+            is_stored: run.id().is_some(),
+            tally: Tally::default(),
         };
         let live = watchers.live.clone();
         let trace = watchers.trace.clone();
@@ -154,95 +167,39 @@ impl Driver {
     }
 }
 
-/// What a run or the rows of a batch have left undone: how much, and the first few.
-#[derive(Default)]
-struct Leftovers {
-    /// Those that are done.
-    rows: usize,
-    /// Those of them that have an unsure result.
-    unsure: usize,
-    skipped: (usize, Vec<String>),
-    waiting: (usize, Vec<Question>),
+/// An output that lacks rows must not replace the one before.
+fn finish(output: Option<Output>, is_whole: bool) -> io::Result<()> {
+    let written = output.filter(|_| is_whole).map(Output::finish).transpose()?;
+    written.flatten().into_iter().for_each(summary::written);
+    Ok(())
 }
 
-impl Leftovers {
-    fn add(&mut self, thought: &Thought) {
-        self.rows += usize::from(thought.status == Status::Done);
-        self.unsure += usize::from(thought.status == Status::Done && thought.certainty().is_some_and(|one| one.unsure));
-        self.skipped.0 += thought.skipped.len();
-        self.waiting.0 += thought.waiting.len();
-        for skipped in thought.skipped.iter().take(LISTED - self.skipped.1.len()) {
-            let fate = if skipped.kept { "kept the last attempt at" } else { "skipped" };
-            self.skipped.1.push(format!("layer `{}` {fate} task {}: {}", skipped.layer, skipped.path, skipped.error));
-        }
-        self.waiting.1.extend(thought.waiting.iter().take(LISTED - self.waiting.1.len()).cloned());
+impl Watchers<'_> {
+    fn row_ended(
+        &mut self,
+        number: u32,
+        thought: &Thought,
+        is_on_terminal: bool,
+        write: impl FnOnce() -> io::Result<()>,
+    ) -> io::Result<()> {
+        self.tally.add(thought);
+        self.trace.iter().for_each(|trace| trace.forget_row(number));
+        self.live.row_ended(thought.status, is_on_terminal, write)
     }
-}
 
-impl Watchers {
     fn end(&self, thought: &Thought) {
         self.live.stop();
         self.trace.iter().for_each(|trace| trace.end(thought));
     }
 
-    fn summarise(&self, thought: &Thought, leftovers: &Leftovers, batch: Option<usize>) {
-        let Leftovers { rows, unsure, skipped: (skipped, reasons), waiting: (waiting, questions) } = leftovers;
-        reasons.iter().for_each(|reason| aside(print::warning(reason)));
-        if *skipped > reasons.len() {
-            aside(print::warning(&format!("and {} more", skipped - reasons.len())));
-        }
-        questions.iter().for_each(|question| aside(review::describe(question)));
-        if *waiting > questions.len() {
-            aside(format_args!("and {} more are waiting", waiting - questions.len()));
-        }
-        if let Some(problem) = &thought.error {
-            print::error(&problem.to_string(), &advice::after(problem));
-        }
-
-        let resume = format!("swarm resume {}", thought.run);
-        let which = if *waiting > 1 { ", with `--at PATH` or `--all-waiting`" } else { "" };
-        print::next_step(&match thought.status {
-            _ if !self.stored => String::new(),
-            Status::Done if *skipped > 0 => format!("`{resume} --retry-failed` tries those tasks again"),
-            Status::Done => String::new(),
-            Status::Waiting if questions.iter().all(|question| !question.can_edit) => {
-                format!("`{resume} --approve` or `--reject`{which}")
-            }
-            Status::Waiting => {
-                format!("`{resume} --approve` (or `--reject`, `--edit TEXT`, `--retry FEEDBACK`){which}")
-            }
-            Status::Failed if batch.is_some() => {
-                format!("`{resume} --retry-failed` goes on, and tries failed rows again")
-            }
-            Status::Limited if matches!(thought.error.as_ref().map(Problem::kind), Some(ProblemKind::Limit { .. })) => {
-                format!("`{resume}` with that `--limit` goes on from here")
-            }
-            _ => format!("`{resume}` goes on from here"),
-        });
-        if let (true, earlier @ 1..) = (self.local, thought.usage.calls.saturating_sub(self.live.answered())) {
-            let line = format!(
-                "made {} now, and {} before",
-                counted(self.live.answered(), "call"),
-                indicatif::HumanCount(earlier)
-            );
-            aside(style(line).for_stderr().dim());
-        }
-        let doubts =
-            if *unsure > 0 { format!(" ({} unsure)", indicatif::HumanCount(*unsure as u64)) } else { String::new() };
-        let rows = match (batch, thought.certainty()) {
-            (Some(all), _) => {
-                format!("{} of {} done{doubts}, ", indicatif::HumanCount(*rows as u64), counted(all, "row"))
-            }
-            (None, Some(certainty)) => format!("{}, ", print::certainty(certainty)),
-            (None, None) => String::new(),
+    fn summarise(&self, thought: &Thought, rows: Option<usize>) {
+        let spec = self.prepared.spec();
+        let circumstances = Circumstances {
+            is_stored: self.is_stored,
+            calls_made_here: spec.workers.is_none().then(|| self.live.answered()),
+            rows,
+            review_sheet: spec.batch.as_ref().and_then(|batch| batch.output.as_deref()),
         };
-        let run = if self.stored { format!(" (run {})", thought.run) } else { String::new() };
-        let line = format!(
-            "{}: {rows}{}, {}{run}",
-            thought.status,
-            print::usage(&thought.usage),
-            print::seconds(thought.seconds.wall)
-        );
-        aside(style(line).for_stderr().dim());
+        self.tally.print(thought, &circumstances);
     }
 }

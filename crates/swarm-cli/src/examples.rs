@@ -52,9 +52,16 @@ impl Example {
         files.filter_map(|file| Some((file.path().strip_prefix(self.0.path()).ok()?, file.contents()))).collect()
     }
 
+    /// Each test's path within the brain, and its YAML.
+    pub fn tests(self) -> Vec<(&'static Path, &'static str)> {
+        let tests = self.files().into_iter().filter(|(path, _)| path.starts_with("tests"));
+        tests.filter_map(|(path, bytes)| Some((path, str::from_utf8(bytes).ok()?))).collect()
+    }
+
     /// One with samples, which it reads while it runs, is unpacked into `state`. The others stay in memory.
     fn source(self, state: &Path) -> io::Result<BrainSource> {
-        let files = self.files();
+        let mut files = self.files();
+        files.retain(|(path, _)| !path.starts_with("tests"));
         if files.iter().all(|(path, _)| path.extension().is_some_and(|ending| ending == "yaml" || ending == "lua")) {
             let unwritten = BrainSource::at(state.join("examples").join(self.name()));
             return Ok(files

@@ -8,7 +8,6 @@ mod examples;
 mod interrupt;
 mod live;
 mod log;
-mod output;
 mod print;
 mod refusal;
 mod review;
@@ -16,6 +15,7 @@ mod runtime;
 mod scores;
 mod server_log;
 mod setup;
+mod summary;
 #[cfg_attr(not(feature = "temporal"), path = "no_temporal.rs")]
 mod temporal;
 mod traces;

@@ -59,6 +59,12 @@ pub fn warning(message: &str) -> String {
     format!("{} {}", style("warning:").for_stderr().yellow().bold(), tame(message))
 }
 
+/// A path as it is typed in a command.
+pub fn shell_word(path: &std::path::Path) -> String {
+    let shown = path.display().to_string();
+    if shown.contains(' ') { format!("\"{shown}\"") } else { shown }
+}
+
 pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     let count = count.try_into().unwrap_or(u64::MAX);
     format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })

@@ -77,11 +77,16 @@ impl From<SetupError> for Refusal {
     fn from(error: SetupError) -> Self {
         match error {
             SetupError::Brain(mistakes) => mistakes.into(),
+            SetupError::Refused(problem) if is_the_fault_of_the_history(&problem) => Self::failed(problem),
             SetupError::Refused(problem) => problem.into(),
             SetupError::History(error) => error.into(),
             other => Self::failure(other.to_string(), ""),
         }
     }
+}
+
+fn is_the_fault_of_the_history(problem: &Problem) -> bool {
+    matches!(problem.kind(), ProblemKind::HistoryUnusable | ProblemKind::HistoryUnavailable)
 }
 
 /// Something wrong with what the user gave, such as a table that cannot be opened.

@@ -10,7 +10,7 @@ use tokio::sync::Mutex;
 
 use crate::interrupt;
 use crate::live::Live;
-use crate::print::{aside, tame};
+use crate::print::{self, aside, tame};
 
 /// Questions are asked one at a time, in the order in which they came.
 static TURN: Mutex<()> = Mutex::const_new(());
@@ -60,8 +60,12 @@ fn converse(question: &Question) -> rustyline::Result<Option<Ruling>> {
             "r" | "retry" if question.can_retry => Ruling::Retry(editor.readline("feedback: ")?),
             _ => continue,
         };
-        if !matches!(&ruling, Ruling::Edit(text) | Ruling::Retry(text) if text.trim().is_empty()) {
-            return Ok(Some(ruling));
+        if matches!(&ruling, Ruling::Edit(text) | Ruling::Retry(text) if text.trim().is_empty()) {
+            continue;
+        }
+        match question.check(&ruling) {
+            Ok(()) => return Ok(Some(ruling)),
+            Err(problem) => print::error(&problem.to_string(), problem.hint().unwrap_or_default()),
         }
     }
 }

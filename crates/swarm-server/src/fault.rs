@@ -94,6 +94,7 @@ impl From<Problem> for Fault {
         let status = match problem.kind() {
             ProblemKind::NoSuchRun => StatusCode::NOT_FOUND,
             ProblemKind::RunDeleted | ProblemKind::RunInProgress | ProblemKind::WrongRuling => StatusCode::CONFLICT,
+            ProblemKind::Misfit => StatusCode::BAD_REQUEST,
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
         Self::new(status, problem.to_string(), next_step(&problem).unwrap_or_default())

@@ -15,11 +15,19 @@ const MOST_WAITING: usize = 4096;
 /// Rows that are read ahead.
 const READ_AHEAD: usize = 64;
 
-/// `jobs` makes any number of jobs of a row, and `start` gets each with its number, from 1. Gives the record of
-/// them all, in which `total` is their count. `not_started` stands in for `start` once the session has stopped.
+/// The jobs that are made of a table. Each is a row of the run.
+pub(crate) struct Jobs<'a> {
+    pub table: &'a Table,
+    pub count: usize,
+    /// The number in the run of the job that follows so many others. The numbers rise, and may leave gaps.
+    pub number_after: &'a (dyn Fn(u32) -> u32 + Sync),
+}
+
+/// `jobs` makes any number of jobs of a row, and `start` gets each with its number. Gives the record of them all.
+/// `not_started` stands in for `start` once the session has stopped.
 pub(crate) async fn run<J, T, F>(
     session: &Arc<Session>,
-    (table, total): (&Table, usize),
+    Jobs { table, count, number_after }: Jobs<'_>,
     jobs: impl Fn(TableRow) -> Vec<J> + Send + 'static,
     start: impl Fn(u32, J) -> F,
     not_started: impl Fn(u32, J) -> T,
@@ -39,10 +47,12 @@ where
     let mut next = 1;
     let mut more = true;
     let last_known_row = session.last_known_row().await;
+    session.next_row.send_modify(|next| next.number = number_after(0));
     let work = async {
         loop {
             // At a limit, the rows of earlier passes are still replayed, so that their results stay in the output.
-            let may_start = !session.is_stopping() || (started < last_known_row && !session.halt.is_cancelled());
+            let may_start =
+                !session.is_stopping() || (number_after(started) <= last_known_row && !session.halt.is_cancelled());
             let room = more && running.len() < window && finished.len() < MOST_WAITING && may_start;
             tokio::select! {
                 biased;
@@ -53,8 +63,8 @@ where
                 },
                 job = queue.recv(), if room => match job {
                     Some(Ok(job)) => {
+                        let work = start(number_after(started), job);
                         started += 1;
-                        let work = start(started, job);
                         running.spawn(async move { (started, work.await) });
                     }
                     Some(Err(problem)) => session.abandon(problem),
@@ -64,7 +74,7 @@ where
             }
             while let Some((outcome, thought)) = finished.remove(&next) {
                 let thought: Thought = thought;
-                session.end_row(next, thought.status);
+                session.end_row(thought.status, number_after(next));
                 summary.add(&thought);
                 next += 1;
                 if let Err(error) = sink(outcome, &thought) {
@@ -79,13 +89,13 @@ where
     if session.options.reports_every_row && is_writable {
         while let Some(Ok(job)) = queue.recv().await {
             started += 1;
-            if let Err(error) = sink(not_started(started, job), &session.not_started()) {
+            if let Err(error) = sink(not_started(number_after(started - 1), job), &session.not_started()) {
                 session.abandon(unwritten(error));
                 break;
             }
         }
     }
-    summary.thought(total)
+    summary.thought(count)
 }
 
 /// Reads the table on a thread of its own.

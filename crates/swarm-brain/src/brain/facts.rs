@@ -138,7 +138,7 @@ impl Brain {
             let reranks = rerankers.iter().any(|reranker| Arc::ptr_eq(reranker, pooled));
             for host in &pooled.hosts {
                 if !hosts.iter().any(|other| other.is_same(host)) {
-                    hosts.push(Host { embeds, reranks, ..host.clone() });
+                    hosts.push(Host { embeds, reranks, pool_name: pooled.name.clone(), ..host.clone() });
                 }
             }
         }

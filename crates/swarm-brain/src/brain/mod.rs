@@ -1,6 +1,7 @@
 //! A loaded brain: data that never changes. It knows nothing of runs.
 
 mod definition;
+mod edits;
 mod facts;
 mod form;
 mod limits;

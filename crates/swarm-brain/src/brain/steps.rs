@@ -83,6 +83,7 @@ pub(crate) struct Checkpoint {
     pub message: Template,
     pub when: Option<Function>,
     pub only_unsure: bool,
+    pub teach: Option<Arc<Knowledge>>,
 }
 
 pub(crate) enum Publication {

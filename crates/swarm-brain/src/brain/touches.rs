@@ -63,6 +63,8 @@ impl Definition {
                 ("tools", format!("{} ({only})", toolbox.server.shown))
             }));
             all.extend(layer.qa.command.iter().map(|command| ("command", command.words.join(" "))));
+            let taught = layer.checkpoint.iter().flat_map(|checkpoint| &checkpoint.teach).flat_map(|body| body.paths());
+            all.extend(taught.map(|examples| ("write", format!("{examples}.taught.jsonl"))));
             for publication in &layer.publish {
                 match (publication, &world.mail_server) {
                     (Publication::File { path, .. }, _) => all.push(("write", path.shown.clone())),

@@ -63,7 +63,8 @@ impl Run {
             let mark = evaluation.blank_mark(number, &row, &evaluation.entrants[entrant]);
             (row, Marked { mark, fields: Default::default(), decisions: Vec::new() })
         };
-        rows::run(&session, (&evaluation.table, evaluation.runs()), jobs, start, not_started, record).await;
+        let all = rows::Jobs { table: &evaluation.table, count: evaluation.runs(), number_after: &|before| before + 1 };
+        rows::run(&session, all, jobs, start, not_started, record).await;
         let thought = session.end(Thought { status: unfinished.0, error: unfinished.1, ..Thought::default() }).await;
         let whole = ended == evaluation.runs() && thought.status == Status::Done;
         (thought, off_thread(move || whole.then(|| board.finish(metric))).await)

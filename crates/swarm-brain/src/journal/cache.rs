@@ -65,7 +65,7 @@ impl Cache {
         reuse: Reuse,
     ) -> rusqlite::Result<Option<EntryId>> {
         let mut stocks = self.0.lock();
-        let fresh = Stock { unused: BTreeMap::new(), before_run: pass.run, any: None, is_repeated: false };
+        let fresh = Stock { unused: BTreeMap::new(), before_run: i64::MAX, any: None, is_repeated: false };
         let mut stock = stocks.remove(&(key.row, digest)).unwrap_or(fresh);
         while stock.unused.is_empty() && stock.refill(db, pass, key, digest)? {}
         let unused = stock.unused.remove(&key.path).or_else(|| stock.unused.pop_last().map(|(_, id)| id));
@@ -83,9 +83,9 @@ impl Stock {
     fn refill(&mut self, db: &Connection, pass: Pass, key: &Key, digest: Digest) -> rusqlite::Result<bool> {
         let mut latest = db.prepare_cached(
             "SELECT run, row FROM effects INDEXED BY effects_by_digest
-             WHERE digest = ? AND run < ? AND standing = 0 ORDER BY run DESC LIMIT 1",
+             WHERE digest = ? AND run < ? AND run != ? AND standing = 0 ORDER BY run DESC LIMIT 1",
         )?;
-        let found = latest.query_row(params![digest, self.before_run], |row| row.try_into()).optional()?;
+        let found = latest.query_row(params![digest, self.before_run, pass.run], |row| row.try_into()).optional()?;
         let Some((run, some_row)): Option<(i64, u32)> = found else { return Ok(false) };
         self.before_run = run;
         let mut stored = entries(db, digest, run, key.row)?;

@@ -19,7 +19,8 @@ const PAGE: usize = 4096;
 const LARGEST_REWRITE: i64 = 256 << 20;
 const WAIT_FOR_READERS: Duration = Duration::from_secs(2);
 
-const TABLES: [(&str, &str); 2] = [
+const TABLES: [(&str, &str); 3] = [
+    ("output_rows", "octet_length(input) + coalesce(octet_length(record), 0) + coalesce(octet_length(earlier), 0)"),
     ("signals", "octet_length(record) + octet_length(effects)"),
     ("effects", "octet_length(request) + coalesce(octet_length(outcome), 0)"),
 ];
@@ -81,7 +82,11 @@ fn delete_what_fits(
 
 /// The latest rows go first. They are at the file's end, where no other page has to move into their place.
 fn delete_rows(db: &Connection, table: &str, size: &str, run: i64, step: usize) -> rusqlite::Result<usize> {
-    let order = if table == "effects" { "row DESC, path DESC" } else { "position DESC" };
+    let order = match table {
+        "effects" => "row DESC, path DESC",
+        "signals" => "position DESC",
+        _ => "row DESC",
+    };
     let select = format!("SELECT rowid, {size} FROM {table} WHERE run = ? ORDER BY {order} LIMIT ?");
     let most = (step / PAGE).max(1) as i64;
     let rows: Vec<(i64, u32)> =

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::cache::Cache;
+use super::ledger::OutputClaim;
 use super::lock::RunLock;
 use super::store::{DeferredFailure, Store};
 
@@ -26,5 +27,17 @@ pub struct Journal {
     pub(super) resumed: bool,
     pub(super) cache: Option<Arc<Cache>>,
     pub(super) deferred_failure: DeferredFailure,
-    pub(super) _lock: RunLock,
+    /// The output whose rows it notes.
+    pub(super) output: Option<OutputClaim>,
+    /// The rows that this pass works on, in order. None stands for all.
+    pub(super) scope: Option<Arc<[u32]>>,
+    pub(super) earlier_updates: EarlierUpdates,
+    pub(super) lock: RunLock,
+}
+
+/// The part of a run that its limits no longer count.
+#[derive(Clone, Copy, Default)]
+pub(super) struct EarlierUpdates {
+    pub last_entry: i64,
+    pub seconds: f64,
 }

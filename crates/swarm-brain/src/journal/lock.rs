@@ -50,6 +50,10 @@ impl RunLock {
         }
     }
 
+    pub fn state(&self) -> &Path {
+        &self.state
+    }
+
     pub fn is_held(state: &Path, id: &str) -> bool {
         let _alone = folder(state);
         File::open(state.join("locks").join(id)).is_ok_and(|file| file.try_lock().is_err())

@@ -57,7 +57,10 @@ impl History {
             resumed: false,
             cache: None,
             deferred_failure: DeferredFailure::default(),
-            _lock: lock,
+            output: None,
+            scope: None,
+            earlier_updates: Default::default(),
+            lock,
         }
     }
 }

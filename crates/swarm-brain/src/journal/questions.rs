@@ -59,6 +59,31 @@ impl Journal {
         answer(&self.store, self.number, questions, ruling).map(drop)
     }
 
+    /// As [`answer`](Self::answer), with a ruling of its own for each.
+    pub(crate) fn answer_each(&self, rulings: &[(Question, Ruling)]) -> Result<(), HistoryError> {
+        let answer_all = |db: &Connection| {
+            let answer = |(question, ruling): &(Question, Ruling)| {
+                answer_one(db, self.number, question, &contents::store(db, &to_json(ruling))?).map(drop)
+            };
+            rulings.iter().try_for_each(answer)
+        };
+        self.store.blocking(|db| in_transaction(db, Durability::PowerLoss, answer_all))
+    }
+
+    /// All that the run has asked, each with whether it still waits.
+    pub(crate) fn questions(&self) -> Result<Vec<(Question, bool)>, HistoryError> {
+        let select = "SELECT path, digest, request, outcome IS NULL FROM effects WHERE run = ? AND kind = 'question' ORDER BY id";
+        let asked: Vec<(String, Digest, String, bool)> = self.store.blocking(|db| {
+            let entry =
+                |row: &rusqlite::Row<'_>| Ok((row.get(0)?, row.get(1)?, contents::read_text(db, row, 2)?, row.get(3)?));
+            db.prepare_cached(select)?.query_map([self.number], entry)?.collect()
+        })?;
+        let question = |(path, digest, request, waits): &(String, Digest, String, bool)| {
+            Ok((Question { id: question_id(path, digest), ..self.decode(request)? }, *waits))
+        };
+        asked.iter().map(question).collect()
+    }
+
     /// Writes a question, or confirms the one that an earlier pass left open. Gives its outcome too, since a person
     /// may have ruled on it after the engine last looked.
     pub(crate) async fn write_question(
@@ -69,6 +94,7 @@ impl Journal {
     ) -> Result<(EntryId, Option<String>), HistoryError> {
         let pass = Pass { run: self.number, edit_count: self.edit_count };
         let durability = entry.durability;
+        let elapsed = elapsed + self.earlier_updates.seconds;
         let write = move |db: &Connection| {
             let mut confirm = db.prepare_cached(
                 "UPDATE effects SET standing = 0, outcome = coalesce(outcome, ?)
@@ -90,12 +116,20 @@ impl Journal {
     }
 }
 
-/// At the start of a later pass. After an edit the brain may ask other questions, so the open ones go at once.
-pub(super) fn carry_over(db: &Connection, pass: Pass) -> rusqlite::Result<()> {
-    let delete = "DELETE FROM effects INDEXED BY open_questions WHERE run = ? AND outcome IS NULL AND epoch < ?";
-    db.prepare_cached(delete)?.execute([pass.run, pass.edit_count])?;
-    let update = "UPDATE effects INDEXED BY open_questions SET standing = 1 WHERE run = ? AND outcome IS NULL";
-    db.prepare_cached(update)?.execute([pass.run]).map(drop)
+/// At the start of a later pass over these rows, or over all. After an edit the brain may ask other questions, so the
+/// open ones go at once.
+pub(super) fn carry_over(db: &Connection, pass: Pass, rows: Option<&[u32]>) -> rusqlite::Result<()> {
+    let rows = rows.map(|rows| to_json(&rows));
+    let open = "run = ?1 AND outcome IS NULL AND (?2 IS NULL OR row IN (SELECT value FROM json_each(?2)))";
+    let delete = format!("DELETE FROM effects INDEXED BY open_questions WHERE {open} AND epoch < ?3");
+    db.prepare_cached(&delete)?.execute(params![pass.run, rows, pass.edit_count])?;
+    let update = format!("UPDATE effects INDEXED BY open_questions SET standing = 1 WHERE {open}");
+    db.prepare_cached(&update)?.execute(params![pass.run, rows]).map(drop)
+}
+
+pub(super) fn has_open_ones(db: &Connection, run: i64) -> rusqlite::Result<bool> {
+    db.prepare_cached("SELECT 1 FROM effects INDEXED BY open_questions WHERE run = ? AND outcome IS NULL")?
+        .exists([run])
 }
 
 pub(super) fn drop_those_not_asked_again(db: &Connection, run: i64) -> rusqlite::Result<()> {

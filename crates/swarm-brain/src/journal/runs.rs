@@ -192,12 +192,15 @@ impl History {
         })
     }
 
-    /// The run with this id or unique start of an id, or the `last` one.
+    /// The run with this id or unique start of an id, or the `last` one that was begun or updated.
     ///
     /// # Errors
     /// If there is none, or more than one.
     pub fn find(&self, name: &str) -> Result<PastRun, HistoryError> {
-        let name = name.trim().to_lowercase();
+        let mut name = name.trim().to_lowercase();
+        if name == "last" {
+            name = self.updated_last()?.unwrap_or(name);
+        }
         let mut found = if name == "last" { self.runs(1)? } else { self.select(Choice::IdStarts(&name), 2)? };
         let name = excerpt(&name, 40);
         let (message, hint) = match (found.pop(), found.pop()) {

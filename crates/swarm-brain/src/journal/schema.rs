@@ -3,7 +3,7 @@
 use rusqlite::Connection;
 
 /// Each step takes the format from the version that is its index to the next. A released step never changes.
-const MIGRATIONS: [&str; 3] = [FIRST, PLANS_AND_RESULTS, CONTENTS];
+const MIGRATIONS: [&str; 4] = [FIRST, PLANS_AND_RESULTS, CONTENTS, OUTPUTS];
 
 const FIRST: &str = "
     CREATE TABLE runs (
@@ -135,6 +135,65 @@ CREATE TRIGGER run_deleted AFTER DELETE ON runs BEGIN
     INSERT INTO use_counter VALUES (old.recipe, -1);
     INSERT INTO use_counter VALUES (old.plan, -1);
     INSERT INTO use_counter VALUES (old.results, -1);
+END;
+";
+
+const OUTPUTS: &str = "
+CREATE TABLE outputs (
+    run INTEGER PRIMARY KEY,
+    path TEXT NOT NULL,
+    -- JSON: the names of the input's columns, and what each column of the output holds.
+    columns TEXT NOT NULL,
+    headings TEXT,
+    is_updated INTEGER NOT NULL DEFAULT 0,
+    is_written INTEGER NOT NULL DEFAULT 0,
+    -- The entries up to this id, and these seconds, belong to earlier updates.
+    since INTEGER NOT NULL DEFAULT 0,
+    seconds_before REAL NOT NULL DEFAULT 0,
+    -- The highest number of any run at the time of the latest update. Only that update's output has one.
+    newest_run INTEGER NOT NULL DEFAULT 0
+) STRICT;
+CREATE INDEX outputs_by_path ON outputs (path);
+
+CREATE TABLE output_rows (
+    run INTEGER NOT NULL,
+    row INTEGER NOT NULL,
+    -- The row's entries up to this id belong to its earlier tasks.
+    since INTEGER NOT NULL DEFAULT 0,
+    is_settled INTEGER NOT NULL DEFAULT 0,
+    edition INTEGER,
+    input TEXT NOT NULL,
+    record TEXT,
+    earlier TEXT
+) STRICT;
+CREATE UNIQUE INDEX output_rows_in_order ON output_rows (run, row);
+
+CREATE TRIGGER output_row_added AFTER INSERT ON output_rows
+WHEN new.input GLOB '@*' OR new.record GLOB '@*' OR new.earlier GLOB '@*' BEGIN
+    INSERT INTO use_counter VALUES (new.input, 1);
+    INSERT INTO use_counter VALUES (new.record, 1);
+    INSERT INTO use_counter VALUES (new.earlier, 1);
+END;
+CREATE TRIGGER output_row_changed AFTER UPDATE OF input, record, earlier ON output_rows
+WHEN new.input GLOB '@*' OR new.record GLOB '@*' OR new.earlier GLOB '@*'
+    OR old.input GLOB '@*' OR old.record GLOB '@*' OR old.earlier GLOB '@*' BEGIN
+    INSERT INTO use_counter VALUES (new.input, 1);
+    INSERT INTO use_counter VALUES (new.record, 1);
+    INSERT INTO use_counter VALUES (new.earlier, 1);
+    INSERT INTO use_counter VALUES (old.input, -1);
+    INSERT INTO use_counter VALUES (old.record, -1);
+    INSERT INTO use_counter VALUES (old.earlier, -1);
+END;
+CREATE TRIGGER output_row_deleted AFTER DELETE ON output_rows
+WHEN old.input GLOB '@*' OR old.record GLOB '@*' OR old.earlier GLOB '@*' BEGIN
+    INSERT INTO use_counter VALUES (old.input, -1);
+    INSERT INTO use_counter VALUES (old.record, -1);
+    INSERT INTO use_counter VALUES (old.earlier, -1);
+END;
+
+CREATE TRIGGER output_of_run_deleted AFTER DELETE ON runs BEGIN
+    DELETE FROM output_rows WHERE run = old.number;
+    DELETE FROM outputs WHERE run = old.number;
 END;
 ";
 

@@ -102,7 +102,7 @@ impl Store {
             db.pragma_update(None, "auto_vacuum", "INCREMENTAL").map_err(failed)?;
         }
         db.execute_batch(SETTINGS).map_err(failed)?;
-        db.set_prepared_statement_cache_capacity(48);
+        db.set_prepared_statement_cache_capacity(64);
         schema::migrate(&mut db, version).map_err(failed)?;
         Ok(Self { path, db: Mutex::new(db), queue: Mutex::default() })
     }

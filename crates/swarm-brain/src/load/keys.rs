@@ -167,6 +167,7 @@ pub(super) const REPEAT: &[Key] = &[
 pub(super) const CHECKPOINT: &[Key] = &[
     key("Message", Text, "The question for the person."),
     key("WhenFn", FUNCTION, "A function of the result; false goes on without asking."),
+    key("Teach", Text, "Knowledge with Examples, to which a result that is approved or edited is added."),
     key("Unsure", Boolean, "Ask only about a result that is unsure."),
 ];
 
@@ -263,3 +264,22 @@ pub(super) const MODEL: &[Key] = &[
     key("Options", Open, "Provider fields to merge into each request."),
     key("Headers", Open, "Further HTTP headers."),
 ];
+
+pub(super) const TEST: &[Key] = &[
+    key("Task", Text, "What the brain is given."),
+    key("Vars", Open, "Values for the brain's Vars."),
+    key("Replies", Open, "By layer: the reply to all its calls, or a list that is used in turn."),
+    key(
+        "Rulings",
+        Open,
+        "By layer: approve, reject, {Edit: TEXT} or {Retry: TEXT}, or a list. The default is approve.",
+    ),
+    key("Pages", Open, "The text of each web page and search, by its address or its query."),
+    key("Expect", List(&Either(&[Text, Open])), "The results, in their order."),
+];
+
+pub(super) const RATED_REPLY: &[Key] =
+    &[key("Reply", Text, "The reply."), key("Confidence", Number, "How sure the model is, from 0 to 1.")];
+
+pub(super) const RULING: &[Key] =
+    &[key("Edit", Text, "The text that goes on instead."), key("Retry", Text, "Feedback for another try.")];

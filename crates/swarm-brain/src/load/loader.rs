@@ -39,6 +39,8 @@ pub struct Loader {
     pub(crate) temporal: Option<Connect>,
     /// Whether the brains will run on other machines, so that no model has to be reachable from this one.
     pub(crate) elsewhere: bool,
+    /// Whether the brains are to be tested, so that their `Knowledge` is searched and learned by its words alone.
+    pub(crate) is_for_tests: bool,
     pub(super) shared: Arc<Shared>,
 }
 
@@ -70,6 +72,7 @@ impl Loader {
             find_built_in: None,
             temporal: None,
             elsewhere: false,
+            is_for_tests: false,
             shared: Arc::default(),
         }
     }

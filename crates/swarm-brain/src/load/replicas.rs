@@ -91,6 +91,7 @@ fn join(loader: &Loader, entry: &Entry, mut replica: Replica, address: &str, may
         slots: replica.slots,
         embeds: false,
         reranks: false,
+        pool_name: Default::default(),
         prices: entry.prices.unwrap_or_default(),
         unpriced: (may_cost && entry.prices.is_none()).then(|| entry.place.clone()),
     };

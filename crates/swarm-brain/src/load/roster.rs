@@ -170,7 +170,8 @@ impl Roster {
 
     /// For a brain whose rows run elsewhere. The scans of a folder are still read where the folder is.
     fn find_on_this_machine(&self, name: &str, place: &Place) -> Option<Arc<ResolvedModel>> {
-        let loader = self.loader.elsewhere.then(|| Loader { elsewhere: false, ..self.loader.clone() })?;
+        let is_wanted = self.loader.elsewhere && !self.loader.is_for_tests;
+        let loader = is_wanted.then(|| Loader { elsewhere: false, ..self.loader.clone() })?;
         Self::new(&loader, self.sources.clone(), self.load_nested).find(name, place, &Mistakes::default())
     }
 

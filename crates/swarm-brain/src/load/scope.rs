@@ -13,7 +13,7 @@ use crate::report::Place;
 use crate::script::{Function, Gives, Scripts, Unusable};
 use crate::text::Text;
 use crate::text::{same_name, suggest};
-use crate::world::{Corpus, World};
+use crate::world::{Corpus, Knowledge, World};
 
 pub(super) struct Scope<'a> {
     pub files: &'a Files<'a>,
@@ -141,15 +141,21 @@ impl<'a> Scope<'a> {
         fields.list(key).into_iter().filter_map(model).collect()
     }
 
-    fn learned_model(&self, name: &str, item: Item<'_>) -> Option<Arc<ResolvedModel>> {
+    /// The `Knowledge` of this name, if it has `Examples`. `user` is what needs it.
+    pub fn examples(&self, name: &str, user: &str, item: Item<'_>) -> Option<&'a Arc<Knowledge>> {
         let with_examples = self.world.knowledge.iter().filter(|body| matches!(body.corpus, Corpus::Examples { .. }));
         let Some(body) = with_examples.clone().find(|body| same_name(&body.name, name)) else {
             let hint = match with_examples.clone().next() {
                 Some(_) => suggest(name, with_examples.map(|body| body.name.as_str())),
                 None => format!("declare it, as in `Knowledge: {{{name}: {{Examples: examples.csv}}}}`"),
             };
-            return item.refuse(format!("`learned/{name}` needs `Knowledge` of that name with `Examples`"), hint);
+            return item.refuse(format!("`{user}` needs `Knowledge` of that name with `Examples`"), hint);
         };
+        Some(body)
+    }
+
+    fn learned_model(&self, name: &str, item: Item<'_>) -> Option<Arc<ResolvedModel>> {
+        let body = self.examples(name, &format!("learned/{name}"), item)?;
         body.want_specialist();
         Some(Arc::new(ResolvedModel {
             name: format!("learned/{}", body.name).into(),

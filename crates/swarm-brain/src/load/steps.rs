@@ -203,6 +203,18 @@ pub(super) fn repeat(item: Item<'_>, scope: &Scope<'_>) -> Repeat {
     Repeat { until, max: fields.number("Max", 1..=1_000_000).unwrap_or(5) }
 }
 
+fn taught_knowledge(item: Item<'_>, scope: &Scope<'_>) -> Option<Arc<crate::world::Knowledge>> {
+    let name = item.text()?;
+    let body = scope.examples(name.trim(), &format!("Teach: {name}"), item)?;
+    if body.taught_file().is_none() {
+        return item.refuse(
+            format!("the `Examples` of `{name}` are several files, and `Teach` writes beside one"),
+            "name one table",
+        );
+    }
+    Some(body.clone())
+}
+
 pub(super) fn checkpoint(item: Item<'_>, scope: &mut Scope<'_>) -> Checkpoint {
     let fields = details(item, keys::CHECKPOINT);
     let message = if item.is_map() {
@@ -214,6 +226,7 @@ pub(super) fn checkpoint(item: Item<'_>, scope: &mut Scope<'_>) -> Checkpoint {
     Checkpoint {
         message: message.unwrap_or_else(|| scope.default_template("Go on with this result?", Slot::Result)),
         when: fields.get("WhenFn").and_then(|item| scope.function(item, Gives::Boolean)),
+        teach: fields.get("Teach").and_then(|item| taught_knowledge(item, scope)),
         only_unsure: fields.get("Unsure").and_then(Item::boolean) == Some(true),
     }
 }

@@ -120,7 +120,8 @@ fn knowledge(
         encoding: own_encoding.or(usual.encoding),
         ocr: usual.ocr.filter(|_| matches!(corpus, Some(Corpus::Documents(_)))),
     };
-    let model = fields.get("Embed").and_then(|model| roster.embedder(&model.filled()?, model.place, model.mistakes));
+    let embed = fields.get("Embed").filter(|_| !roster.loader.is_for_tests);
+    let model = embed.and_then(|model| roster.embedder(&model.filled()?, model.place, model.mistakes));
     Knowledge::new(
         item.name,
         item.place,

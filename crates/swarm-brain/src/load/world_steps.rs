@@ -76,8 +76,8 @@ pub(super) fn research(item: Item<'_>, scope: &mut Scope<'_>) -> Option<Research
             let known = &scope.world.knowledge;
             let body = known.iter().find(|body| same_name(&body.name, &name));
             let body = body.or_else(|| unknown(kind, &name, known.iter().map(|body| &*body.name)))?.clone();
-            let reranker =
-                fields.get("Rerank").and_then(|name| scope.roster.reranker(&name.filled()?, name.place, name.mistakes));
+            let rerank = fields.get("Rerank").filter(|_| !scope.roster.loader.is_for_tests);
+            let reranker = rerank.and_then(|name| scope.roster.reranker(&name.filled()?, name.place, name.mistakes));
             let sifting = Sifting { top, least_score: fields.number("MinScore", 0.0..=1.0), reranker };
             Research::Knowledge { body, query: template_or(&fields, "Query", Slot::Task, scope), sifting }
         }

@@ -53,6 +53,8 @@ pub struct Host {
     /// Whether the brain uses it for embeddings.
     pub(crate) embeds: bool,
     pub(crate) reranks: bool,
+    /// The name under which a brain calls it, and its replicas with it.
+    pub(crate) pool_name: crate::text::Text,
     pub(crate) prices: Prices,
     /// Its entry, if that has a key and no price.
     pub(crate) unpriced: Option<Place>,

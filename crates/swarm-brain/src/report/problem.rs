@@ -67,6 +67,8 @@ pub enum ProblemKind {
     RunInProgress,
     /// The question is no longer open, or does not take this ruling.
     WrongRuling,
+    /// An edit does not fit its layer's `Choices` or `Schema`.
+    Misfit,
     /// The history is damaged, or its folder cannot be written.
     HistoryUnusable,
     /// The history's disk is full, or another program holds the file. It will work again once that has passed.

@@ -24,13 +24,22 @@ pub struct Question {
     /// False if the question is whether to repeat what a crash may have left undone, which takes a yes or a no.
     #[serde(default = "yes")]
     pub can_edit: bool,
+    /// What an edit should be one of, if the layer has `Choices`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub choices: Vec<String>,
+    /// What an edit should fit, if the layer has a `Schema`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schema: Option<serde_json::Value>,
+    /// Whether the result becomes an example if it is approved or edited.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub teaches: bool,
 }
 
 impl Question {
     /// Refuses text where there is no result to edit, or no model to take feedback.
     pub(crate) fn admits(&self, ruling: &Ruling) -> Result<(), Problem> {
         match ruling {
-            Ruling::Edit(_) | Ruling::Retry(_) if !self.can_edit => Err(Problem::of_kind(
+            Ruling::Edit(_) | Ruling::Force(_) | Ruling::Retry(_) if !self.can_edit => Err(Problem::of_kind(
                 ProblemKind::WrongRuling,
                 "the question is whether to do something again",
                 "approve or reject it",
@@ -58,6 +67,8 @@ pub enum Ruling {
     Approve,
     /// This text goes on in its place.
     Edit(String),
+    /// The same, and it is taught though it does not fit the layer's `Choices` or `Schema`.
+    Force(String),
     /// The model tries again, with this feedback.
     Retry(String),
     /// The task is dropped.

@@ -33,6 +33,9 @@ pub struct Thought {
     pub usage: Usage,
     /// How long it has taken.
     pub seconds: Seconds,
+    /// Whether a person has approved, edited or rejected a result on its way.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub reviewed: bool,
     /// Every signal, each before its children, if [`Run::keep_signals`](crate::Run::keep_signals) asked for them.
     #[serde(skip)]
     pub signals: Vec<Signal>,

@@ -3,11 +3,14 @@
 mod choices;
 mod error;
 mod evaluation;
+mod outputs;
 mod prepared;
+mod resumption;
 mod spec;
 
 pub use self::choices::{Allowed, Choices};
 pub use self::error::SetupError;
 pub use self::evaluation::EvaluationSpec;
-pub use self::prepared::{PreparedRun, Resumption, Work};
-pub use self::spec::{BatchSpec, RunSpec, WorkersSpec};
+pub use self::prepared::{PreparedRun, Work};
+pub use self::resumption::Resumption;
+pub use self::spec::{BatchSpec, RunSpec, UpdateSpec, WorkersSpec};

@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use super::error::SetupError;
+use super::resumption::Resumption;
 use super::spec::RunSpec;
 use crate::eval::Evaluation;
-use crate::{Brain, History, Journal, Loader, PastRun, Problem, ProblemKind, Question, Ruling, Run, Table, remote};
+use crate::{Brain, History, Journal, Loader, PastRun, Problem, ProblemKind, Run, Table, remote};
 
 /// A [`RunSpec`] whose brains are loaded and whose table is checked.
 pub struct PreparedRun {
@@ -25,16 +26,8 @@ pub enum Work {
     Evaluation(Box<Evaluation>),
     /// [`Run::learn`].
     Learning,
-}
-
-/// What is done to a stored run before it goes on.
-#[derive(Debug, Clone, Default)]
-#[non_exhaustive]
-pub struct Resumption {
-    /// A ruling on some of the questions that [wait](History::waiting).
-    pub ruling: Option<(Vec<Question>, Ruling)>,
-    /// Whether the failures that the run went past get fresh attempts too.
-    pub retry_failed: bool,
+    /// [`Run::batch`], after [`PreparedRun::start_update`] or [`PreparedRun::resume_update`].
+    Update,
 }
 
 impl RunSpec {
@@ -64,9 +57,18 @@ impl RunSpec {
         let work = match (&mut self.batch, &mut self.evaluation) {
             (None, None) if self.only_learns => Work::Learning,
             (None, None) => Work::Task,
+            (Some(batch), None) if batch.update.is_some() => {
+                batch.updated_output(self.workers.is_some())?;
+                Work::Update
+            }
+            (Some(batch), None) if batch.rows.is_some() && self.workers.is_some() => {
+                return Err(Problem::wrong_choice("rows", "a sample cannot be handed to workers", "run it here").into());
+            }
             (Some(batch), None) => {
-                let table = Table::open_as(&batch.file, batch.task.as_deref(), brain.dialect(batch.sheet.as_deref()))?;
+                let dialect = brain.dialect(batch.sheet.as_deref());
+                let mut table = Table::open_as(&batch.file, batch.task.as_deref(), dialect)?;
                 require_unchanged(&mut batch.fingerprint, &table, &batch.file)?;
+                batch.rows.into_iter().try_for_each(|rows| table.keep_sample(rows, batch.seed))?;
                 Work::Batch(table)
             }
             (None, Some(spec)) => {
@@ -79,6 +81,7 @@ impl RunSpec {
                 return Err(Problem::wrong_choice("batch", message, "leave one of the two out").into());
             }
         };
+        self.check_outputs(&work)?;
         Ok(PreparedRun { spec: self, brain, work })
     }
 }
@@ -119,7 +122,7 @@ impl PreparedRun {
     pub fn may_wait(&self) -> bool {
         match &self.work {
             Work::Evaluation(evaluation) => evaluation.brains().any(Brain::has_checkpoints),
-            Work::Task | Work::Batch(_) => self.brain.has_checkpoints(),
+            Work::Task | Work::Batch(_) | Work::Update => self.brain.has_checkpoints(),
             Work::Learning => false,
         }
     }
@@ -128,9 +131,11 @@ impl PreparedRun {
     /// under its file's name, and takes no `task`.
     ///
     /// # Errors
-    /// If the history cannot be written.
+    /// If the history cannot be written, or the output belongs to updates or to another process.
     pub fn start(&self, history: Option<&History>, task: &str) -> Result<Run, SetupError> {
+        self.refuse_an_update()?;
         let Some(history) = history else { return Ok(self.run(task)) };
+        let claim = self.claim_output(history)?;
         let recipe = serde_json::to_value(self.spec.as_stored()).map_err(|error| {
             Problem::of_kind(
                 ProblemKind::HistoryUnusable,
@@ -141,7 +146,8 @@ impl PreparedRun {
         let batch_file = self.spec.batch.as_ref().map(|batch| &batch.file);
         let file = batch_file.or(self.spec.evaluation.as_ref().map(|evaluation| &evaluation.file));
         let file_name = file.map(|file| file.to_string_lossy());
-        let journal = history.start(self.brain.name(), file_name.as_deref().unwrap_or(task), &recipe)?;
+        let mut journal = history.start(self.brain.name(), file_name.as_deref().unwrap_or(task), &recipe)?;
+        self.keep_rows(&mut journal, claim)?;
         Ok(self.stored_run(journal, task))
     }
 
@@ -150,23 +156,40 @@ impl PreparedRun {
     ///
     /// # Errors
     /// If a question does not take its ruling, or the history cannot be written.
-    pub fn resume(&self, journal: Journal, run: &PastRun, resumption: &Resumption) -> Result<Run, SetupError> {
+    pub fn resume(&self, mut journal: Journal, run: &PastRun, resumption: &Resumption) -> Result<Run, SetupError> {
+        self.refuse_an_update()?;
         let is_unfinished = matches!(run.status.as_str(), "running" | "interrupted");
         if self.spec.workers.is_some() && resumption.retry_failed && is_unfinished {
             let hint = "let it end before its failed rows are tried again";
             return Err(Problem::wrong_choice("retry_failed", "this batch has not ended", hint).into());
         }
-        if let Some((questions, ruling)) = &resumption.ruling {
-            journal.answer(questions, ruling)?;
+        let claim = self.claim_output(&journal.history())?;
+        self.check_review_sheet(&run.id)?;
+        self.apply(resumption, &journal)?;
+        self.keep_rows(&mut journal, claim)?;
+        Ok(self.stored_run(journal, &run.task))
+    }
+
+    /// Nothing is changed unless all of the rulings can be given.
+    pub(super) fn apply(&self, resumption: &Resumption, journal: &Journal) -> Result<(), SetupError> {
+        let rulings = resumption.rulings(journal)?;
+        if !rulings.is_empty() {
+            journal.answer_each(&rulings)?;
         }
         if resumption.retry_failed {
             journal.retry_failed()?;
         }
-        journal.set_recipe(&self.spec.as_stored())?;
-        Ok(self.stored_run(journal, &run.task))
+        Ok(journal.set_recipe(&self.spec.as_stored())?)
     }
 
-    fn stored_run(&self, mut journal: Journal, task: &str) -> Run {
+    fn refuse_an_update(&self) -> Result<(), Problem> {
+        match self.work {
+            Work::Update => Err(Problem::new("this run updates an output", "start or resume it as an update")),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn stored_run(&self, mut journal: Journal, task: &str) -> Run {
         if self.spec.cache {
             journal.use_cache();
         }
@@ -180,10 +203,11 @@ impl PreparedRun {
         if spec.may_read_task {
             run = run.may_read(task);
         }
-        if spec.shows_all_layers {
+        if spec.shows_all_layers || spec.is_sample() {
             run = run.keep_signals();
         }
-        let batch_has_output = spec.batch.as_ref().is_some_and(|batch| batch.output.is_some());
+        let batch_has_output =
+            spec.batch.as_ref().is_some_and(|batch| batch.output.is_some() && batch.update.is_none());
         if batch_has_output || spec.evaluation.as_ref().is_some_and(|evaluation| evaluation.output.is_some()) {
             run = run.report_every_row();
         }

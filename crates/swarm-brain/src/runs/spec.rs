@@ -11,7 +11,7 @@ use crate::{Attachment, Brain, BrainSource, History, Loader, PastRun, Problem, P
 
 /// It is raised only for a field that an earlier release must not pass over. The first release stored none.
 const VERSION: u32 = 2;
-/// That of a spec which says nothing of attachments, learning, sheets, OCR or encodings.
+/// That of a spec which sets no field that the first release lacked.
 const PLAIN_VERSION: u32 = 1;
 
 /// All that is needed to set a run, a batch or an evaluation up. It is stored with the run, so that any program can
@@ -71,8 +71,29 @@ pub struct BatchSpec {
     pub task: Option<String>,
     /// The file to which the program writes the rows. It then gets every row, even from a batch that stops early.
     pub output: Option<PathBuf>,
+    /// The size of a sample, which is run in the place of all rows. Its rows keep their signals, for an
+    /// [`Estimator`](crate::Estimator).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rows: Option<usize>,
+    /// Another number gives another sample.
+    #[serde(default)]
+    pub seed: u64,
+    /// Whether it runs only what its output lacks, and how.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub update: Option<UpdateSpec>,
     /// Of the table as it was when the batch began. It is empty until then.
     pub(super) fingerprint: String,
+}
+
+/// How a batch updates its output.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct UpdateSpec {
+    /// The column of the rows' ids. Without one, a row is known by all its cells.
+    pub key: Option<String>,
+    /// Whether the rows that were finished before an edit to the brain are run again.
+    #[serde(skip)]
+    pub redo: bool,
 }
 
 /// The workers of a batch.
@@ -130,7 +151,7 @@ impl RunSpec {
         self.require_own_folder()?;
         let mut loader = self.choices.apply_to(loader);
         // The models of such a brain need no entry and no key here.
-        loader.elsewhere = self.workers.is_some();
+        loader.elsewhere = self.workers.is_some() || loader.is_for_tests;
         let source = match loader.locate(&self.brain)? {
             Some(source) => source,
             // Loading says what it lacks.
@@ -147,13 +168,18 @@ impl RunSpec {
         Ok(brain)
     }
 
+    pub(super) fn is_sample(&self) -> bool {
+        self.batch.as_ref().is_some_and(|batch| batch.rows.is_some())
+    }
+
     /// Itself, with the lowest version that knows all that it says.
     pub(super) fn as_stored(&self) -> Self {
         let is_plain = self.attachments.is_empty()
             && !self.only_learns
             && self.choices.ocr.is_none()
             && self.choices.encoding.is_none()
-            && self.batch.as_ref().is_none_or(|batch| batch.sheet.is_none())
+            && self.batch.as_ref().is_none_or(|batch| batch.sheet.is_none() && batch.update.is_none())
+            && !self.is_sample()
             && self.evaluation.as_ref().is_none_or(|evaluation| {
                 evaluation.sheet.is_none() && evaluation.also_expect.is_empty() && evaluation.metric.is_none()
             });

@@ -6,8 +6,11 @@ mod folder;
 mod grid;
 mod header;
 mod json;
+mod kept;
 mod meter;
+mod sample;
 mod snapshot;
+mod stillness;
 mod workbook;
 
 use std::path::{Path, PathBuf};
@@ -18,9 +21,13 @@ use swarm_documents::{Encoding, Options, Workbook};
 pub(crate) use self::columns::template_over;
 use self::columns::{DEFAULT_COLUMN, task_index};
 use self::delimited::Layout;
+pub(crate) use self::folder::FileFacts;
 use self::folder::{ListedFile, hash};
-pub(crate) use self::grid::Grid;
+pub(crate) use self::grid::{Grid, LARGEST_OUTPUT};
+pub(crate) use self::kept::{ColumnKey, RowInput};
 use self::snapshot::{Snapshot, unreadable};
+pub use self::stillness::InputState;
+pub(crate) use self::stillness::{Stamp, stamp_of};
 use self::workbook::HeadedSheet;
 use crate::Problem;
 use crate::paths::ending_of;
@@ -39,6 +46,8 @@ pub struct Table {
     /// It makes the tasks of several columns, of which `task` is the first.
     template: Option<Template>,
     rows: usize,
+    /// The numbers of the rows that are in use, in order. None takes all.
+    numbers: Option<Arc<[u32]>>,
     fingerprint: String,
 }
 
@@ -49,6 +58,8 @@ enum Format {
     Sheet(Arc<HeadedSheet>),
     /// Each file is a row, whose task is its text.
     Folder(Arc<[ListedFile]>),
+    /// One for each of the table's `numbers`.
+    Kept(Arc<[RowInput]>),
 }
 
 /// What a table's file does not say of itself.
@@ -88,10 +99,20 @@ impl Table {
     }
 
     pub(crate) fn open_as(path: &Path, task: Option<&str>, dialect: Dialect<'_>) -> Result<Self, Problem> {
+        let table = Self::open_even_if_empty(path, task, dialect)?;
+        let (message, hint) = match table.rows {
+            1.. => return Ok(table),
+            0 if table.is_folder() => ("the folder has no files", "put a file for each task in it"),
+            0 => ("there are no rows", "put a task on each line, below the header if it has one"),
+        };
+        Err(in_file(path, Problem::new(message, hint)))
+    }
+
+    fn open_even_if_empty(path: &Path, task: Option<&str>, dialect: Dialect<'_>) -> Result<Self, Problem> {
         let first_placeholder = task.and_then(|task| Template::names_in(task).next());
         let mut table =
             Self::check(path, first_placeholder.or(task), dialect).map_err(|problem| in_file(path, problem))?;
-        if let Some(template) = task.filter(|_| first_placeholder.is_some()) {
+        if let Some(template) = task.filter(|_| first_placeholder.is_some() && !table.columns.is_empty()) {
             if table.is_folder() {
                 let message = "the tasks of a folder are its files, of which no template can be made";
                 return Err(Problem::wrong_choice("task", message, "put the words in the brain's `Prompt`"));
@@ -151,20 +172,22 @@ impl Table {
             }
             _ => (Format::Delimited(snapshot()?, Layout::LINES), vec![DEFAULT_COLUMN.into()]),
         };
-        let mut table =
-            Self { path: path.into(), format, task: 0, template: None, columns, rows: 0, fingerprint: String::new() };
+        let mut table = Self {
+            path: path.into(),
+            format,
+            task: 0,
+            template: None,
+            columns,
+            rows: 0,
+            numbers: None,
+            fingerprint: String::new(),
+        };
         if !table.columns.is_empty() {
             table.task = task_index(&table.columns, task_column)?;
             table.rows = table.count_rows(&mut fingerprint)?;
             table.fingerprint = fingerprint.finalize().to_hex()[..32].into();
         }
-        if table.rows == 0 && table.is_folder() {
-            Err(Problem::new("the folder has no files", "put a file for each task in it"))
-        } else if table.rows == 0 {
-            Err(Problem::new("there are no rows", "put a task on each line, below the header if it has one"))
-        } else {
-            Ok(table)
-        }
+        Ok(table)
     }
 
     /// The columns' names, as the file has them.
@@ -177,10 +200,16 @@ impl Table {
         &self.columns[self.task]
     }
 
-    /// How many rows it has: at least one.
-    #[expect(clippy::len_without_is_empty, reason = "a table is never empty")]
+    /// How many rows it has. Only that of an [update](crate::Update::table) may have none.
+    #[expect(clippy::len_without_is_empty, reason = "a table that was opened is never empty")]
     pub fn len(&self) -> usize {
-        self.rows
+        self.numbers.as_ref().map_or(self.rows, |numbers| numbers.len())
+    }
+
+    /// The number of the row that is read after so many others. Past the last it is higher than any.
+    pub(crate) fn number_after(&self, rows_before: u32) -> u32 {
+        let listed = |numbers: &Arc<[u32]>| numbers.get(rows_before as usize).copied().unwrap_or(u32::MAX);
+        self.numbers.as_ref().map_or(rows_before + 1, listed)
     }
 
     /// A hash of its columns and cells. Saving the same table in another way does not change it.
@@ -190,12 +219,11 @@ impl Table {
 
     /// Whether its rows are the files of a folder. Their one column is the path, and their task the file's text.
     pub fn is_folder(&self) -> bool {
-        matches!(self.format, Format::Folder(_))
-    }
-
-    /// Whether a folder's row was a file of other bytes than those with this hash when the table was opened.
-    pub(crate) fn has_changed(&self, row: &TableRow, hash: &str) -> bool {
-        matches!(&self.format, Format::Folder(files) if files[row.number as usize - 1].differs_from(hash))
+        match &self.format {
+            Format::Folder(_) => true,
+            Format::Kept(inputs) => inputs.first().is_some_and(|input| input.file.is_some()),
+            _ => false,
+        }
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -229,8 +257,15 @@ impl Table {
     }
 
     /// Gives `visit` each row, until that returns false.
-    pub(crate) fn read(&self, visit: impl FnMut(TableRow) -> bool) -> Result<(), Problem> {
-        self.scan(visit).map(drop).map_err(|problem| in_file(&self.path, problem))
+    pub(crate) fn read(&self, mut visit: impl FnMut(TableRow) -> bool) -> Result<(), Problem> {
+        if let (Format::Kept(inputs), Some(numbers)) = (&self.format, &self.numbers) {
+            let row = |(number, input): (&u32, &RowInput)| TableRow { number: *number, cells: input.cells.clone() };
+            _ = numbers.iter().zip(&**inputs).map(row).all(visit);
+            return Ok(());
+        }
+        let is_left_out =
+            |row: &TableRow| self.numbers.as_ref().is_some_and(|numbers| numbers.binary_search(&row.number).is_err());
+        self.scan(|row| is_left_out(&row) || visit(row)).map(drop).map_err(|problem| in_file(&self.path, problem))
     }
 
     /// Adds the cells to the fingerprint too. A folder's are in it already.
@@ -258,6 +293,7 @@ impl Table {
             Format::Delimited(file, layout) => layout.rows(file, self.columns.len(), &mut each)?,
             Format::Json(file) => json::rows(file, &self.columns, &mut each)?,
             Format::Sheet(sheet) => sheet.rows(&mut each),
+            Format::Kept(inputs) => _ = inputs.iter().all(|input| each(input.cells.clone())),
             Format::Folder(files) => _ = files.iter().all(|file| each(vec![file.path.clone()])),
         }
         if rows > MOST_SIBLINGS {

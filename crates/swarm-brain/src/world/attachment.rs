@@ -56,6 +56,20 @@ impl Attachment {
         })
     }
 
+    /// One whose file is gone or has changed, for a run whose journal has what was made of it.
+    pub(crate) fn known_by_hash(name: &str, hash: &str, is_picture: bool) -> Self {
+        Self {
+            name: name.into(),
+            hash: hash.into(),
+            is_picture,
+            path: None,
+            turn: None,
+            bytes: None,
+            picture: None,
+            opened: None,
+        }
+    }
+
     /// Reads it now, so that what is wrong with it is known before a run starts.
     pub(crate) fn checked(mut self, options: &Options, has_ocr: bool) -> Result<Self, Problem> {
         if self.is_picture {

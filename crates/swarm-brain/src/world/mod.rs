@@ -25,7 +25,9 @@ use std::sync::Arc;
 pub(crate) use self::action_error::ActionError;
 pub(crate) use self::allow::{Allow, Guard, NetRule};
 pub use self::attachment::Attachment;
-pub(crate) use self::knowledge::{Corpus, Embed, ExampleColumns, Knowledge, Refreshed, ResultColumns, Treatment};
+pub(crate) use self::knowledge::{
+    Corpus, Edition, Embed, ExampleColumns, Knowledge, Lesson, Refreshed, ResultColumns, Treatment,
+};
 pub use self::knowledge::{Learned, Training};
 pub(crate) use self::located::Located;
 pub(crate) use self::mail::{Letter, MailServer, Security, mailbox};

@@ -28,6 +28,9 @@ pub(crate) struct Piece {
     /// An example's row in its table, on its way into an index.
     #[serde(skip)]
     pub row: Option<u32>,
+    /// Whether that is a line of the taught examples instead.
+    #[serde(skip)]
+    pub is_taught: bool,
 }
 
 impl Piece {

@@ -17,4 +17,5 @@ Layers:
     MaxTokens: 400
     Checkpoint:                     # a person rules on what is still unsure
       Unsure: true
+      Teach: past                   # the ruling becomes an example, in a file beside the others
       Message: "Are these the right fields? The text: %%TASK%%"

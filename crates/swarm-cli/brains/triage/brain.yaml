@@ -16,4 +16,5 @@ Layers:
     Temperature: 0
     Checkpoint:                     # a person rules on what is still unsure
       Unsure: true
+      Teach: past                   # the ruling becomes an example, in a file beside the others
       Message: "Is this the right label? The ticket: %%TASK%%"

@@ -1,59 +1,37 @@
 //! `swarm eval`.
 
-use std::io;
 use swarm_brain::eval::Evaluation;
-use swarm_brain::{EvaluationSpec, PreparedRun, Run, RunSpec, Work};
+use swarm_brain::{EvaluationSpec, Output, PreparedRun, Run, RunSpec, Work};
 
 use crate::args::{EvalArgs, Store, View};
 use crate::driver::Driver;
-use crate::output::{self, Columns, Output};
 use crate::print::{aside, warning};
 use crate::refusal::{Exit, Refusal, exit_code};
-use crate::{scores, setup};
+use crate::{scores, setup, summary};
 
 pub fn eval(mut spec: RunSpec, store: Store, args: EvalArgs) -> Exit {
     let args = EvaluationSpec::from(args);
     spec.evaluation = Some(args.clone());
     let prepared = setup::prepare(spec, store)?;
     let Work::Evaluation(evaluation) = prepared.work() else { unreachable!("the spec is that of an evaluation") };
-    check(&args, evaluation)?;
+    warn_of_actions(evaluation);
     setup::warn_of_limit_for_each_row(prepared.spec());
     let run = setup::start(&prepared, store, "")?;
-    perform(&prepared, run, &args, evaluation, View::of(prepared.spec()), false)
+    perform(&prepared, run, &args, evaluation, View::of(prepared.spec()))
 }
 
-/// Refuses files that cannot be written, and warns of contenders that act on the world.
-pub fn check(args: &EvaluationSpec, evaluation: &Evaluation) -> Result<(), Refusal> {
-    args.output.iter().try_for_each(|path| Output::check(path, &args.file, evaluation.runs()))?;
-    args.report.iter().try_for_each(|path| output::check_path(path, &args.file, "--report", &["html", "htm"]))?;
+pub fn warn_of_actions(evaluation: &Evaluation) {
     for brain in evaluation.brains().filter(|brain| brain.acts()) {
         aside(warning(&format!("`{}` publishes or calls tools, and will do so for each row", brain.name())));
     }
-    Ok(())
 }
 
-pub fn perform(
-    prepared: &PreparedRun,
-    run: Run,
-    args: &EvaluationSpec,
-    evaluation: &Evaluation,
-    view: View,
-    is_resumed: bool,
-) -> Exit {
+pub fn perform(prepared: &PreparedRun, run: Run, args: &EvaluationSpec, evaluation: &Evaluation, view: View) -> Exit {
     let scorer = args.scorer.to_lowercase();
-    let columns = Columns {
-        added: &["contender", "right"],
-        has_score: scorer == "fields" || scorer == "f1" || scorer.ends_with(".lua"),
-        has_confidence: evaluation.brains().any(swarm_brain::Brain::has_confidence),
-    };
-    let output = args
-        .output
-        .as_deref()
-        .map(|path| Output::open(Some(path), evaluation.table(), columns, is_resumed))
-        .transpose()?;
-    let (thought, scores) = Driver::new()?.evaluate(prepared, run, evaluation, output)?;
+    let (thought, scores) = Driver::new()?.evaluate(prepared, run, evaluation)?;
     if let (Some(path), Some(scores)) = (&args.report, &scores) {
-        output::replace(path, |mut file| io::Write::write_all(&mut file, scores::page(scores, args).as_bytes()))?;
+        Output::replace_file(path, scores::page(scores, args).as_bytes())?;
+        summary::wrote(path);
     }
     match (&scores, view.json) {
         (_, true) => scores::json(&thought, scores.as_ref())?,

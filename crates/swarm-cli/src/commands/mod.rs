@@ -13,6 +13,8 @@ mod run;
 mod runs;
 mod serve;
 mod show;
+mod test;
+mod update;
 
 use std::io::Write;
 
@@ -35,6 +37,8 @@ pub fn execute(command: Command) -> Exit {
         }
         Command::Resume(args) => resume::resume(args),
         Command::Check { brain, probe } => check::check(brain, probe),
+        Command::Test { brain, record: None } => test::test(&brain),
+        Command::Test { brain, record: Some(run) } => test::record(&brain, &run),
         Command::New { dir, from } => new::new(&dir, &from),
         Command::Runs { json, last, delete } if delete.is_empty() => runs::list(json, last),
         Command::Runs { delete, .. } => runs::delete(&delete),

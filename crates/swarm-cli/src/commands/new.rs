@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 
 use crate::examples::{self, Example, write};
-use crate::print::aside;
+use crate::print::{aside, shell_word};
 use crate::refusal::{Exit, Refusal};
 
 const MODELS: &str = "\
@@ -36,9 +36,9 @@ pub fn new(folder: &Path, from: &str) -> Exit {
     }
     fill(folder, example)
         .map_err(|error| Refusal::failure(format!("{shown} cannot be written: {error}"), "choose another place"))?;
-    let word = if shown.to_string().contains(' ') { format!("\"{shown}\"") } else { shown.to_string() };
+    let word = shell_word(folder);
     aside(format_args!("Made {shown} from `{from}`. Edit its brain.yaml and models.yaml, then:\n"));
-    aside(format_args!("  swarm check {word}\n  swarm run {word} \"your task\""));
+    aside(format_args!("  swarm check {word}\n  swarm test {word}\n  swarm run {word} \"your task\""));
     Ok(0)
 }
 

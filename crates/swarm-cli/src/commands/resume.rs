@@ -1,8 +1,10 @@
 //! `swarm resume`: sets a run up again as it was stored, and lets the journal replay what is done.
 
+use std::path::{Path, PathBuf};
+
 use swarm_brain::{Journal, Question, Resumption, RunSpec, Work};
 
-use super::{batch, eval, learn};
+use super::{batch, eval, learn, update};
 use crate::args::{Choices, Resume, Store, View};
 use crate::driver::Driver;
 use crate::refusal::{Exit, Refusal, exit_code};
@@ -23,6 +25,7 @@ pub fn resume(args: Resume) -> Exit {
         }
         .into(),
     )?;
+    let rulings_file = args.ruling.rulings.as_deref().map(path_from_here).transpose()?;
     std::env::set_current_dir(&spec.folder).map_err(|error| {
         let message = format!("the run's folder {} cannot be entered: {error}", spec.folder.display());
         Refusal::usage(message, "put it back where it was")
@@ -30,26 +33,36 @@ pub fn resume(args: Resume) -> Exit {
     let prepared = setup::prepare(spec, Store::default())?;
     let spec = prepared.spec();
     check_view(spec, args.view)?;
-    batch::check_output(&prepared)?;
-    if let (Work::Evaluation(evaluation), Some(spec)) = (prepared.work(), &spec.evaluation) {
-        eval::check(spec, evaluation)?;
+    if let Work::Evaluation(evaluation) = prepared.work() {
+        eval::warn_of_actions(evaluation);
     }
 
     let mut resumption = Resumption::default();
     resumption.retry_failed = args.retry_failed;
+    resumption.force = args.force;
+    resumption.rulings_file = rulings_file;
     if let Some(ruling) = args.ruling.ruling() {
         resumption.ruling = Some((choose_questions(&journal, args.at.as_deref(), args.all_waiting)?, ruling));
     }
     // Nothing is changed until all that could be refused has been looked at.
+    if let Work::Update = prepared.work() {
+        let (run, update) = prepared.resume_update(journal, &stored, &resumption)?;
+        return Ok(exit_code(update::perform(&Driver::new()?, &prepared, run, update)?.status));
+    }
     let run = prepared.resume(journal, &stored, &resumption)?;
 
     let view = View { all: spec.shows_all_layers || args.view.all, json: spec.shows_json || args.view.json };
     match (prepared.work(), &spec.evaluation) {
-        (Work::Evaluation(evaluation), Some(spec)) => eval::perform(&prepared, run, spec, evaluation, view, true),
+        (Work::Evaluation(evaluation), Some(spec)) => eval::perform(&prepared, run, spec, evaluation, view),
         (Work::Learning, _) => learn::perform(run),
-        (Work::Batch(table), _) => batch::perform(&prepared, run, table, true),
+        (Work::Batch(table), _) => batch::perform(&prepared, run, table),
         _ => Ok(exit_code(Driver::new()?.think(&prepared, run, &stored.task, view)?.status)),
     }
+}
+
+/// The run goes on in its own folder, and the user means this one.
+fn path_from_here(path: &Path) -> Result<PathBuf, Refusal> {
+    std::path::absolute(path).map_err(|error| Refusal::usage(format!("{}: {error}", path.display()), "name a file"))
 }
 
 fn check_view(spec: &RunSpec, view: View) -> Result<(), Refusal> {
@@ -67,7 +80,11 @@ fn check_view(spec: &RunSpec, view: View) -> Result<(), Refusal> {
 fn choose_questions(journal: &Journal, at: Option<&str>, all: bool) -> Result<Vec<Question>, Refusal> {
     let waiting = journal.waiting()?;
     let is_meant = |question: &&Question| at.is_none_or(|at| question.path == at || question.id == at);
-    let chosen: Vec<Question> = waiting.iter().filter(is_meant).cloned().collect();
+    let mut chosen: Vec<Question> = waiting.iter().filter(is_meant).cloned().collect();
+    if chosen.is_empty() {
+        let is_in_that_row = |question: &&Question| question.path.split('.').next() == at;
+        chosen = waiting.iter().filter(is_in_that_row).cloned().collect();
+    }
     let name = |question: &Question| {
         let shares_its_path = waiting.iter().any(|other| other.path == question.path && other.id != question.id);
         if shares_its_path { question.id.clone() } else { question.path.clone() }
@@ -81,6 +98,10 @@ fn choose_questions(journal: &Journal, at: Option<&str>, all: bool) -> Result<Ve
         0 => Err(Refusal::usage(
             format!("nothing is waiting at {}", at.unwrap_or_default()),
             format!("give `--at` one of {}", names(&waiting)),
+        )),
+        many @ 2.. if at.is_some() => Err(Refusal::usage(
+            format!("{many} checkpoints are waiting at {}", at.unwrap_or_default()),
+            format!("give `--at` one of {}", names(&chosen)),
         )),
         many @ 2.. if !all => Err(Refusal::usage(
             format!("{many} checkpoints are waiting"),

@@ -44,6 +44,7 @@ impl RunManager {
     ) -> Result<(), Fault> {
         let _alone = self.reopening.lock().await;
         let question = choose(self.waiting(&run).await?, &place, is_meant)?;
+        question.check(&ruling).map_err(SetupError::from)?;
         let Some(live) = self.live(&run.id) else {
             let mut resumption = Resumption::default();
             resumption.ruling = Some((vec![question], ruling));

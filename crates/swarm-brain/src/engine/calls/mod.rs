@@ -11,4 +11,4 @@ mod observer;
 pub(crate) use self::consult::{consult, counted_attempts};
 pub(crate) use self::correction::Correction;
 pub(crate) use self::functions::{call_function, change_text, holds_for, text_of};
-pub(crate) use self::model::{Purpose, Replied, call_model};
+pub(crate) use self::model::{Purpose, Replied, call_model, cue_of};

@@ -10,7 +10,7 @@ use crate::Usage;
 use crate::brain::{Backend, ResolvedModel};
 use crate::engine::effects::{Door, Kind, Occasion, Outcome, Recalled, Ticket};
 use crate::engine::inputs::{Input, Scene};
-use crate::engine::state::{Break, Cause, Stepped};
+use crate::engine::state::{Break, Cause, Cue, Stepped};
 use crate::journal::{FormerDigest, Replay, Reuse};
 use crate::models::{PooledModel, listed};
 use crate::reply::reasoning::Reader;
@@ -27,6 +27,8 @@ pub(crate) struct Replied {
     pub may_be_cut: bool,
     /// That of an inner brain's results.
     pub certainty: Option<crate::Certainty>,
+    /// What a test says of it, in the place of its tokens.
+    pub scripted_confidence: Option<f64>,
 }
 
 impl Replied {
@@ -132,13 +134,30 @@ pub(crate) async fn call_model(
         Backend::Pool(pooled) => pooled,
         Backend::Brain(brain) => {
             let (reply, certainty) = Box::pin(call_brain(door, brain, request, input)).await?;
-            return Ok(Replied { reply, model: model.name.clone(), may_be_cut: true, certainty });
+            return Ok(Replied {
+                reply,
+                model: model.name.clone(),
+                may_be_cut: true,
+                certainty,
+                scripted_confidence: None,
+            });
         }
         Backend::Learned(_) => {
             let message = format!("`{}` reads no prompt", model.name);
             return Err(Break::fail(Cause::Brain, message, "name a language model for this step"));
         }
     };
+    let session = input.scene.session();
+    if let Some(rehearsal) = &session.options.rehearsal {
+        let scripted = session.or_abandon(rehearsal.reply(&cue_of(purpose, input)))?;
+        return Ok(Replied {
+            reply: scripted.reply,
+            model: model.name.clone(),
+            may_be_cut: request.settings.max_tokens.is_some(),
+            certainty: None,
+            scripted_confidence: scripted.confidence,
+        });
+    }
     let ticket_for = |identity: &str| door.ticket(Kind::Call, input.occasion, &(purpose, identity, request));
     let mut ticket = ticket_for(&model.identity);
     ticket.former = model.former_identity.as_deref().map(|former| FormerDigest::Complete(ticket_for(former).digest));
@@ -161,13 +180,20 @@ pub(crate) async fn call_model(
     match called {
         Called::Reply { reply, model, streamed, .. } => {
             let may_be_cut = streamed || request.settings.max_tokens.is_some();
-            Ok(Replied { reply: *reply, model, may_be_cut, certainty: None })
+            Ok(Replied { reply: *reply, model, may_be_cut, certainty: None, scripted_confidence: None })
         }
         Called::Fault { error, hint, oversize } => {
             let cause = if oversize { Cause::Oversize } else { Cause::Hosts };
             Err(Break::problem(cause, crate::Problem { kind: crate::ProblemKind::NoReply, message: error, hint }))
         }
     }
+}
+
+/// Who asks, for a test.
+pub(crate) fn cue_of(purpose: Purpose, input: Input<'_>) -> Cue<'_> {
+    let purpose = serde_json::json!(purpose);
+    let place = Cue::place(&input.scene.path, purpose.as_str().unwrap_or_default(), input.occasion.sample.into());
+    Cue { layer: &input.scene.layer.name, place }
 }
 
 /// Calls that repeat a request must not repeat its seed. Samples get one even if the layer sets none,

@@ -30,6 +30,8 @@ pub(crate) enum Kind {
     Ocr,
     /// The answer of a learned model.
     Learned,
+    /// That a ruling has been added to some examples.
+    Lesson,
 }
 
 impl Kind {
@@ -50,6 +52,7 @@ impl Kind {
             Self::Attachment => "attachment",
             Self::Ocr => "ocr",
             Self::Learned => "learned",
+            Self::Lesson => "lesson",
         }
     }
 }

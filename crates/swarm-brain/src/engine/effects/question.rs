@@ -23,6 +23,9 @@ impl Door<'_> {
             result: result.into(),
             can_retry: false,
             can_edit: false,
+            choices: Vec::new(),
+            schema: None,
+            teaches: false,
         }
     }
 

@@ -15,9 +15,6 @@ use crate::threads::off_thread_in_turn;
 use crate::world::{Ocr, OcrEngine, Recognise, Scan, Unread};
 use crate::{Brain, Event, Problem};
 
-/// Pages belong to no row, since any row may need them.
-const NO_ROW: u32 = 0;
-
 pub(crate) struct Recogniser {
     session: Arc<Session>,
     ocr: Arc<Ocr>,
@@ -42,7 +39,7 @@ impl Recogniser {
 
     /// The inner problem is the page's own.
     async fn recall_or_read(&self, scan: Scan) -> Result<Result<String, Problem>, Problem> {
-        let row = Row::new(&self.session, NO_ROW, Spending::default());
+        let row = Row::of_all(&self.session);
         let door = Door::of_row(&row, "ocr");
         let request = json!({"file": scan.file_hash.to_hex().as_str(), "page": scan.page, "ocr": self.ocr.identity()});
         let ticket = door.ticket(Kind::Ocr, Occasion::default(), &request);

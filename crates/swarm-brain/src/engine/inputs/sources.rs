@@ -7,7 +7,7 @@ use super::scene::Input;
 use crate::engine::effects::{Door, Kind};
 use crate::engine::state::Stepped;
 use crate::threads::off_thread;
-use crate::world::{Gathered, Located, Trust, Unread, World, address_of, shown};
+use crate::world::{Gathered, Located, Piece, Trust, Unread, World, address_of, shown};
 
 pub(crate) async fn read_files(door: &Door<'_>, target: Located, input: Input<'_>) -> Stepped<Gathered> {
     let request = with_reading_settings(json!({"file": target.text}), &input.scene.brain().world);
@@ -41,6 +41,9 @@ pub(crate) async fn list_files(
 
 pub(crate) async fn fetch_page(door: &Door<'_>, address: &str, trust: &Trust, input: Input<'_>) -> Stepped<Gathered> {
     let without_login = address_of(address).map(|url| shown(&url));
+    if let Some(scripted) = scripted_page(without_login.as_deref().unwrap_or(address), input) {
+        return scripted;
+    }
     let world = &input.scene.brain().world;
     let request = with_reading_settings(json!({"url": without_login.as_deref().unwrap_or(address)}), world);
     let guard = input.scene.guard();
@@ -52,6 +55,13 @@ pub(crate) async fn fetch_page(door: &Door<'_>, address: &str, trust: &Trust, in
         door.read_effect(door.ticket(Kind::Research, input.occasion, &request), &request, page).await?;
     warn_of_passed_over(&gathered.passed_over, input);
     Ok(gathered)
+}
+
+/// What a test has in the place of a page or a search. None outside a test.
+pub(crate) fn scripted_page(address_or_query: &str, input: Input<'_>) -> Option<Stepped<Gathered>> {
+    let session = input.scene.session();
+    let text = session.or_abandon(session.options.rehearsal.as_ref()?.page(address_or_query));
+    Some(text.map(|text| vec![Piece::new(address_or_query, &text)].into()))
 }
 
 /// Adds what shapes a file's text to a request. What is not set is left out, as it is in stored hashes.

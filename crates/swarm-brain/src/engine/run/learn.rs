@@ -35,7 +35,7 @@ async fn learn_all(session: &Arc<Session>) -> Result<Vec<Learned>, Problem> {
         for body in &brain.0.world.knowledge {
             let embedder = Embedder::new(&row, body, None);
             let refreshed =
-                body.learn(&session.guard(&brain), &embedder, Recogniser::as_dyn(recogniser.as_ref())).await?;
+                body.learn(&session.guard(&brain), None, &embedder, Recogniser::as_dyn(recogniser.as_ref())).await?;
             learned.push(refreshed.learned);
         }
     }

@@ -64,6 +64,7 @@ fn record_of(row: &Row, flowed: Yield, began: Instant) -> Thought {
         status: if log.waiting.is_empty() && !log.queued { Status::Done } else { Status::Waiting },
         skipped: log.skipped,
         waiting: log.waiting,
+        reviewed: log.is_reviewed,
         signals: log.signals,
         usage: log.spent.usage,
         seconds: Seconds { wall: began.elapsed().as_secs_f64(), model: log.spent.seconds },

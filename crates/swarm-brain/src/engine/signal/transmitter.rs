@@ -111,7 +111,7 @@ impl Transmitter<'_> {
             tasks = vec![result.text.clone()];
         }
         let input = self.scene.input(&self.task).with_draft(&result);
-        if !layer.publish.is_empty() {
+        if !layer.publish.is_empty() && self.scene.session().options.rehearsal.is_none() {
             Box::pin(publish(&self.door, &layer.publish, &mut self.append_baton, input)).await?;
         }
         if !layer.result_to_tasks.is_empty() {
@@ -133,7 +133,7 @@ impl Transmitter<'_> {
                     break;
                 }
                 Some(Ruling::Reject) => return Err(Break::Drop),
-                Some(Ruling::Edit(text)) => {
+                Some(Ruling::Edit(text) | Ruling::Force(text)) => {
                     result.edit(self.scene.within_size(text.into(), "the edited result")?);
                     self.record(&result);
                     break;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use swarm_models::{BoxFuture, Message};
 use tokio_util::sync::CancellationToken;
 
+use super::rehearsal::Rehearsal;
 use crate::{Attachment, Brain, Event, Journal, Question, Ruling};
 
 type Observer = dyn Fn(Event<'_>) + Send + Sync;
@@ -31,6 +32,8 @@ pub(crate) struct RunOptions {
     pub is_on_worker: bool,
     /// Whether it is an evaluation.
     pub is_measured: bool,
+    /// It is there in a test of the brain.
+    pub rehearsal: Option<Arc<Rehearsal>>,
     pub observer: Option<Box<Observer>>,
     pub reviewer: Option<Box<Reviewer>>,
     pub chat: Vec<Message>,
@@ -49,6 +52,7 @@ impl RunOptions {
             journal: None,
             is_on_worker: false,
             is_measured: false,
+            rehearsal: None,
             observer: None,
             reviewer: None,
             chat: Vec::new(),

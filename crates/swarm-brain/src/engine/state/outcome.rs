@@ -21,6 +21,8 @@ pub(crate) struct Draft {
     pub agreement: Option<f64>,
     pub certainty: Option<Certainty>,
     pub fields: FieldDetails,
+    /// What its reply was held to.
+    pub form: Option<std::sync::Arc<crate::brain::Check>>,
     /// Whether a token cap cut it.
     pub cut: bool,
     /// The tool calls and their answers that led to it.

@@ -31,6 +31,7 @@ pub(crate) struct RowLog {
     pub waiting: Vec<Question>,
     /// Whether it waits for an earlier row to append.
     pub queued: bool,
+    pub is_reviewed: bool,
     pub signals: Vec<Signal>,
     pub stop: Option<(Status, Problem)>,
 }
@@ -47,6 +48,11 @@ impl Row {
             signals_started: AtomicU64::new(0),
             log: Mutex::new(RowLog { spent, ..RowLog::default() }),
         }
+    }
+
+    /// For the effects that all rows share. It has the number 0.
+    pub fn of_all(session: &Arc<Session>) -> Self {
+        Self::new(session, 0, Spending::default())
     }
 
     /// Counts a call that is about to start, unless a limit forbids it.

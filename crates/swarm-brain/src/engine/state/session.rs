@@ -20,7 +20,7 @@ use crate::brain::Limits;
 use crate::journal::{EntryId, Replay, new_id};
 use crate::stable::to_json;
 use crate::threads::cores;
-use crate::world::{Guard, is_secret_name};
+use crate::world::{Edition, Guard, is_secret_name};
 use crate::{Brain, Event, HistoryError, Problem, Seconds, Status, Thought};
 
 /// Branches at work at once, for each slot and at least. More would only wait, and take memory.
@@ -34,7 +34,7 @@ const ACTIONS_AT_ONCE: usize = 8;
 /// Scanned pages whose text is kept in memory.
 const MOST_READINGS: usize = 10_000;
 
-type Refresh = OnceCell<Result<(), Problem>>;
+type Refresh = OnceCell<Result<Edition, Problem>>;
 /// The hash of a file, a page of it, and the identity of the OCR that reads it.
 type ScannedPage = (blake3::Hash, u32, String);
 type Reading = OnceCell<Result<String, Problem>>;
@@ -60,6 +60,8 @@ pub(crate) struct Session {
     pub next_row: watch::Sender<NextRow>,
     /// How the refresh of each body of knowledge went, by its address.
     pub refreshes: Mutex<HashMap<usize, Arc<Refresh>>>,
+    /// How many lines of each file of taught examples count for it.
+    pub lessons_known: Mutex<HashMap<PathBuf, Arc<OnceCell<u32>>>>,
     /// Turns at reading a document or drawing a page.
     pub parsers: Arc<Semaphore>,
     /// Turns at holding the file of a folder's row in memory.
@@ -104,11 +106,17 @@ impl Session {
             budget: Budget::new(&options.brain.0.limits, spent, seconds),
             // A worker whose host is down would otherwise fail rows faster than the others finish them.
             hosts_known_since: (!options.is_on_worker && (!batch || spent.usage.calls == 0)).then(Instant::now),
-            room: Arc::new(Semaphore::new(Self::branches(&options.brain))),
+            // With no room, branches run one after the other.
+            room: Arc::new(Semaphore::new(if options.rehearsal.is_some() {
+                0
+            } else {
+                Self::branches(&options.brain)
+            })),
             call_numbers: AtomicU64::new(0),
             actions: Semaphore::new(ACTIONS_AT_ONCE),
             next_row: watch::Sender::new(NextRow { number: 1, follows_an_unfinished_row: false }),
             refreshes: Mutex::default(),
+            lessons_known: Mutex::default(),
             earlier_writes: earlier_writes.unwrap_or_default(),
             caller: CallerId::unique(),
             calls_started: AtomicU64::new(spent.usage.calls),
@@ -201,11 +209,16 @@ impl Session {
         self.halt.cancel();
     }
 
-    pub fn stored<T>(&self, result: Result<T, HistoryError>) -> Stepped<T> {
-        result.map_err(|error| {
-            self.abandon(error.into());
+    /// The value, or else the end of the whole session.
+    pub fn or_abandon<T>(&self, result: Result<T, Problem>) -> Stepped<T> {
+        result.map_err(|problem| {
+            self.abandon(problem);
             Break::Suspend
         })
+    }
+
+    pub fn stored<T>(&self, result: Result<T, HistoryError>) -> Stepped<T> {
+        self.or_abandon(result.map_err(Problem::from))
     }
 
     pub async fn mark(&self, entries: Vec<EntryId>, replay: Replay) -> Stepped<()> {
@@ -229,10 +242,10 @@ impl Session {
         }
     }
 
-    /// Rows end in their order.
-    pub fn end_row(&self, number: u32, status: Status) {
+    /// Rows end in their order. `following` is the number of the one after it.
+    pub fn end_row(&self, status: Status, following: u32) {
         self.next_row.send_modify(|next| {
-            next.number = number + 1;
+            next.number = following;
             next.follows_an_unfinished_row |= !matches!(status, Status::Done | Status::Failed);
         });
     }

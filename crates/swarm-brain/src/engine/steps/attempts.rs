@@ -85,6 +85,7 @@ fn make_bare(
     is_last_attempt: bool,
     input: Input<'_>,
 ) -> Result<(), String> {
+    draft.form.clone_from(&brief.form);
     draft.text = brief.accept(&draft.text)?;
     if is_rated_alone(input.scene.layer, input.occasion.sample) {
         rate(draft, grounds, brief.form.as_deref(), input);

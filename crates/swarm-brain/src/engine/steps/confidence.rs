@@ -29,6 +29,9 @@ pub(super) fn rate(draft: &mut Draft, grounds: &Grounds, form: Option<&Check>, i
         Grounds::Stated(confidence) => *confidence,
         Grounds::Tokens(reply) => of_tokens(draft, reply, form),
     };
+    if let (Grounds::Tokens(_), Some(rehearsal)) = (grounds, &input.scene.session().options.rehearsal) {
+        rehearsal.note_confidence(confidence.map(rounded));
+    }
     if confidence.is_none() && draft.certainty.is_none() {
         let model = draft.model.as_deref().unwrap_or_default();
         let lack = if let Grounds::Tokens(_) = grounds { "log-probabilities" } else { "confidence" };

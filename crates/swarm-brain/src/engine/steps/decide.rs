@@ -98,13 +98,14 @@ async fn draw_samples(door: &Door<'_>, settings: &Decide, brief: &Brief<'_>, inp
     let lead = if let By::Vote { lead, .. } = settings.by { lead } else { None };
     let mut drawn = Drawn::default();
     let mut running = FuturesOrdered::new();
+    let most_at_once = if input.scene.session().options.rehearsal.is_some() { 1 } else { usize::MAX };
     let mut started = 0;
     let mut end = None;
     loop {
         let ahead = drawn.tally.leader().map_or(0, |leader| leader.lead);
         let to_reach = |lead: usize| drawn.ballots.len() + lead.saturating_sub(ahead);
         let needed = lead.map_or(settings.samples, to_reach).min(settings.samples);
-        while started < needed && end.is_none() {
+        while started < needed && end.is_none() && running.len() < most_at_once {
             running.push_back(cast_ballot(door, &settings.by, brief, input.in_sample(started as u32)));
             started += 1;
         }

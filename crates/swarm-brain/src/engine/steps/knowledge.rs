@@ -6,12 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use super::embedder::Embedder;
 use super::rerank::{candidates_for, rerank};
+use super::teach::lessons_known_to;
 use crate::Problem;
 use crate::brain::Sifting;
 use crate::engine::inputs::{Recogniser, Scene};
 use crate::engine::state::Session;
 use crate::report::Spending;
-use crate::world::{Gathered, Knowledge, Refreshed};
+use crate::world::{Edition, Gathered, Knowledge, Refreshed};
 
 /// How many of the files that were passed over a run warns of.
 const MOST_WARNINGS: usize = 5;
@@ -34,10 +35,10 @@ pub(super) async fn refresh_and_search(
 ) -> Result<Searched, Problem> {
     let new_embedder = || Embedder::new(&scene.frame.row, body, Some(&scene.path));
     // The refresh serves all searches, so it is no part of what this one took.
-    refresh(body, &new_embedder(), scene).await?;
+    let edition = refresh(body, &new_embedder(), scene).await?;
     let embedder = new_embedder();
     let looked_at = if sifting.reranker.is_some() { candidates_for(sifting.top) } else { sifting.top };
-    let mut pieces = body.search(query, looked_at, &embedder).await?;
+    let mut pieces = body.search(query, looked_at, &edition, &embedder).await?;
     if let Some(model) = &sifting.reranker {
         rerank(scene.session(), model, query, &mut pieces).await?;
     }
@@ -47,25 +48,30 @@ pub(super) async fn refresh_and_search(
 }
 
 /// The searches that wait for a refresh share how it ends. After a failure the next search tries again.
-pub(super) async fn refresh(body: &Arc<Knowledge>, embedder: &Embedder<'_>, scene: &Scene<'_>) -> Result<(), Problem> {
+pub(super) async fn refresh(
+    body: &Arc<Knowledge>,
+    embedder: &Embedder<'_>,
+    scene: &Scene<'_>,
+) -> Result<Edition, Problem> {
     let session = scene.session();
     let key = Arc::as_ptr(body).addr();
     let refresh = session.refreshes.lock().entry(key).or_default().clone();
+    let lessons = lessons_known_to(&scene.frame.row.session, body).await?;
     let learn = async || {
         let recogniser = scene.recogniser();
-        let refreshed = body.learn(&scene.guard(), embedder, Recogniser::as_dyn(recogniser.as_ref())).await;
+        let refreshed = body.learn(&scene.guard(), lessons, embedder, Recogniser::as_dyn(recogniser.as_ref())).await;
         // A worker's session lasts for days, in which documents change.
         if refreshed.is_err() || session.options.is_on_worker {
             session.refreshes.lock().remove(&key);
         }
-        refreshed.map(|refreshed| warn_of_files_passed_over(session, &refreshed))
+        refreshed.inspect(|refreshed| warn_of_files_passed_over(session, refreshed)).map(|refreshed| refreshed.edition)
     };
     refresh.get_or_init(learn).await.clone()
 }
 
 fn warn_of_files_passed_over(
     session: &Session,
-    Refreshed { learned, newly_passed_over, is_newly_trained }: &Refreshed,
+    Refreshed { learned, newly_passed_over, is_newly_trained, .. }: &Refreshed,
 ) {
     let name = &learned.name;
     for note in learned.training.iter().filter(|_| *is_newly_trained).flat_map(|training| &training.notes) {

@@ -23,6 +23,7 @@ mod specialist;
 mod split;
 mod tally;
 mod task;
+mod teach;
 mod tools;
 
 pub(crate) use self::attempts::result_without_model;

@@ -78,11 +78,12 @@ pub(super) async fn ask_neuron(
         Ok(text) => Text::from(text),
         Err(unusable) => return Ok(Err(unusable)),
     };
-    let Replied { reply, model: name, certainty, .. } = replied;
+    let Replied { reply, model: name, certainty, scripted_confidence, .. } = replied;
     let cut = reply.finish == Finish::Length;
     let draft = Draft { neuron: seat, certainty, cut, tool_turns, ..Draft::of_reply(&brief.prompt, text, name) };
     let grounds = match model.brain() {
         Some(_) => Grounds::Stated(certainty.and_then(|certainty| certainty.confidence)),
+        None if scripted_confidence.is_some() => Grounds::Stated(scripted_confidence),
         None => Grounds::Tokens(reply.into()),
     };
     Ok(Ok((draft, grounds)))

@@ -53,7 +53,8 @@ pub(crate) async fn write_brief<'a>(
         brief.prompt =
             change_text(door, &layer.change_prompt, prompt_after_research(neuron, input).into(), input).await?;
     }
-    if !layer.tools.is_empty() {
+    // A test starts no server, so its replies call no tool.
+    if !layer.tools.is_empty() && input.scene.session().options.rehearsal.is_none() {
         brief.offers = Box::pin(offered_tools(door, &layer.tools, input)).await?;
     }
     if let Some(rule) = &layer.form {

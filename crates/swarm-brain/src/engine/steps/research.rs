@@ -10,7 +10,8 @@ use crate::brain::{Research, Sifting, TargetTemplate};
 use crate::engine::calls::{call_function, change_text};
 use crate::engine::effects::{Door, Kind, Ticket};
 use crate::engine::inputs::{
-    Input, Material, Recogniser, fetch_page, read_files, warn_of_passed_over, with_reading_settings, with_sources,
+    Input, Material, Recogniser, fetch_page, read_files, scripted_page, warn_of_passed_over, with_reading_settings,
+    with_sources,
 };
 use crate::engine::state::Stepped;
 use crate::journal::FormerDigest;
@@ -105,6 +106,9 @@ async fn search_web(
     top: usize,
     input: Input<'_>,
 ) -> Stepped<Gathered> {
+    if let Some(scripted) = scripted_page(query, input) {
+        return scripted;
+    }
     let engine = input.address(engine);
     // Its login and its query may hold a key.
     let shown =

@@ -11,6 +11,7 @@ use super::embedder::Embedder;
 use super::knowledge::refresh;
 use super::prompt::Brief;
 use crate::brain::{Check, Neuron};
+use crate::engine::calls::{Purpose, cue_of};
 use crate::engine::effects::{Door, Kind};
 use crate::engine::inputs::{Input, Scene};
 use crate::engine::state::{Draft, Stepped};
@@ -43,6 +44,12 @@ pub(super) async fn ask_specialist(
     if !scene.pictures_for(&neuron.model).is_empty() {
         return Ok(Err("it cannot see pictures; set `OCR` to have them read as text".into()));
     }
+    let cue = cue_of(Purpose::Work, input);
+    if let Some(rehearsal) = scene.session().options.rehearsal.as_ref().filter(|script| script.has_replies_for(&cue)) {
+        let scripted = scene.session().or_abandon(rehearsal.reply(&cue))?;
+        let draft = Draft::of_reply(&brief.prompt, scripted.reply.text.into(), neuron.model.name.clone());
+        return Ok(Ok((draft, Grounds::Stated(scripted.confidence))));
+    }
     let choices = if let Some(Check::Choices(choices)) = brief.form.as_deref() { Some(choices) } else { None };
     let request =
         json!({"model": neuron.model.name, "examples": body.identity(), "task": input.task, "choices": choices});
@@ -67,8 +74,8 @@ async fn answer(
     scene: &Scene<'_>,
 ) -> Result<Answered, Problem> {
     let new_embedder = || Embedder::new(&scene.frame.row, body, Some(&scene.path));
-    refresh(body, &new_embedder(), scene).await?;
+    let edition = refresh(body, &new_embedder(), scene).await?;
     let embedder = new_embedder();
-    let answer = body.answer(task, choices, &embedder).await?;
+    let answer = body.answer(task, choices, &edition, &embedder).await?;
     Ok(Answered { answer, embedding: embedder.spent() })
 }

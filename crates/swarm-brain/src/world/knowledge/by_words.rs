@@ -28,7 +28,13 @@ struct Sought<'a> {
 }
 
 /// The `most` best passages, each with its score from 0 to 1.
-pub(super) fn by_words(index: &Index, vocabulary: &Vocabulary, query: &str, most: usize) -> Result<Vec<(i64, f64)>> {
+pub(super) fn by_words(
+    index: &Index,
+    vocabulary: &Vocabulary,
+    query: &str,
+    most: usize,
+    left_out: &HashSet<i64>,
+) -> Result<Vec<(i64, f64)>> {
     let sought = sought_in(query, vocabulary);
     let whole_worth: f64 = sought.iter().map(|sought| sought.worth).sum();
     let mut scores = HashMap::<i64, f64>::new();
@@ -42,7 +48,7 @@ pub(super) fn by_words(index: &Index, vocabulary: &Vocabulary, query: &str, most
         }
         best.into_iter().for_each(|(passage, score)| *scores.entry(passage).or_default() += score);
     }
-    let mut scored: Vec<(i64, f64)> = scores.into_iter().collect();
+    let mut scored: Vec<(i64, f64)> = scores.into_iter().filter(|(passage, _)| !left_out.contains(passage)).collect();
     keep_best(&mut scored, most);
     // A passage that has each word once gets about 0.7.
     let on_scale = |score: f64| 1.0 - (1.0 - (score / whole_worth / MOST_PROMINENCE).min(1.0)).powi(2);

@@ -1,6 +1,6 @@
 //! The index of one body of knowledge, in SQLite.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,6 +9,7 @@ use rusqlite::{Connection, OptionalExtension, Result, TransactionBehavior, param
 
 use swarm_learn::Example;
 
+use super::taught::{self, Listed};
 use super::vocabulary::Vocabulary;
 use super::words::spaced_terms;
 use crate::world::Piece;
@@ -32,6 +33,7 @@ DROP TABLE IF EXISTS files;
     hash BLOB NOT NULL,
     page INTEGER,
     sheet TEXT,
+    -- An example's row in its table. Below 0, it is a line of the taught examples.
     row INTEGER,
     result TEXT,
     text TEXT NOT NULL
@@ -88,6 +90,13 @@ pub(super) struct Index {
     /// With the `data_version` that they were read at.
     vectors: Option<(i64, Vec<Embedded>)>,
     vocabulary: Option<(i64, Arc<Vocabulary>)>,
+    left_out: Option<LeftOut>,
+}
+
+struct LeftOut {
+    data_version: i64,
+    lessons: Option<u32>,
+    passages: Arc<HashSet<i64>>,
 }
 
 impl Index {
@@ -104,7 +113,7 @@ impl Index {
             }
             transaction.commit()?;
         }
-        Ok(Self { db, vectors: None, vocabulary: None })
+        Ok(Self { db, vectors: None, vocabulary: None, left_out: None })
     }
 
     /// Lets `read` see one state of the index, whatever other processes write meanwhile.
@@ -122,6 +131,7 @@ impl Index {
     pub fn update(&mut self, gone: &[String], scanned: &[Scanned]) -> Result<()> {
         self.vectors = None;
         self.vocabulary = None;
+        self.left_out = None;
         let db = self.db.transaction()?;
         db.execute("DELETE FROM vocabulary", [])?;
         for name in gone.iter().chain(scanned.iter().map(|file| &file.name)) {
@@ -138,7 +148,8 @@ impl Index {
         for Scanned { name, stamp, passages, trouble } in scanned {
             let file =
                 db.prepare_cached("INSERT INTO files VALUES (NULL, ?, ?, ?)")?.insert(params![name, stamp, trouble])?;
-            for Passage { piece: Piece { text, result, page, sheet, row, .. }, spaced_terms } in passages {
+            for Passage { piece: Piece { text, result, page, sheet, row, is_taught, .. }, spaced_terms } in passages {
+                let row = row.map(|row| if *is_taught { -i64::from(row) } else { row.into() });
                 let hash = &blake3::hash(text.as_bytes()).as_bytes()[..HASH_BYTES].to_owned();
                 let id = db
                     .prepare_cached("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)")?
@@ -242,15 +253,40 @@ impl Index {
         Ok(Piece { source, task: result.as_ref().map(|_| text.clone()), text, result, page, sheet, ..Piece::default() })
     }
 
-    /// In the order of their files and rows.
-    pub fn examples(&self) -> Result<Vec<Example>> {
+    /// The different results of the examples, in order.
+    pub fn results(&self, most: usize) -> Result<Vec<String>> {
+        let select = "SELECT DISTINCT result FROM passages WHERE result NOT NULL ORDER BY result LIMIT ?";
+        self.db.prepare_cached(select)?.query_map([most as i64], |row| row.get(0))?.collect()
+    }
+
+    /// The examples that do not count for a run that knows so many lines of the taught ones, or all.
+    pub fn left_out(&mut self, lessons: Option<u32>) -> Result<Arc<HashSet<i64>>> {
+        let data_version = self.db.pragma_query_value(None, "data_version", |row| row.get(0))?;
+        let is_current = |known: &&LeftOut| known.data_version == data_version && known.lessons == lessons;
+        if let Some(known) = self.left_out.as_ref().filter(is_current) {
+            return Ok(known.passages.clone());
+        }
+        let select = "SELECT id, text, iif(row < 0, -row, NULL) FROM passages
+                      WHERE EXISTS (SELECT 1 FROM passages WHERE row < 0) ORDER BY id";
+        let listed =
+            |row: &rusqlite::Row<'_>| Ok(Listed { passage: row.get(0)?, task: row.get(1)?, line: row.get(2)? });
+        let examples = self.db.prepare_cached(select)?.query_map([], listed)?.collect::<Result<_>>()?;
+        let passages = Arc::new(taught::left_out(examples, lessons));
+        Ok(self.left_out.insert(LeftOut { data_version, lessons, passages }).passages.clone())
+    }
+
+    /// Those that count, in the order of their files and rows.
+    pub fn examples(&mut self, lessons: Option<u32>) -> Result<Vec<Example>> {
+        let left_out = self.left_out(lessons)?;
         let select = "
-SELECT 'row ' || row || iif((SELECT count(*) FROM files) > 1, ' of ' || name, ''), text, result, coalesce(vector, x'')
-FROM passages JOIN files ON files.id = file LEFT JOIN vectors USING (hash) ORDER BY name, row";
+SELECT iif(row < 0, 'taught line ', 'row ') || abs(row) || iif((SELECT count(*) FROM files) > 1, ' of ' || name, ''),
+    text, result, coalesce(vector, x''), passages.id
+FROM passages JOIN files ON files.id = file LEFT JOIN vectors USING (hash) ORDER BY name, passages.id";
         let example = |row: &rusqlite::Row<'_>| {
             let vector = vector_in(row.get_ref(3)?.as_blob()?);
-            Ok(Example { place: row.get(0)?, task: row.get(1)?, result: row.get(2)?, vector })
+            let example = Example { place: row.get(0)?, task: row.get(1)?, result: row.get(2)?, vector };
+            Ok((!left_out.contains(&row.get(4)?)).then_some(example))
         };
-        self.db.prepare(select)?.query_map([], example)?.collect()
+        self.db.prepare(select)?.query_map([], example)?.filter_map(Result::transpose).collect()
     }
 }

@@ -12,7 +12,9 @@ use swarm_documents::Options;
 use super::index::Index;
 use super::scan::SourceFile;
 use super::watch::Watch;
-use super::{Corpus, Embed, Knowledge, LONGEST_QUERY, LastRefresh, Learned, MOST_FILES_TO_LIST, Refreshed};
+use super::{
+    Corpus, Edition, Embed, Knowledge, LONGEST_QUERY, LastRefresh, Learned, MOST_FILES_TO_LIST, Refreshed, Training,
+};
 use crate::threads::{cores, off_thread};
 use crate::world::located::Located;
 use crate::world::{Guard, Recognise};
@@ -38,17 +40,20 @@ impl Knowledge {
         self.corpus.targets().iter().filter_map(|target| check(target).err()).collect()
     }
 
-    /// Takes in what was added, changed or deleted. What it has done when it is stopped is kept.
+    /// Takes in what was added, changed or deleted. What it has done when it is stopped is kept. The edition that it
+    /// gives has so many `lessons` of the taught examples, or all.
     pub async fn learn(
         self: &Arc<Self>,
         guard: &Guard,
+        lessons: Option<u32>,
         embed: &dyn Embed,
         ocr: Option<&dyn Recognise>,
     ) -> Result<Refreshed, Problem> {
         let mut last = self.last_refresh.lock().await;
         if last.watch.take_if(|watch| !watch.is_quiet()).is_none() && last.watch.is_some() {
             let learned = Learned { read: 0, removed: 0, embedded: 0, ..last.learned.clone() };
-            return Ok(Refreshed { learned, newly_passed_over: Vec::new(), is_newly_trained: false });
+            let edition = last.edition.clone();
+            return Ok(Refreshed { learned, edition, newly_passed_over: Vec::new(), is_newly_trained: false });
         }
         // A command that refreshes only once starts no watch.
         let mut watch = None;
@@ -57,9 +62,9 @@ impl Knowledge {
             let guard = guard.clone();
             watch = off_thread(move || Watch::start(this.corpus.targets(), &guard)).await;
         }
-        let refreshed = refresh(self, guard, embed, ocr).await;
+        let refreshed = refresh(self, guard, lessons, embed, ocr).await;
         let refreshed = refreshed.map_err(|problem| problem.about(format_args!("the knowledge `{}`", self.name)))?;
-        *last = LastRefresh { learned: refreshed.learned.clone(), watch };
+        *last = LastRefresh { learned: refreshed.learned.clone(), edition: refreshed.edition.clone(), watch };
         Ok(refreshed)
     }
 }
@@ -67,12 +72,13 @@ impl Knowledge {
 async fn refresh(
     knowledge: &Arc<Knowledge>,
     guard: &Guard,
+    lessons: Option<u32>,
     embed: &dyn Embed,
     ocr: Option<&dyn Recognise>,
 ) -> Result<Refreshed, Problem> {
     let this = knowledge.clone();
     let rules = guard.clone();
-    let (_lock, sources) = off_thread(move || Ok::<_, Problem>((lock(&this)?, list(&this.corpus, &rules)?))).await?;
+    let (_lock, sources) = off_thread(move || Ok::<_, Problem>((lock(&this)?, list(&this, &rules)?))).await?;
     let (mut known, earlier_troubles) = knowledge.with_index(|index| Ok((index.stamps()?, index.troubles()?))).await?;
     let listed = sources.len();
     let stale: Vec<_> =
@@ -119,13 +125,14 @@ async fn refresh(
     let earlier_troubles: HashSet<String> = earlier_troubles.into_iter().collect();
     let newly_passed_over = passed_over.iter().filter(|line| !earlier_troubles.contains(*line)).cloned().collect();
     let files = listed.saturating_sub(without_text);
-    let (training, is_newly_trained) = match knowledge.wants_specialist.load(Ordering::Relaxed) {
-        true => knowledge.train(embed).await.map(|(training, is_new)| (Some(training), is_new))?,
+    let (specialist, is_newly_trained) = match knowledge.wants_specialist.load(Ordering::Relaxed) {
+        true => knowledge.train(lessons, embed).await.map(|(specialist, is_new)| (Some(specialist), is_new))?,
         false => (None, false),
     };
+    let training = specialist.as_deref().map(Training::of);
     let learned =
         Learned { name: knowledge.name.clone(), files, passages, read, removed, embedded, passed_over, training };
-    Ok(Refreshed { learned, newly_passed_over, is_newly_trained })
+    Ok(Refreshed { learned, edition: Edition { lessons, specialist }, newly_passed_over, is_newly_trained })
 }
 
 /// Two runs that find the index stale must not both pay to embed it.
@@ -135,17 +142,25 @@ fn lock(knowledge: &Knowledge) -> Result<File, Problem> {
     file.and_then(|file| file.lock().map(|()| file)).map_err(|error| knowledge.unusable(&error))
 }
 
-fn list(corpus: &Corpus, guard: &Guard) -> Result<Vec<SourceFile>, Problem> {
+/// Its size, and a text that changes whenever it does.
+fn size_and_stamp(path: &std::path::Path) -> (u64, String) {
+    let (size, changed) = path.metadata().map_or((0, None), |file| (file.len(), file.modified().ok()));
+    let time = changed.and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok()).unwrap_or_default();
+    (size, format!("{size} {}", time.as_nanos()))
+}
+
+fn list(knowledge: &Knowledge, guard: &Guard) -> Result<Vec<SourceFile>, Problem> {
     let mut sources = BTreeMap::new();
-    for target in corpus.targets() {
+    // What has been taught is read with its table, since it takes the place of some rows.
+    let taught = knowledge.taught_file().filter(|file| file.exists());
+    for target in knowledge.corpus.targets() {
         let (found, unlisted) = guard.find(target)?;
         for name in unlisted {
             sources.insert(name.clone(), SourceFile { name, path: None, stamp: String::new(), size: 0 });
         }
         for file in found {
-            let (size, changed) = file.path.metadata().map_or((0, None), |file| (file.len(), file.modified().ok()));
-            let time = changed.and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok()).unwrap_or_default();
-            let stamp = format!("{size} {}", time.as_nanos());
+            let (size, mut stamp) = size_and_stamp(&file.path);
+            stamp.extend(taught.iter().map(|taught| format!(" {}", size_and_stamp(taught).1)));
             sources.insert(file.name.clone(), SourceFile { name: file.name, path: Some(file.path), stamp, size });
         }
     }

@@ -3,7 +3,7 @@
 //! Its index is a cache, in a file that is named after all that shapes it. `index` holds the SQL, `learn` brings
 //! the index up to date, and `watch` says when that is needed. `scan` reads a file into `passages` or `examples`, and
 //! `words` makes their terms. `by_words` scores those, and `rank` joins that with the scores of vectors.
-//! `specialist` keeps the model that is trained on the examples.
+//! `specialist` keeps the model that is trained on the examples, and `taught` those that rulings add.
 
 mod by_words;
 mod examples;
@@ -13,6 +13,7 @@ mod passages;
 mod rank;
 mod scan;
 mod specialist;
+mod taught;
 mod training;
 mod vocabulary;
 mod watch;
@@ -28,6 +29,7 @@ use swarm_documents::Encoding;
 use swarm_models::{BoxFuture, TextKind, marks_stored_texts};
 
 pub(crate) use self::examples::{ExampleColumns, ResultColumns};
+pub(crate) use self::taught::Lesson;
 pub use self::training::Training;
 
 use self::index::Index;
@@ -45,6 +47,7 @@ const FORMAT: u32 = 1;
 /// A query is embedded by its start, which every embedding model can take.
 const LONGEST_QUERY: usize = 2000;
 
+const MOST_LABELS: usize = 1000;
 /// Listing this many files takes a few milliseconds, and unlike a watch it never lags.
 const MOST_FILES_TO_LIST: usize = 200;
 
@@ -120,12 +123,23 @@ pub(crate) struct Knowledge {
     last_refresh: tokio::sync::Mutex<LastRefresh>,
     /// Whether a layer names `learned/NAME`. It is settled once the brain has loaded.
     wants_specialist: AtomicBool,
+    /// The one that was trained last.
     specialist: Mutex<Option<training::Trained>>,
+    known_lessons: Mutex<taught::KnownLessons>,
+}
+
+/// A body as one run sees it, whatever is taught meanwhile.
+#[derive(Clone, Default)]
+pub(crate) struct Edition {
+    /// How many lines of the taught examples count. None stands for all.
+    lessons: Option<u32>,
+    specialist: Option<Arc<swarm_learn::Specialist>>,
 }
 
 #[derive(Default)]
 struct LastRefresh {
     learned: Learned,
+    edition: Edition,
     /// Begun before that refresh listed the files.
     watch: Option<Watch>,
 }
@@ -133,6 +147,7 @@ struct LastRefresh {
 /// What a refresh did, and which of the files that it passed over had not been passed over before.
 pub(crate) struct Refreshed {
     pub learned: Learned,
+    pub edition: Edition,
     pub newly_passed_over: Vec<String>,
     pub is_newly_trained: bool,
 }
@@ -200,12 +215,41 @@ impl Knowledge {
             last_refresh: Default::default(),
             wants_specialist: AtomicBool::new(false),
             specialist: Mutex::default(),
+            known_lessons: Mutex::default(),
         }
     }
 
     /// Has each refresh train `learned/NAME` too.
     pub fn want_specialist(&self) {
         self.wants_specialist.store(true, Ordering::Relaxed);
+    }
+
+    /// Where rulings are added to its examples. None unless those are one table.
+    pub fn taught_file(&self) -> Option<PathBuf> {
+        let Corpus::Examples { file, .. } = &self.corpus else { return None };
+        file.is_single().then(|| taught::beside(&file.path()))
+    }
+
+    /// It blocks.
+    pub fn taught_lines(&self) -> Result<u32, Problem> {
+        self.taught_file().map_or(Ok(0), |file| taught::line_count(&file))
+    }
+
+    pub async fn teach(self: &Arc<Self>, lesson: Lesson) -> Result<(), Problem> {
+        let file =
+            self.taught_file().ok_or_else(|| format!("the examples of `{}` are no longer one file", self.name))?;
+        let this = self.clone();
+        off_thread(move || {
+            this.known_lessons.lock().add(&file, &lesson).map_err(|error| {
+                Problem::new(format!("{} cannot be written: {error}", file.display()), "make its folder writable")
+            })
+        })
+        .await
+    }
+
+    /// The results of its examples, as far as its index has them.
+    pub async fn labels(self: &Arc<Self>) -> Result<Vec<String>, Problem> {
+        self.with_index(|index| index.results(MOST_LABELS)).await
     }
 
     /// What its examples are read from, and how. It goes into stored hashes.
@@ -225,11 +269,20 @@ impl Knowledge {
     }
 
     /// The `top` nearest passages or examples, the best first.
-    pub async fn search(self: &Arc<Self>, query: &str, top: usize, embed: &dyn Embed) -> Result<Vec<Piece>, Problem> {
+    pub async fn search(
+        self: &Arc<Self>,
+        query: &str,
+        top: usize,
+        edition: &Edition,
+        embed: &dyn Embed,
+    ) -> Result<Vec<Piece>, Problem> {
         let query = query.trim().to_owned();
         let vector = self.vector_of(&query, embed).await?;
-        let examples = matches!(self.corpus, Corpus::Examples { .. });
-        let found = self.with_index(move |index| rank::nearest(index, &query, vector, top, examples)).await?;
+        let among = match self.corpus {
+            Corpus::Documents(_) => rank::Among::Documents,
+            Corpus::Examples { .. } => rank::Among::Examples { lessons: edition.lessons },
+        };
+        let found = self.with_index(move |index| rank::nearest(index, &query, vector, top, among)).await?;
         found.ok_or_else(|| self.has_other_vectors())
     }
 

@@ -1,6 +1,6 @@
 //! Ranks passages by their words and, if there are vectors, by their meaning.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use rusqlite::Result;
 
@@ -15,24 +15,37 @@ const JOINED: usize = 100;
 const WORD_WEIGHT_IN_DOCUMENTS: f64 = 0.5;
 const WORD_WEIGHT_IN_EXAMPLES: f64 = 0.1;
 
+#[derive(Clone, Copy)]
+pub(super) enum Among {
+    Documents,
+    /// With so many lines of the taught ones, or all.
+    Examples {
+        lessons: Option<u32>,
+    },
+}
+
 /// None if the query's vector does not fit those in the index.
 pub(super) fn nearest(
     index: &mut Index,
     query: &str,
     vector: Option<Vec<f32>>,
     top: usize,
-    examples: bool,
+    among: Among,
 ) -> Result<Option<Vec<Piece>>> {
     index.reading(|index| {
         let vocabulary = index.vocabulary()?;
-        let mut scored = by_words(index, &vocabulary, query, if vector.is_some() { JOINED.max(top) } else { top })?;
+        let (left_out, weight) = match among {
+            Among::Documents => (Default::default(), WORD_WEIGHT_IN_DOCUMENTS),
+            Among::Examples { lessons } => (index.left_out(lessons)?, WORD_WEIGHT_IN_EXAMPLES),
+        };
+        let most = if vector.is_some() { JOINED.max(top) } else { top };
+        let mut scored = by_words(index, &vocabulary, query, most, &left_out)?;
         if let Some(query) = vector {
             let vectors = index.vectors()?;
             if vectors.iter().any(|(_, vector)| vector.len() != query.len()) {
                 return Ok(None);
             }
-            let weight = if examples { WORD_WEIGHT_IN_EXAMPLES } else { WORD_WEIGHT_IN_DOCUMENTS };
-            scored = with_meaning(scored, weight, vectors, &query, top);
+            scored = with_meaning(scored, weight, vectors, &left_out, &query, top);
         }
         let piece =
             |(id, score): (i64, f64)| Ok(Piece { score: Some((score * 1e4).round() / 1e4), ..index.piece(id)? });
@@ -44,6 +57,7 @@ fn with_meaning(
     by_words: Vec<(i64, f64)>,
     weight: f64,
     vectors: &[(i64, Vec<f32>)],
+    left_out: &HashSet<i64>,
     query: &[f32],
     top: usize,
 ) -> Vec<(i64, f64)> {
@@ -53,8 +67,8 @@ fn with_meaning(
     // This undoes the curve of the words' scale, so that a passage gains in proportion to its BM25.
     let straightened = |score: f64| 1.0 - (1.0 - score).sqrt();
     let gain = |id: &i64| weight * straightened(word_score(id)) / straightened(best_by_words).max(f64::MIN_POSITIVE);
-    let mut scored: Vec<_> =
-        vectors.iter().map(|(id, vector)| (*id, f64::from(dot(vector, query)) + gain(id))).collect();
+    let vectors = vectors.iter().filter(|(id, _)| !left_out.contains(id));
+    let mut scored: Vec<_> = vectors.map(|(id, vector)| (*id, f64::from(dot(vector, query)) + gain(id))).collect();
     keep_best(&mut scored, top);
     // The best match by words gains in full however poor it is. That suits the order, but not a score that is to
     // say how near the query is to anything, so all are scaled to what the first has on its own merits.

@@ -50,7 +50,10 @@ impl Knowledge {
         };
         let options = Options { largest, encoding: self.treatment.encoding };
         if let Corpus::Examples { columns, .. } = &self.corpus {
-            let (examples, trouble) = columns.read(&path, &options)?;
+            let (mut examples, trouble) = columns.read(&path, &options)?;
+            if let Some(taught) = self.taught_file() {
+                examples.extend(super::taught::examples_in(&taught)?);
+            }
             return Ok(Begun::Done(source.gave(examples.into_iter().map(Passage::from).collect(), trouble.as_slice())));
         }
         if let Some((grids, warnings)) = grids_in(&path, &options) {

@@ -6,22 +6,25 @@ use std::sync::Arc;
 
 use swarm_learn::{Answer, Example, Query, Specialist};
 
-use super::training::Training;
-use super::{Embed, Knowledge};
+use super::{Edition, Embed, Knowledge};
 use crate::Problem;
 use crate::threads::off_thread;
 
 impl Knowledge {
-    /// Brings the specialist up to date with the index, and says whether it had to be trained for that.
-    pub(super) async fn train(self: &Arc<Self>, embed: &dyn Embed) -> Result<(Training, bool), Problem> {
-        let examples = self.with_index(|index| index.examples()).await?;
+    /// The specialist for the index with so many `lessons`, and whether it had to be trained.
+    pub(super) async fn train(
+        self: &Arc<Self>,
+        lessons: Option<u32>,
+        embed: &dyn Embed,
+    ) -> Result<(Arc<Specialist>, bool), Problem> {
+        let examples = self.with_index(move |index| index.reading(|index| index.examples(lessons))).await?;
         let (examples, hash) = off_thread(move || {
             let hash = hash_of(&examples);
             (examples, hash)
         })
         .await;
         if let Some((_, specialist)) = self.specialist.lock().as_ref().filter(|(known, _)| *known == hash) {
-            return Ok((Training::of(specialist), false));
+            return Ok((specialist.clone(), false));
         }
         let file = self.file.with_extension("learned");
         let stored_at = file.clone();
@@ -41,20 +44,20 @@ impl Knowledge {
                 specialist
             }
         };
-        let training = Training::of(&specialist);
-        *self.specialist.lock() = Some((hash, specialist));
-        Ok((training, is_new))
+        *self.specialist.lock() = Some((hash, specialist.clone()));
+        Ok((specialist, is_new))
     }
 
-    /// The body must have been refreshed. None if the specialist knows none of the choices.
+    /// None if the specialist knows none of the choices.
     pub async fn answer(
         &self,
         task: &str,
         choices: Option<Arc<[String]>>,
+        edition: &Edition,
         embed: &dyn Embed,
     ) -> Result<Option<Answer>, Problem> {
-        let trained = self.specialist.lock().clone();
-        let (_, specialist) = trained.ok_or_else(|| format!("`learned/{}` has not been trained", self.name))?;
+        let specialist =
+            edition.specialist.clone().ok_or_else(|| format!("`learned/{}` has not been trained", self.name))?;
         let task = task.trim().to_owned();
         let vector = self.vector_of(&task, embed).await?.unwrap_or_default();
         if !task.is_empty() && vector.len() != specialist.dimensions() {

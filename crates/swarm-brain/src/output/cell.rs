@@ -25,6 +25,12 @@ impl Cell {
         }
     }
 
+    /// What a person has typed. A number is one only if it would be shown just so.
+    pub fn typed(text: &str) -> Self {
+        let is_number = text.parse::<f64>().is_ok_and(|number| number.is_finite() && number.to_string() == text);
+        if is_number { Self::Figure { figure: text.into() } } else { Self::Text(text.into()) }
+    }
+
     pub fn text(&self) -> &str {
         let (Self::Text(text) | Self::Figure { figure: text }) = self;
         text
