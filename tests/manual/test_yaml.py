@@ -1,8 +1,9 @@
-"""Each YAML block in the manual passes `swarm check`, which calls no host."""
+"""Each YAML block in the manual passes `swarm check` or `swarm test`, which call no host."""
 
 import json
 import re
 import unittest
+from itertools import pairwise
 
 from desk import Desk
 from pages import all_blocks
@@ -26,6 +27,7 @@ FILES = {
         "layers/cost.yaml": "Prompt: Cost",
         "lua/add.lua": "function add() return '' end",
     },
+    "docs/daily.md": {"tickets.csv": "text,label\nI paid twice,billing\n"},
     "docs/from-go.md": {"models.yaml": "- {API: Ollama, Model: worker}"},
     "docs/models.md": {"../careful/brain.yaml": ONE_LAYER},
     "docs/research.md": {
@@ -69,17 +71,31 @@ def check(text, beside):
         return desk.swarm("check", "brain")
 
 
+def is_a_test(block):
+    return re.search(r"(?m)^Expect:", block.text) is not None
+
+
 class Yaml(unittest.TestCase):
     def test_each_block_has_no_mistakes(self):
         examples = all_blocks("yaml", "yml")
         self.assertGreater(len(examples), 20)
         for block in examples:
-            if any(block.page == page and mark in block.text for page, mark in FOREIGN):
+            is_foreign = any(block.page == page and mark in block.text for page, mark in FOREIGN)
+            if is_foreign or is_a_test(block):
                 continue
             with self.subTest(str(block)):
                 done = check(block.text, FILES.get(block.page, {}))
                 if done.returncode != 0:
                     self.assert_only_left_out(block, done.stderr)
+
+    def test_each_test_passes_on_the_brain_before_it(self):
+        pairs = [pair for pair in pairwise(all_blocks("yaml", "yml")) if is_a_test(pair[1])]
+        self.assertTrue(pairs)
+        for brain, test in pairs:
+            files = {"brain/brain.yaml": brain.text, "brain/tests/example.yaml": test.text}
+            with self.subTest(str(test)), Desk(files) as desk:
+                done = desk.swarm("test", "brain")
+                self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
 
     def assert_only_left_out(self, block, report):
         hints = [hint for api, hint in LEFT_OUT.items() if f"API: {api}" in block.text]
