@@ -12,6 +12,7 @@ from harness.process import GNU_TIME
 from harness.workloads import (
     batch,
     choices,
+    estimate,
     history,
     large,
     learn,
@@ -20,6 +21,7 @@ from harness.workloads import (
     serve,
     start,
     uneven,
+    update,
     wide,
     workers,
 )
@@ -31,6 +33,8 @@ WORKLOADS = {
     "uneven": uneven.measure,
     "memory": memory.measure,
     "batch": batch.measure,
+    "update": update.measure,
+    "estimate": estimate.measure,
     "learn": learn.measure,
     "large": large.measure,
     "learned": learned.measure,

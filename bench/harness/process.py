@@ -27,6 +27,7 @@ class Finished:
     stdout: str
     wall_seconds: float
     cpu_seconds: float
+    stderr: str
 
 
 def _start(
@@ -66,7 +67,10 @@ def execute(command: list[str], env: dict[str, str], folder: Path) -> Finished:
         how = "timed out" if wall >= TIMEOUT else f"exited with {child.returncode}"
         last_words = stderr.read_text(errors="replace")[-2000:]
         raise WrongRun(f"{shlex.join(command)} {how}\n{last_words}")
-    return Finished(stdout.read_text(errors="replace"), wall, usage.ru_utime + usage.ru_stime)
+    cpu = usage.ru_utime + usage.ru_stime
+    return Finished(
+        stdout.read_text(errors="replace"), wall, cpu, stderr.read_text(errors="replace")
+    )
 
 
 def free_port() -> int:
@@ -87,6 +91,12 @@ class Service:
     pid: int
     stdout: str
     """What it had printed when it was ready."""
+
+    def cpu_seconds(self) -> float:
+        """What all its threads have used so far."""
+        after_name = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
+        user, system = after_name[11:13]
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
     def mib(self, field: str) -> float:
         """Its resident memory now (`VmRSS`), or at its peak (`VmHWM`)."""

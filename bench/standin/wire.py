@@ -37,12 +37,13 @@ _STREAM_START = (
     + _event(_delta(role="assistant", content=""))
 )
 _CONTENT = _delta(content=_TEXT)
-_STREAM_END = (
-    _event(_delta(finish_reason="stop"))
-    + _event(_object("chat.completion.chunk", choices=[], usage=_USAGE))
-    + _event(b"[DONE]")
-    + b"0\r\n\r\n"
+_FINISH = _event(_delta(finish_reason="stop"))
+_USAGE_CHUNK = _object(
+    "chat.completion.chunk",
+    choices=[],
+    usage={"prompt_tokens": 10, "completion_tokens": "@tokens@", "total_tokens": "@total@"},
 )
+_STREAM_END = _event(b"[DONE]") + b"0\r\n\r\n"
 _COMPLETION = _object(
     "chat.completion",
     choices=[
@@ -53,7 +54,11 @@ _COMPLETION = _object(
 
 
 def streamed(text: str) -> bytes:
-    return _STREAM_START + _event(_fill(_CONTENT, text)) + _STREAM_END
+    """It counts a token for each word of the reply."""
+    tokens = text.count(" ") + 1
+    counted = _USAGE_CHUNK.replace(b'"@tokens@"', b"%d" % tokens)
+    usage = _event(counted.replace(b'"@total@"', b"%d" % (10 + tokens)))
+    return _STREAM_START + _event(_fill(_CONTENT, text)) + _FINISH + usage + _STREAM_END
 
 
 def plain(text: str) -> bytes:

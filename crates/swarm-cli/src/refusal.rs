@@ -26,6 +26,7 @@ pub fn exit_code(status: Status) -> u8 {
 pub struct Refusal {
     code: u8,
     reason: Reason,
+    must_start_anew: bool,
 }
 
 enum Reason {
@@ -36,7 +37,11 @@ enum Reason {
 
 impl Refusal {
     pub fn usage(message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { code: USAGE, reason: Reason::Problem { message: message.into(), next_step: hint.into() } }
+        Self::of(USAGE, Reason::Problem { message: message.into(), next_step: hint.into() })
+    }
+
+    fn of(code: u8, reason: Reason) -> Self {
+        Self { code, reason, must_start_anew: false }
     }
 
     pub fn failure(message: impl Into<String>, hint: impl Into<String>) -> Self {
@@ -46,6 +51,14 @@ impl Refusal {
     /// A problem that is not the user's mistake.
     pub fn failed(problem: Problem) -> Self {
         Self { code: FAILED, ..problem.into() }
+    }
+
+    /// Offers another way on, if the problem is that the run has to start anew.
+    pub fn or_in_place_of_starting_anew(mut self, way: &str) -> Self {
+        if let (true, Reason::Problem { next_step, .. }) = (self.must_start_anew, &mut self.reason) {
+            *next_step = format!("{way}; or {next_step}");
+        }
+        self
     }
 
     pub fn report(&self) -> u8 {
@@ -60,7 +73,7 @@ impl Refusal {
 
 impl From<LoadError> for Refusal {
     fn from(error: LoadError) -> Self {
-        Self { code: USAGE, reason: Reason::Mistakes(error.mistakes().to_vec()) }
+        Self::of(USAGE, Reason::Mistakes(error.mistakes().to_vec()))
     }
 }
 
@@ -92,7 +105,8 @@ fn is_the_fault_of_the_history(problem: &Problem) -> bool {
 /// Something wrong with what the user gave, such as a table that cannot be opened.
 impl From<Problem> for Refusal {
     fn from(problem: Problem) -> Self {
-        Self::usage(problem.to_string(), advice::after(&problem))
+        let must_start_anew = *problem.kind() == ProblemKind::MustStartAnew;
+        Self { must_start_anew, ..Self::usage(problem.to_string(), advice::after(&problem)) }
     }
 }
 
@@ -100,7 +114,7 @@ impl From<Problem> for Refusal {
 impl From<io::Error> for Refusal {
     fn from(error: io::Error) -> Self {
         match error.kind() {
-            io::ErrorKind::BrokenPipe => Self { code: 0, reason: Reason::Unsaid },
+            io::ErrorKind::BrokenPipe => Self::of(0, Reason::Unsaid),
             _ => Self::failure(
                 format!("the output cannot be written: {error}"),
                 "make room for it; `swarm resume last` writes a run's output again",

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
-use crate::output::{ID, LineId, PROPOSED, RULING, edited_text, is_cut, may_be_respelt};
+use crate::output::{ID, LineId, PROPOSED, RESULT, RULING, edited_text, is_cut, may_be_respelt};
 use crate::paths::ending_of;
 use crate::table::{Dialect, LARGEST_OUTPUT};
 use crate::text::{excerpt, same_name};
@@ -26,6 +26,7 @@ struct Line<'a> {
     id: &'a str,
     proposed: &'a str,
     ruling: &'a str,
+    result: &'a str,
 }
 
 /// All the rulings in the file, or else all that is wrong with them.
@@ -41,6 +42,7 @@ pub(crate) fn read(file: &Path, journal: &Journal, is_forced: bool) -> Result<Ve
             refusal(problem.message, "give the output of a batch that has waiting rows")
         }
         ProblemKind::WrongEncoding => refusal(problem.message, "save it again, as \"CSV UTF-8\" or as a workbook"),
+        _ if file.is_file() => problem.with_hint("give the output of a batch that has waiting rows"),
         _ => problem,
     };
     let dialect = Dialect { largest: LARGEST_OUTPUT, ..Dialect::default() };
@@ -48,11 +50,17 @@ pub(crate) fn read(file: &Path, journal: &Journal, is_forced: bool) -> Result<Ve
     let id = own_column(&table, ID).map_err(advise)?;
     let proposed = own_column(&table, PROPOSED).map_err(advise)?;
     let ruling = own_column(&table, RULING).map_err(advise)?;
+    let result = own_column(&table, RESULT).ok();
 
     let mut rulings = BTreeMap::<&str, (&Question, Ruling)>::new();
     let mut mistakes = Vec::new();
     table.read(|TableRow { number, cells }| {
-        let line = Line { id: cells[id].trim(), proposed: &cells[proposed], ruling: cells[ruling].trim() };
+        let line = Line {
+            id: cells[id].trim(),
+            proposed: &cells[proposed],
+            ruling: cells[ruling].trim(),
+            result: result.map_or("", |column| cells[column].trim()),
+        };
         let ruled = line.ruling_among(&asked).and_then(|ruled| {
             let Some((question, ruling)) = ruled else { return Ok(()) };
             match rulings.insert(&question.id, (question, ruling.clone())) {
@@ -120,6 +128,12 @@ impl Line<'_> {
         let Some((question, is_waiting)) = asked.questions.get(question_id) else {
             return wrong("it no longer waits, since its task or the brain has changed");
         };
+        if !self.result.is_empty() && edited_text(self.result, self.proposed).is_some() {
+            return wrong(format!(
+                "`{}` stands under `result`; a correction goes under `proposed`",
+                excerpt(self.result, 40)
+            ));
+        }
         let edit = edited_text(&question.result, self.proposed);
         let ruling = match (self.ruling.to_lowercase().as_str(), edit) {
             ("", None) => return Ok(None),

@@ -71,6 +71,10 @@ impl Journal {
         &self.id
     }
 
+    pub(crate) fn is_resumed(&self) -> bool {
+        self.resumed
+    }
+
     /// Reuses the replies to identical calls in earlier runs, as `--cache` does.
     pub fn use_cache(&mut self) {
         self.cache = Some(Arc::default());

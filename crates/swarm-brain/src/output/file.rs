@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::workbook::MOST_ROWS;
 use crate::Problem;
-use crate::paths::ending_of;
+use crate::paths::{ending_of, real};
 
 pub(super) fn folder(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
@@ -47,6 +47,8 @@ pub(super) fn replace<T>(
     write: impl FnOnce(&File) -> io::Result<T>,
     is_still_wanted: impl FnOnce() -> bool,
 ) -> io::Result<T> {
+    // A link stays, and leads to the new file.
+    let path = &real(path);
     let whole = tempfile::Builder::new().make_in(folder(path), |path| File::create_new(path))?;
     let value = write(whole.as_file())?;
     if let Ok(earlier) = path.metadata() {

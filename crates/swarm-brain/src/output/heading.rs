@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::table::ColumnKey;
 
-pub(super) const RESULT: &str = "result";
+pub(crate) const RESULT: &str = "result";
 pub(super) const STATUS: &str = "status";
 pub(super) const USUAL: [&str; 5] = [RESULT, STATUS, "error", "model", "agreement"];
 pub(super) const OF_CONFIDENCE: [&str; 2] = ["confidence", "unsure"];

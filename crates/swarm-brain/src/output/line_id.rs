@@ -10,8 +10,15 @@ use crate::{Table, TableRow, Thought};
 pub(crate) struct LineId<'a> {
     pub run: &'a str,
     pub row: u32,
-    /// The id of the question that waits in the line, or else a hash that changes with its task and its result.
+    /// The id of the question that waits in the line, or else a hash of its task and then one of its result.
     pub tag: &'a str,
+}
+
+const DIGITS_OF_TASK: usize = 6;
+const DIGITS_OF_RESULT: usize = 4;
+
+fn digits(count: usize, text: &str) -> String {
+    format!("{:016x}", mix(&text))[..count].into()
 }
 
 impl<'a> LineId<'a> {
@@ -25,6 +32,16 @@ impl<'a> LineId<'a> {
         self.tag.starts_with('q').then_some(self.tag)
     }
 
+    /// Whether it was written for a file with this hash. None if it does not tell.
+    pub fn is_of_file(&self, hash: &str) -> Option<bool> {
+        self.result().map(|_| self.tag.starts_with(&digits(DIGITS_OF_TASK, hash)))
+    }
+
+    /// The part that stays the same where another task has the same result.
+    pub fn result(&self) -> Option<&'a str> {
+        self.tag.get(DIGITS_OF_TASK..).filter(|_| self.question().is_none())
+    }
+
     /// Those of a row's lines: one for each result and each question, and one for a row that has neither.
     pub fn of_lines(run: &str, table: &Table, row: &TableRow, thought: &Thought) -> Vec<String> {
         let task = match table.file_of(row) {
@@ -32,7 +49,10 @@ impl<'a> LineId<'a> {
             None => table.task_of(row),
         };
         let results = thought.results.len().max(usize::from(thought.waiting.is_empty()));
-        let of_result = |index: usize| format!("{:06x}", mix(&(&task, index, thought.results.get(index))) >> 40);
+        let of_task = digits(DIGITS_OF_TASK, &task);
+        let of_result = |index: usize| {
+            of_task.clone() + &digits(DIGITS_OF_RESULT, thought.results.get(index).map_or("", |text| text))
+        };
         let tags = (0..results).map(of_result).chain(thought.waiting.iter().map(|question| question.id.clone()));
         tags.map(|tag| LineId { run, row: row.number, tag: &tag }.to_string()).collect()
     }

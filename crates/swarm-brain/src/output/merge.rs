@@ -5,9 +5,13 @@ use std::collections::{HashMap, HashSet};
 use super::cell::Cell;
 use super::delimited::without_apostrophe;
 use super::heading::{Heading, ID, Names, PROPOSED, RULING, Role};
+use super::line_id::LineId;
+use super::matching::Candidate;
 use super::previous::Previous;
-use super::respelling::{edited_text, number_in};
+use super::respelling::{edited_text, is_the_same_figure};
 use super::sheet::Line;
+use crate::Table;
+use crate::table::ColumnKey;
 
 /// An output, and the rows that its lines belong to.
 pub(crate) struct Merge<'a> {
@@ -34,6 +38,29 @@ struct MergedColumn {
     ours: Option<(usize, Role)>,
     /// Its index in the old lines.
     old: Option<usize>,
+}
+
+/// How a new line and an old one of the same row belong together.
+#[derive(Clone, Copy, PartialEq)]
+enum Kinship {
+    Same,
+    /// Both wait. The old one has a ruling, which with its `proposed` says what a person wants, whatever is asked now.
+    RuledInALostRun,
+    SameResult,
+}
+
+impl Kinship {
+    fn holds(self, id: &str, previous: &Previous, line: usize) -> bool {
+        let Some((new, old)) = LineId::parse(id).zip(LineId::parse(previous.id_of(line))) else { return false };
+        match self {
+            Self::Same => new.tag == old.tag,
+            Self::RuledInALostRun => {
+                let has_a_ruling = !previous.own_cell(line, RULING).trim().is_empty();
+                new.run != old.run && new.question().and(old.question()).is_some() && has_a_ruling
+            }
+            Self::SameResult => new.result().is_some() && new.result() == old.result(),
+        }
+    }
 }
 
 impl Layout {
@@ -80,15 +107,42 @@ impl<'a> Merge<'a> {
         }
     }
 
+    /// For a batch that is resumed. None unless a person may have worked in the file since this run wrote it.
+    pub(super) fn of_resumed(previous: &'a Previous, run: &str, table: &Table) -> Option<Self> {
+        let mut merge = Self::by_ids(previous, run);
+        if merge.lines_by_row.is_empty() && previous.has_added_columns() {
+            let mut rows = Vec::new();
+            let keep = |row| {
+                rows.push(row);
+                true
+            };
+            table.read(keep).ok()?;
+            let candidates: Vec<_> = rows.iter().map(|row| Candidate { cells: &row.cells, line_count: None }).collect();
+            let columns = ColumnKey::of_all(table.columns());
+            let matched = previous.match_by_cells(&mut merge.strays(), &candidates, &columns, None);
+            let old = |lines| OldLines { lines, are_current: false };
+            merge.lines_by_row = rows.iter().map(|row| row.number).zip(matched.into_iter().map(old)).collect();
+            merge.lines_by_row.retain(|_, old| !old.lines.is_empty());
+            // Other rows show that another batch has written it since.
+            if merge.strays().into_iter().any(|line| previous.is_a_row(line)) {
+                return None;
+            }
+        }
+        Some(merge).filter(|merge| !merge.lines_by_row.is_empty())
+    }
+
     /// The old lines whose added cells go to each of a row's new lines, and whether the first of them shows the same
     /// result. No old line is left out.
     pub(super) fn forerunners(&self, row: u32, ids: &[&str]) -> Vec<(Vec<usize>, bool)> {
         let OldLines { mut lines, are_current } = self.lines_by_row.get(&row).cloned().unwrap_or_default();
-        let mut with_the_same_id = |id: &&str| {
-            let found = lines.iter().position(|line| self.previous.id_of(*line) == *id);
-            (Vec::from_iter(found.map(|at| lines.remove(at))), found.is_some())
-        };
-        let mut forerunners: Vec<_> = ids.iter().map(&mut with_the_same_id).collect();
+        let mut forerunners = vec![(Vec::new(), false); ids.len()];
+        for kinship in [Kinship::Same, Kinship::RuledInALostRun, Kinship::SameResult] {
+            for (id, forerunner) in ids.iter().zip(&mut forerunners).filter(|(_, (own, _))| own.is_empty()) {
+                if let Some(at) = lines.iter().position(|line| kinship.holds(id, self.previous, *line)) {
+                    *forerunner = (vec![lines.remove(at)], kinship != Kinship::SameResult);
+                }
+            }
+        }
         let mut others = lines.into_iter();
         for (own, is_current) in forerunners.iter_mut().filter(|(own, _)| own.is_empty()) {
             own.extend(others.next());
@@ -149,8 +203,7 @@ fn joined(mut texts: Vec<&str>) -> Cell {
 fn edit_of(ours: &Cell, theirs: &str, role: &Role) -> Option<Cell> {
     let text = edited_text(ours.text(), theirs)?;
     // Which number was meant under `proposed` is asked when the rulings are read.
-    let is_respelt = number_in(&text).is_some_and(|number| Some(number) == number_in(ours.text()));
-    if is_respelt && *role != Role::own(PROPOSED) {
+    if is_the_same_figure(ours.text(), &text) && *role != Role::own(PROPOSED) {
         return None;
     }
     Some(if matches!(ours, Cell::Figure { .. }) { Cell::typed(&text) } else { Cell::Text(text) })

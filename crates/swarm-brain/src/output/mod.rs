@@ -15,7 +15,7 @@ mod workbook;
 mod writer;
 
 pub(crate) use self::file::{check_output, check_path};
-pub(crate) use self::heading::{Heading, ID, PROPOSED, RULING};
+pub(crate) use self::heading::{Heading, ID, PROPOSED, RESULT, RULING};
 pub(crate) use self::line_id::LineId;
 pub(crate) use self::matching::Candidate;
 pub(crate) use self::merge::{Merge, OldLines};

@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
+use swarm_documents::{Workbook, WorkbookWriter};
 
 use super::delimited::without_apostrophe;
 use super::heading::{Heading, ID, OF_CONFIDENCE, PROPOSED, RESULT, RULING, Role, STATUS, USUAL, headings};
@@ -62,7 +63,10 @@ impl Previous {
         let path = self.path.display();
         if let Some(extras) = &self.extras {
             let message = format!("{path} has {extras}, which writing it again would lose");
-            return Err(Problem::new(message, "move that to a file of its own; columns that you add are kept"));
+            return Err(Problem::new(
+                message,
+                "move that to a file of its own; the values in columns that you add are kept",
+            ));
         }
         let has = |role: &str| self.place_of(&Role::own(role)).is_some();
         let has_input = self.places.keys().any(|role| matches!(role, Role::Input(_)));
@@ -99,6 +103,14 @@ impl Previous {
     /// Empty if it has no such column.
     pub(super) fn own_cell(&self, line: usize, name: &str) -> &str {
         self.place_of(&Role::own(name)).map_or("", |column| &self.lines[line][column])
+    }
+
+    pub(super) fn has_added_columns(&self) -> bool {
+        self.columns.iter().any(|column| column.role.is_none())
+    }
+
+    pub(super) fn is_a_row(&self, line: usize) -> bool {
+        !self.own_cell(line, STATUS).is_empty()
     }
 
     pub fn id_of(&self, line: usize) -> &str {
@@ -153,10 +165,13 @@ impl Previous {
 type Sheet = (Vec<OldColumn>, Vec<Vec<String>>, Option<String>);
 
 fn read_sheet(bytes: Vec<u8>, path: &Path, input: &[String], known: Option<&[Heading]>) -> Result<Sheet, Problem> {
-    let (mut grid, mut other_sheets) = Grid::of_output(bytes, path, SHEET, STATUS)?;
-    other_sheets.retain(|name| name != swarm_documents::WorkbookWriter::SHEET_OF_CHOICES);
-    let extras = match (&other_sheets[..], grid.titles.iter().any(|title| !title.is_empty())) {
-        ([], false) => None,
+    let (mut grid, mut other_sheets) = Grid::of_output(bytes.clone(), path, SHEET, STATUS)?;
+    other_sheets.retain(|name| name != WorkbookWriter::SHEET_OF_CHOICES);
+    let formula = grid.sheet.clone().map(|sheet| Workbook::first_formula(bytes, sheet)).transpose()?.flatten();
+    // With such a line Excel is told the separator.
+    let is_a_title = |line: &String| !line.is_empty() && !line.starts_with("sep=");
+    let extras = match (&other_sheets[..], grid.titles.iter().any(is_a_title)) {
+        ([], false) => formula.map(|cell| format!("a formula in {cell}")),
         ([], true) => Some("lines above its header".into()),
         (names, _) => Some(format!("the sheet {}", listing(names.iter().map(String::as_str)))),
     };

@@ -7,6 +7,10 @@ use super::delimited::without_apostrophe;
 /// Ends a text that was too long for a workbook's cell.
 const CUT_MARK: &str = " […]";
 
+/// Excel shows a number of twelve digits or more with only six, and saves it so.
+const ROUNDED_FROM: f64 = 1e11;
+const ROUNDED_BY: f64 = 1e-5;
+
 /// The text with none of the differences that come of the kind of file.
 pub(super) fn plain(text: &str) -> String {
     without_apostrophe(text).replace("\r\n", "\n").replace('\r', "\n").trim().to_owned()
@@ -36,6 +40,28 @@ pub(crate) fn is_cut(text: &str) -> bool {
 pub(super) fn number_in(text: &str) -> Option<f64> {
     let has_digits = text.contains(|letter: char| letter.is_ascii_digit());
     text.trim().replace(',', ".").parse().ok().filter(|_| has_digits)
+}
+
+/// Whether `now` is the number or the date that was `written`, in a spreadsheet's spelling.
+pub(super) fn is_the_same_figure(written: &str, now: &str) -> bool {
+    let shape = |text: &str| text.replace(|letter: char| letter.is_ascii_digit(), "0");
+    // A person who corrects a figure keeps to its spelling.
+    if !may_be_respelt(written) || !may_be_respelt(now) || shape(written) == shape(now) {
+        return false;
+    }
+    if let (Some(written), Some(now)) = (number_in(written), number_in(now)) {
+        let is_rounded = |exact: f64| exact.abs() >= ROUNDED_FROM && (now / exact - 1.0).abs() < ROUNDED_BY;
+        return written == now || is_rounded(written) || (now / written - 1.0).abs() < 1e-14;
+    }
+    // A year may lose its century, and a time its zeros.
+    let parts = |text: &str| {
+        let numbers = text.split(|letter: char| !letter.is_ascii_digit()).filter_map(|part| part.parse::<u64>().ok());
+        let without_century = |number: u64| if (1900..2100).contains(&number) { number % 100 } else { number };
+        let mut parts: Vec<u64> = numbers.map(without_century).filter(|number| *number != 0).collect();
+        parts.sort_unstable();
+        parts
+    };
+    parts(written) == parts(now)
 }
 
 /// A spreadsheet takes such a cell of a CSV file for a number, a date or a time, and saves it in its own spelling.

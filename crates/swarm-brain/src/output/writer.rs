@@ -22,8 +22,8 @@ pub struct Output {
     table: Table,
     columns: Columns,
     destination: Destination,
-    /// Whether the file may hold a review of this run that is under way.
-    may_hold_a_review: bool,
+    /// Whether this run may have written the file before.
+    is_resumed: bool,
 }
 
 enum Destination {
@@ -48,7 +48,7 @@ pub struct Written {
 impl Output {
     pub(crate) fn to_stream(stream: Box<dyn Write + Send>, table: &Table, columns: Columns) -> Self {
         let destination = Destination::Stream(BufWriter::new(stream));
-        Self { table: table.clone(), columns, destination, may_hold_a_review: false }
+        Self { table: table.clone(), columns, destination, is_resumed: false }
     }
 
     pub(crate) fn to_file(path: &Path, table: &Table, columns: Columns) -> io::Result<Self> {
@@ -58,12 +58,12 @@ impl Output {
         }
         let spool = BufWriter::new(tempfile::tempfile_in(folder(path))?);
         let destination = Destination::File { path: path.into(), spool, sheet };
-        Ok(Self { table: table.clone(), columns, destination, may_hold_a_review: false })
+        Ok(Self { table: table.clone(), columns, destination, is_resumed: false })
     }
 
-    /// Keeps what a person has written into the file, if its lines bear this run's ids.
-    pub(crate) fn keeping_a_review(self) -> Self {
-        Self { may_hold_a_review: true, ..self }
+    /// Keeps what a person has added to the file since an earlier pass wrote it.
+    pub(crate) fn resumed(self) -> Self {
+        Self { is_resumed: true, ..self }
     }
 
     /// Adds a row. `added` holds an evaluation's `contender`, `right`, `expected` and `score`.
@@ -94,15 +94,13 @@ impl Output {
     /// # Errors
     /// If it cannot be written. Any earlier file is then as it was.
     pub fn finish(self) -> io::Result<Option<Written>> {
-        let (Destination::File { path, .. }, Some(run), true) =
-            (&self.destination, self.columns.ids.run(), self.may_hold_a_review)
+        let (Destination::File { path, sheet: Some(_), .. }, Some(run), true) =
+            (&self.destination, self.columns.ids.run(), self.is_resumed)
         else {
             return self.finish_over(None);
         };
         let previous = Previous::read(path, self.table.columns(), None).ok().flatten();
-        let merge = previous.as_ref().map(|previous| Merge::by_ids(previous, run));
-        let has_every_id = |output: &Self| matches!(output.destination, Destination::File { sheet: Some(_), .. });
-        let merge = merge.filter(|merge| !merge.lines_by_row.is_empty() && has_every_id(&self));
+        let merge = previous.as_ref().and_then(|previous| Merge::of_resumed(previous, run, &self.table));
         self.finish_over(merge.as_ref())
     }
 

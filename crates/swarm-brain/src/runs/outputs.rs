@@ -72,14 +72,19 @@ impl PreparedRun {
             return Ok(stream.map(|stream| Output::to_stream(stream, table, columns)));
         };
         let output = Output::to_file(path, table, columns)?;
-        Ok(Some(if self.may_wait() { output.keeping_a_review() } else { output }))
+        Ok(Some(if run.options.journal.as_ref().is_some_and(Journal::is_resumed) { output.resumed() } else { output }))
     }
 
     /// Refuses to replace an output that is being written, or that updates have built up.
     pub(super) fn claim_output(&self, history: &History) -> Result<Option<OutputClaim>, SetupError> {
         let Some(path) = self.spec().output_path() else { return Ok(None) };
         let claim = history.claim_output(path)?;
-        if path.exists() && history.owner_of(&claim)?.is_some_and(|owner| owner.is_updated) {
+        let owner = history.owner_of(&claim)?.filter(|_| path.exists());
+        if owner.is_some() && self.spec().is_sample() {
+            let message = format!("{} holds a whole batch, and this sample would replace it", path.display());
+            return Err(Problem::wrong_choice("output", message, "give the sample another name").into());
+        }
+        if owner.is_some_and(|owner| owner.is_updated) {
             let message = format!("{} has been built up by updates, and this would replace it", path.display());
             return Err(Problem::wrong_choice("update", message, "delete it to start anew, or update it").into());
         }
@@ -125,13 +130,18 @@ impl PreparedRun {
             Table::open_when_still(&batch.file, batch.task.as_deref(), brain.dialect(batch.sheet.as_deref()))?;
         let task = batch.task.clone().or_else(|| (!table.columns().is_empty()).then(|| table.task_column().into()));
         let owner = history.owner_of(&claim)?;
-        let earlier_task = owner.as_ref().and_then(|owner| RunSpec::of(history, &owner.run).ok()?.batch?.task);
-        let task = task.or(earlier_task).unwrap_or_default();
-        let setting = Setting { brain: brain.clone(), output: output.into(), task, key: update.key.clone(), claim };
+        let earlier = owner.as_ref().and_then(|owner| RunSpec::of(history, &owner.run).ok()?.batch).unwrap_or_default();
+        let task = task.or(earlier.task).unwrap_or_default();
+        // Without its key, each row that has been edited would come a second time.
+        let key = update.key.clone().or(earlier.update.and_then(|update| update.key));
+        let setting = Setting { brain: brain.clone(), output: output.into(), task, key, claim };
         let source = setting.source(table, growing)?;
 
         let mut spec = self.spec().as_stored();
-        spec.batch.iter_mut().for_each(|batch| batch.task = Some(setting.task.clone()).filter(|task| !task.is_empty()));
+        if let Some(batch) = &mut spec.batch {
+            batch.task = Some(setting.task.clone()).filter(|task| !task.is_empty());
+            batch.update = Some(UpdateSpec { key: setting.key.clone(), redo: false });
+        }
         let input = batch.file.to_string_lossy();
         let (mut journal, ledger, previous) = match owner {
             Some(owner) => {

@@ -89,7 +89,8 @@ pub struct BatchSpec {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct UpdateSpec {
-    /// The column of the rows' ids. Without one, a row is known by all its cells.
+    /// The column of the rows' ids. The default is that of the update before. Without any, a row is known by all its
+    /// cells.
     pub key: Option<String>,
     /// Whether the rows that were finished before an edit to the brain are run again.
     #[serde(skip)]

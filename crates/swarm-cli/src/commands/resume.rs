@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use swarm_brain::{Journal, Question, Resumption, RunSpec, Work};
+use swarm_brain::{Journal, Question, Resumption, RunSpec, Status, Work};
 
 use super::{batch, eval, learn, update};
 use crate::args::{Choices, Resume, Store, View};
@@ -30,7 +30,12 @@ pub fn resume(args: Resume) -> Exit {
         let message = format!("the run's folder {} cannot be entered: {error}", spec.folder.display());
         Refusal::usage(message, "put it back where it was")
     })?;
-    let prepared = setup::prepare(spec, Store::default())?;
+    let can_be_updated = spec.workers.is_none()
+        && spec.batch.as_ref().is_some_and(|batch| batch.output.is_some() && batch.rows.is_none());
+    let prepared = setup::prepare(spec, Store::default()).map_err(|refusal| match can_be_updated {
+        true => refusal.or_in_place_of_starting_anew("give the batch's command `--update`, which keeps its work"),
+        false => refusal,
+    })?;
     let spec = prepared.spec();
     check_view(spec, args.view)?;
     if let Work::Evaluation(evaluation) = prepared.work() {
@@ -47,7 +52,9 @@ pub fn resume(args: Resume) -> Exit {
     // Nothing is changed until all that could be refused has been looked at.
     if let Work::Update = prepared.work() {
         let (run, update) = prepared.resume_update(journal, &stored, &resumption)?;
-        return Ok(exit_code(update::perform(&Driver::new()?, &prepared, run, update)?.status));
+        let of_other_rows = if update.report().waiting > 0 { Status::Waiting } else { Status::Done };
+        let thought = update::perform(&Driver::new()?, &prepared, run, update)?;
+        return Ok(exit_code(thought.status.max(of_other_rows)));
     }
     let run = prepared.resume(journal, &stored, &resumption)?;
 

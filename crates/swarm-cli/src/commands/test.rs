@@ -8,7 +8,7 @@ use similar::{ChangeTag, TextDiff};
 use swarm_brain::{Output, Tested, Tester};
 
 use crate::print::{aside, counted, tame};
-use crate::refusal::{Exit, FAILED, Refusal};
+use crate::refusal::{Exit, FAILED, Refusal, USAGE};
 use crate::runtime::runtime;
 use crate::{examples, setup};
 
@@ -27,10 +27,23 @@ pub fn test(brain: &Path) -> Exit {
     let tests = tests_of(brain)?;
     let mut out = io::stdout().lock();
     let mut failed = 0;
+    let mut mistakes = Vec::new();
     for test in &tests {
         let (path, tested) = match test {
-            Test::File(path) => (path.as_path(), runtime.block_on(tester.run_file(path))?),
-            Test::BuiltIn(path, yaml) => (*path, runtime.block_on(tester.run_text(yaml, path))?),
+            Test::File(path) => (path.as_path(), runtime.block_on(tester.run_file(path))),
+            Test::BuiltIn(path, yaml) => (*path, runtime.block_on(tester.run_text(yaml, path))),
+        };
+        let tested = match tested {
+            Ok(tested) => tested,
+            Err(error) => {
+                failed += 1;
+                // A mistake in the brain is one in each of its tests.
+                if !mistakes.contains(&error.to_string()) {
+                    mistakes.push(error.to_string());
+                    Refusal::from(error).report();
+                }
+                continue;
+            }
         };
         let verdict = if tested.has_passed() { style("ok    ").green() } else { style("FAILED").red().bold() };
         writeln!(out, "{verdict} {}", tame(&path.display().to_string()))?;
@@ -40,7 +53,11 @@ pub fn test(brain: &Path) -> Exit {
         }
     }
     aside(format_args!("{} of {} passed", tests.len() - failed, counted(tests.len(), "test")));
-    Ok(if failed > 0 { FAILED } else { 0 })
+    Ok(match failed {
+        0 => 0,
+        _ if mistakes.is_empty() => FAILED,
+        _ => USAGE,
+    })
 }
 
 pub fn record(brain: &Path, run: &str) -> Exit {

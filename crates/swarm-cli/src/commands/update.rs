@@ -57,18 +57,19 @@ fn update(driver: &Driver, spec: RunSpec, loader: &Loader) -> Result<Thought, Re
 pub fn perform(driver: &Driver, prepared: &PreparedRun, run: Run, update: Update) -> Result<Thought, Refusal> {
     let report = update.report().clone();
     let id = run.id().unwrap_or_default().to_owned();
-    announce(&report, update.table().len());
+    announce(&report, update.table().len(), &id);
     let thought = driver.update(prepared, run, update)?;
     mention_what_is_left(&report, &id);
     Ok(thought)
 }
 
-fn announce(report: &UpdateReport, rows_to_run: usize) {
+fn announce(report: &UpdateReport, rows_to_run: usize, run: &str) {
     if report.restores_output {
-        aside("The output is missing, and is written again from the history.");
+        aside(format_args!("The output is missing, so it gets the rows that run {run} has in the history."));
+        print::next_step(&format!("to start anew instead, delete it again and `swarm runs --delete {run}`"));
     }
     if report.adopted > 0 {
-        aside(format_args!("Taking over {} from the output, which the history lacks.", counted(report.adopted, "row")));
+        aside(format_args!("Taking over {} from the output as it stands.", counted(report.adopted, "row")));
     }
     for file in &report.growing {
         aside(warning(&format!("{} is still being written, and is left for the next update", tame(file))));
@@ -83,7 +84,10 @@ fn announce(report: &UpdateReport, rows_to_run: usize) {
 
 fn mention_what_is_left(report: &UpdateReport, run: &str) {
     if report.outdated > 0 {
-        aside(format_args!("The brain has been edited since it ran {}, which stay.", counted(report.outdated, "row")));
+        aside(format_args!(
+            "Left as the brain made them before it or its flags were edited: {}.",
+            counted(report.outdated, "row")
+        ));
         print::next_step("the same command with `--redo` runs them again, and makes only the calls that differ");
     }
     if report.failed > 0 {

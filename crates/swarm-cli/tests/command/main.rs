@@ -6,10 +6,12 @@
 mod allow;
 mod basics;
 mod batch;
+mod brain_tests;
 mod confidence;
 mod documents;
 #[cfg(feature = "local")]
 mod embedded;
+mod estimates;
 mod eval;
 mod examples;
 mod go_brains;
@@ -25,12 +27,17 @@ mod publish;
 mod reference;
 mod released;
 mod research;
+mod reviews;
 mod serve;
 mod served;
 mod servers;
+mod sheets;
 mod store;
 mod support;
+mod teaching;
 #[cfg(feature = "temporal")]
 mod temporal;
 mod tools;
+mod update_properties;
+mod updates;
 mod workbooks;

@@ -103,10 +103,30 @@ fn a_run_with_long_texts_in_a_store_of_format_3_resumes_without_a_call() {
     assert_eq!(host.count(), 0);
 }
 
+/// The output has a note, and a ruling that has not been applied. The row that is done has left the input since.
+#[test]
+fn an_output_that_was_updated_with_format_4_goes_on() {
+    let copy = |desk: Desk, name: &str, to: &str| desk.file(to, std::fs::read(fixture(name)).unwrap());
+    let desk = copy(Desk::new(), "history-v4.db", "home/history.db");
+    let desk = copy(desk, "updated-v4.csv", "out.csv")
+        .file("b.yaml", "Layers: [{ChangeTaskFns: trim, Checkpoint: true}]")
+        .file("in.csv", "id,task\n2,second\n");
+    let place = desk.path("out.csv").canonicalize().unwrap().display().to_string();
+    let history = rusqlite::Connection::open(desk.path("home/history.db")).unwrap();
+    history.execute("UPDATE outputs SET path = ?", [place]).unwrap();
+
+    let before = desk.read("out.csv");
+    desk.swarm(&["batch", "b.yaml", "in.csv", "-o", "out.csv", "--update"]).ends(0, &["Nothing is new"]);
+    assert_eq!(desk.read("out.csv"), before);
+    desk.swarm(&["resume", "last", "--rulings", "out.csv"]).ok();
+    let sheet = crate::sheets::Sheet::read(&desk, "out.csv");
+    assert_eq!([sheet.column("result"), sheet.column("note")], [["first", "edited"], ["seen", ""]]);
+}
+
 /// A limit on the size of files stops the migration at each page of its log in turn, as a kill or as a full disk.
 #[test]
 fn a_migration_that_is_cut_short_leaves_the_history_whole() {
-    for store in ["history-v1.db", "history-v2.db"] {
+    for store in ["history-v1.db", "history-v2.db", "history-v3.db"] {
         let new_desk = || Desk::new().file("home/history.db", std::fs::read(fixture(store)).unwrap());
         let whole = new_desk().swarm(&["show", "last", "--json"]).ok();
         for at_the_limit in ["", "trap '' XFSZ;"] {

@@ -106,6 +106,15 @@ impl Running {
         Ran { code: output.status.code(), out, err }
     }
 
+    pub fn has_ended(&mut self) -> bool {
+        self.0.as_mut().unwrap().try_wait().unwrap().is_some()
+    }
+
+    /// Kills it at once, unless it has ended.
+    pub fn stop(self) {
+        drop(self);
+    }
+
     pub fn kill(self) -> Ran {
         self.signal("KILL")
     }

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 use swarm_standin::{Act, Standin};
 
+use crate::sheets::{CSV_AS_SHOWN, python, save_with_libreoffice};
 use crate::support::*;
 
 const PASS_ON: &str = "Layers: [{ChangeTaskFns: trim}]";
@@ -51,15 +52,6 @@ fn a_resumed_batch_stays_on_its_sheet() {
     assert_has(&desk.read("out.csv"), &["Old matter,Old matter"]);
 }
 
-/// Has LibreOffice save a file in another format, in the folder `saved`.
-fn save_with_libreoffice(desk: &Desk, name: &str, format: &str) {
-    let mut office = desk.program("soffice");
-    office.env("HOME", desk.path("")).args(["--headless", "--convert-to", format, "--outdir", "saved", name]);
-    assert!(office.output().expect("LibreOffice is installed").status.success());
-}
-
-const CSV_AS_SHOWN: &str = "csv:Text - txt - csv (StarCalc):44,34,76,1,,0,false,true,true";
-
 #[test]
 #[ignore = "needs the real LibreOffice and openpyxl"]
 fn a_workbook_that_libreoffice_saved_gives_the_rows_of_its_csv() {
@@ -91,11 +83,6 @@ book.save("orders.xlsx")"##;
     for format in ["xlsx", "xls", "ods"] {
         assert_eq!(rows_of(format), expected, "{format}");
     }
-}
-
-fn python(desk: &Desk, script: &str) -> String {
-    let python = std::env::var("SWARM_TEST_PYTHON").expect("`.ci/peers env` names a Python with openpyxl");
-    Running::start(desk.program(&python).args(["-c", script]), "").wait().ok()
 }
 
 #[test]

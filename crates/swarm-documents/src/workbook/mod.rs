@@ -23,6 +23,15 @@ pub struct Workbook {
 }
 
 impl Workbook {
+    /// The first cell with a formula, such as `H2`, in one sheet of an xlsx file that [`read`](Self::read) has taken.
+    ///
+    /// # Errors
+    /// If the file has no such sheet, or is no xlsx file.
+    pub fn first_formula(bytes: Vec<u8>, sheet: String) -> Result<Option<String>> {
+        let name = |(row, column): (u32, u32)| rust_xlsxwriter::utility::row_col_to_cell(row, column as u16);
+        contained(move || Ok(xlsx::first_formula(&bytes, &sheet)?.map(name)))
+    }
+
     /// Reads a file whose name has this ending.
     ///
     /// # Errors

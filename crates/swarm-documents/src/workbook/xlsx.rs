@@ -53,6 +53,18 @@ fn first_uncalculated(book: &mut Book<'_>, sheet: &str) -> std::result::Result<O
     Ok(None)
 }
 
+pub(super) fn first_formula(bytes: &[u8], sheet: &str) -> Result<Option<(u32, u32)>> {
+    let mut book: Book<'_> = Xlsx::new(Cursor::new(bytes)).map_err(unreadable)?;
+    let mut cells = book.worksheet_cells_reader(sheet).map_err(unreadable)?;
+    while let Some(cell) = cells.next_cell_with_formula().map_err(unreadable)? {
+        // LibreOffice saves a truth value as a formula.
+        if cell.formula.is_some_and(|formula| !["TRUE()", "FALSE()"].contains(&formula.as_str())) {
+            return Ok(Some(cell.pos));
+        }
+    }
+    Ok(None)
+}
+
 fn unreadable(error: XlsxError) -> Error {
     match error {
         XlsxError::Password => Error::encrypted(),

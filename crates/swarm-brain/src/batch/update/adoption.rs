@@ -3,8 +3,15 @@
 use std::path::Path;
 
 use super::rows::Rows;
-use crate::output::{Candidate, LineId, Merge, OldLines};
-use crate::table::{FileFacts, RowInput, stamp_of};
+use crate::output::{Candidate, LineId, Merge, OldLines, Previous};
+use crate::table::{FileFacts, RowInput, Stamp, stamp_of};
+
+/// A line with no id tells nothing of its file's content, so then the times of change decide.
+fn is_unchanged(file: &FileFacts, previous: &Previous, line: usize) -> bool {
+    let by_id = LineId::parse(previous.id_of(line)).and_then(|id| id.is_of_file(file.hash.as_ref()?));
+    let changed = |stamp: Option<Stamp>| stamp.and_then(|(_, changed)| changed);
+    by_id.unwrap_or_else(|| changed(stamp_of(Path::new(&file.place))) <= changed(previous.stamp))
+}
 
 /// `free` are the lines that belong to no row, and `present` the rows that the input has now. Gives the number of rows
 /// that it has added.
@@ -26,9 +33,8 @@ pub(super) fn adopt(
     let matched = previous.match_by_cells(&mut free, &candidates, &keys, None);
     let mut found: Vec<(Vec<usize>, RowInput)> = Vec::new();
     for (lines, input) in matched.into_iter().zip(present).filter(|(lines, _)| !lines.is_empty()) {
-        let changed = |file: &FileFacts| stamp_of(Path::new(&file.place)).and_then(|(_, changed)| changed);
-        let is_newer = input.file.as_ref().and_then(changed) > previous.stamp.and_then(|(_, written)| written);
-        found.push((lines, RowInput { work: if is_newer { 0 } else { input.work }, ..input.clone() }));
+        let is_the_same = input.file.as_ref().is_none_or(|file| is_unchanged(file, previous, lines[0]));
+        found.push((lines, RowInput { work: if is_the_same { input.work } else { 0 }, ..input.clone() }));
     }
 
     let row_of = |line: usize| LineId::parse(previous.id_of(line)).map(|id| (id.run, id.row));

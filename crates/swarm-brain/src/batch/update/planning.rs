@@ -157,7 +157,10 @@ impl Update {
         let mut pending = Vec::new();
         for row in &mut rows.all {
             let is_present = present.as_ref().is_none_or(|present| present.contains(&row.number));
-            let is_outdated = is_present && row.files_hash.is_some_and(|hash| hash != setting.brain.0.files_hash);
+            // What a person has ruled holds, whatever the brain would say now.
+            let is_present_and_open = is_present && !row.record.as_ref().is_some_and(|record| record.reviewed);
+            let is_outdated =
+                is_present_and_open && row.files_hash.is_some_and(|hash| hash != setting.brain.0.files_hash);
             match effects_for_another_run(row, is_present, is_outdated, &open, wishes) {
                 Some(effects) => {
                     row.reopen(effects);
@@ -233,7 +236,7 @@ fn effects_for_another_run(
     let is_begun = row.status() == Some(Status::Waiting);
     let is_due = !row.is_settled && (is_present || is_begun)
         || row.has_been_ruled_on(open)
-        || wishes.redoes_outdated && (is_outdated || is_present && row.files_hash.is_none())
+        || wishes.redoes_outdated && (is_outdated || is_present && row.is_settled && row.files_hash.is_none())
         || wishes.retries_failed && (has_failed || has_skipped);
     is_due.then_some(if has_failed { Effects::Retry } else { Effects::Keep })
 }

@@ -45,6 +45,9 @@ impl Update {
         let mut merge = previous.as_ref().map(|previous| Merge::by_ids(previous, &self.run));
         if let Some(merge) = &mut merge {
             merge.lines_by_row.extend(lines_by_row.into_iter().flatten());
+            for row in rows.all.iter().filter(|row| row.earlier.is_some()) {
+                merge.lines_by_row.entry(row.number).and_modify(|old| old.are_current = false);
+            }
             let is_key = |name: &String| self.setting.key.as_ref().is_some_and(|key| crate::text::same_name(key, name));
             match_the_rest(merge, &rows, rows.columns.iter().position(is_key));
         }
