@@ -4,8 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::cache::Cache;
-use super::ledger::OutputClaim;
-use super::lock::RunLock;
+use super::lock::{OutputClaim, RunLock};
 use super::store::{DeferredFailure, Store};
 
 /// All the runs in one [`Home`]. Any number of processes may have it open.

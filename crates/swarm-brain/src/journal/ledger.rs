@@ -9,7 +9,7 @@ use std::sync::Arc;
 use rusqlite::{Connection, OptionalExtension, params};
 
 use super::delete::DELETING;
-use super::lock::RunLock;
+use super::lock::{OutputClaim, RunLock};
 use super::store::Store;
 use super::{History, HistoryError, Journal, PastRun, contents};
 use crate::ProblemKind;
@@ -21,13 +21,6 @@ use crate::stable::{mix, to_json};
 pub(crate) struct Ledger {
     store: Arc<Store>,
     run: i64,
-}
-
-/// The right to write one output, among the processes that share a history.
-#[derive(Clone)]
-pub(crate) struct OutputClaim {
-    path: String,
-    _lock: Arc<RunLock>,
 }
 
 /// The latest run that writes an output.

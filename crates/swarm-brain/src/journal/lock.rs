@@ -3,6 +3,7 @@
 use std::fs::{File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::HistoryError;
 use crate::{ProblemKind, home};
@@ -32,6 +33,13 @@ pub(super) struct RunLock {
     state: PathBuf,
     path: PathBuf,
     _file: File,
+}
+
+/// The right to write one output, among the processes that share a history.
+#[derive(Clone)]
+pub(crate) struct OutputClaim {
+    pub(super) path: String,
+    pub(super) _lock: Arc<RunLock>,
 }
 
 impl RunLock {

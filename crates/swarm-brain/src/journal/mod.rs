@@ -1,5 +1,5 @@
 //! The history of runs, in SQLite. An effect is a key, a request and an outcome, whose JSON is the engine's business.
-//! Only questions, publications and the records of signals are read here.
+//! Only questions, publications and the records of signals are read here. `ledger` has the rows of the outputs.
 
 mod cache;
 mod contents;
@@ -22,7 +22,8 @@ pub(crate) use self::cache::Reuse;
 pub(crate) use self::entry::{Digest, Entry, EntryId, FormerDigest, Key, Lookup, Replay};
 pub use self::error::HistoryError;
 pub use self::handles::{History, Journal};
-pub(crate) use self::ledger::{Effects, Ledger, LedgerRow, OutputClaim};
+pub(crate) use self::ledger::{Effects, Ledger, LedgerRow};
+pub(crate) use self::lock::OutputClaim;
 pub(crate) use self::open::new_id;
 pub(crate) use self::publications::PublishedFile;
 pub(crate) use self::questions::question_id;

@@ -33,6 +33,13 @@ pub(crate) struct Heading {
     pub role: Role,
 }
 
+/// A column of an output that has been read back.
+pub(super) struct OldColumn {
+    pub name: String,
+    /// None if a person has added it.
+    pub role: Option<Role>,
+}
+
 impl Role {
     pub fn own(name: &str) -> Self {
         Self::Own(name.into())

@@ -7,6 +7,8 @@ mod heading;
 mod line_id;
 mod matching;
 mod merge;
+mod merged_records;
+mod old_records;
 mod previous;
 mod records;
 mod respelling;

@@ -8,9 +8,9 @@ use serde_json::{Map, Value, json};
 use swarm_documents::{Workbook, WorkbookWriter};
 
 use super::delimited::without_apostrophe;
-use super::heading::{Heading, ID, OF_CONFIDENCE, PROPOSED, RESULT, RULING, Role, STATUS, USUAL, headings};
+use super::heading::{Heading, ID, OF_CONFIDENCE, OldColumn, PROPOSED, RESULT, RULING, Role, STATUS, USUAL, headings};
 use super::line_id::LineId;
-use super::records::{self, WHOLE_RECORD};
+use super::old_records::{self, WHOLE_RECORD};
 use super::respelling::{number_in, plain};
 use super::workbook::SHEET;
 use crate::paths::ending_of;
@@ -29,12 +29,6 @@ pub(crate) struct Previous {
     extras: Option<String>,
 }
 
-pub(super) struct OldColumn {
-    pub name: String,
-    /// None if a person has added it.
-    pub role: Option<Role>,
-}
-
 impl Previous {
     /// None if there is no such file, or nothing in it. `known` are the headings that it was written with, and
     /// without them they are worked out from the `input`'s columns.
@@ -50,7 +44,7 @@ impl Previous {
             _ => {}
         }
         let read = match ending_of(path).as_str() {
-            "jsonl" | "ndjson" => records::read(&bytes).map(|(columns, lines)| (columns, lines, None)),
+            "jsonl" | "ndjson" => old_records::read(&bytes).map(|(columns, lines)| (columns, lines, None)),
             _ => read_sheet(bytes, path, input, known),
         };
         let (columns, lines, extras) = read.map_err(|problem| problem.about(path.display()))?;

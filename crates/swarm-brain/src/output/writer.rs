@@ -13,7 +13,7 @@ use super::merge::{Layout, Merge};
 use super::previous::Previous;
 use super::sheet::{Columns, Ids, Line, Sheet};
 use super::workbook::{self, ReviewColumns};
-use super::{delimited, records};
+use super::{delimited, merged_records, records};
 use crate::paths::ending_of;
 use crate::{Table, TableRow, Thought};
 
@@ -128,7 +128,7 @@ impl Output {
         spool.rewind()?;
         let write = |mut file: &File| match (sheet, merge) {
             (None, None) => io::copy(&mut spool, &mut file).map(|_| 0),
-            (None, Some(merge)) => records::write_merged(spool, file, merge).map(|()| 0),
+            (None, Some(merge)) => merged_records::write(spool, file, merge).map(|()| 0),
             (Some(sheet), _) => {
                 let headings = sheet.headings(self.table.columns(), &self.columns);
                 let lines = sheet.lines(spool, &self.columns, headings.len());
