@@ -8,7 +8,7 @@ const TWO_CALLS: &str = "Layers: [{Prompt: '%%TASK%%'}, {Prompt: '%%TASK%%'}]";
 
 fn sampled_rows(desk: &Desk, more: &[&str]) -> Vec<u64> {
     let rows = desk.swarm(&[&["batch", "b", "in.txt", "--rows", "5"], more].concat()).ends(0, &[]).json_lines();
-    assert!(rows.iter().all(|row| row["input"]["task"] == row["row"].to_string()), "{rows:?}");
+    assert!(rows.iter().all(|row| row["input"]["task"].as_str() == Some(&row["row"].to_string())), "{rows:?}");
     rows.iter().map(|row| row["row"].as_u64().unwrap()).collect()
 }
 
