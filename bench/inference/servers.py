@@ -19,7 +19,6 @@ from inference import SLOTS, TEMPERATURE, THREADS, TOP_P
 from inference.workloads import PERSONA, WARM_UP, Reply
 
 _HOST = "127.0.0.1"
-_SLOT_TOKENS = 2048
 _START_SECONDS = 120
 # Their own top-k of 40 stays, since it makes their sampling cheaper.
 _SAMPLING = {"temperature": TEMPERATURE, "top_p": TOP_P, "repeat_penalty": 1.0, "min_p": 0.0}
@@ -32,9 +31,15 @@ class Server(ABC):
     """Whether one request can ask for several samples."""
     _HEALTH: ClassVar[str]
 
-    def __init__(self, size: int) -> None:
-        self._model = f"smol{size}"  # As `.ci/peers` names it.
+    def __init__(self, size: int, slots: int = SLOTS, slot_tokens: int = 2048) -> None:
+        self.model = f"smol{size}"  # As `.ci/peers` names it.
+        self._slots = slots
+        self._slot_tokens = slot_tokens
         self._port = 0
+
+    @property
+    def address(self) -> str:
+        return f"http://{_HOST}:{self._port}"
 
     @abstractmethod
     def ask(self, prompt: str, tokens: int, samples: int = 1) -> list[Reply]: ...
@@ -44,8 +49,8 @@ class Server(ABC):
         """The command and its environment."""
 
     @contextmanager
-    def running(self, setup: str) -> Iterator[None]:
-        """A new process, so with empty caches, but with the model loaded and warm."""
+    def running(self, setup: str) -> Iterator[Path]:
+        """A new process, so with empty caches, but with the model warm. Gives its log."""
         self._port = free_port()
         command, environment = self._launch(self.SETUPS[setup])
         with scratch() as folder, (folder / "log").open("wb") as log:
@@ -60,7 +65,7 @@ class Server(ABC):
             try:
                 self._wait_for(process, folder / "log")
                 self.ask(WARM_UP, 1)
-                yield
+                yield folder / "log"
             finally:
                 # The whole group, since Ollama runs the model in a child.
                 with suppress(ProcessLookupError):
@@ -112,15 +117,15 @@ class Ollama(Server):
         return [os.environ["SWARM_TEST_OLLAMA"], "serve"], {
             "OLLAMA_HOST": f"{_HOST}:{self._port}",
             "OLLAMA_MODELS": os.environ["OLLAMA_MODELS"],
-            "OLLAMA_NUM_PARALLEL": str(SLOTS),
-            "OLLAMA_CONTEXT_LENGTH": str(_SLOT_TOKENS),
+            "OLLAMA_NUM_PARALLEL": str(self._slots),
+            "OLLAMA_CONTEXT_LENGTH": str(self._slot_tokens),
             **dict.fromkeys(["OLLAMA_NO_CLOUD", "OLLAMA_NOPRUNE", *setup], "1"),
         }
 
     def ask(self, prompt: str, tokens: int, samples: int = 1) -> list[Reply]:
         assert samples == 1
         options = _SAMPLING | {"num_predict": tokens, "num_thread": THREADS}
-        body = {"model": self._model, "prompt": _chatml(prompt), "raw": True, "stream": False}
+        body = {"model": self.model, "prompt": _chatml(prompt), "raw": True, "stream": False}
         answer = self._request("/api/generate", body | {"options": options})
         return [Reply(answer["prompt_eval_count"], answer.get("eval_count", 0))]
 
@@ -139,14 +144,15 @@ class LlamaCpp(Server):
         return [
             os.environ["SWARM_TEST_LLAMA"],
             *("--model", str(self._weights()), "--host", _HOST, "--port", str(self._port)),
-            *("-np", str(SLOTS), "-c", str(SLOTS * _SLOT_TOKENS), "-t", str(THREADS)),
+            *("-np", str(self._slots), "-c", str(self._slots * self._slot_tokens)),
+            *("-t", str(THREADS)),
             *setup,
         ], {}
 
     def _weights(self) -> Path:
         """The very file that Ollama runs."""
         store = Path(os.environ["OLLAMA_MODELS"])
-        manifest = store / "manifests/registry.ollama.ai/library" / self._model / "latest"
+        manifest = store / "manifests/registry.ollama.ai/library" / self.model / "latest"
         layers = json.loads(manifest.read_text())["layers"]
         [digest] = (layer["digest"] for layer in layers if layer["mediaType"].endswith(".model"))
         return store / "blobs" / str(digest).replace(":", "-")

@@ -39,6 +39,7 @@ mod template;
 mod testing;
 mod text;
 mod threads;
+pub mod tune;
 mod world;
 
 pub use swarm_models::{

@@ -71,6 +71,9 @@ pub enum Command {
         #[command(flatten)]
         store: Store,
     },
+    /// Find the best brain for a labelled table, score it on held-out rows, and write it
+    #[command(override_usage = "swarm tune [BRAIN] <FILE> --output <DIR> [OPTIONS]")]
+    Tune(Box<TuneArgs>),
     /// Go on with a run or a batch after a crash, an error, a limit, a checkpoint or an edit
     Resume(Resume),
     /// Serve brains as models to OpenAI and Ollama clients, with a web page and a REST API
@@ -455,6 +458,63 @@ impl From<EvalArgs> for EvaluationSpec {
         spec.min_score = flags.min_score;
         spec
     }
+}
+
+#[derive(Args)]
+pub struct TuneArgs {
+    /// The table: CSV, TSV, a workbook, JSON Lines or JSON. A brain to begin with may stand before it
+    #[arg(value_name = "FILE", required = true, num_args = 1..=2)]
+    pub brain_and_file: Vec<PathBuf>,
+    /// The folder for the winner, which must be new or empty
+    #[arg(long, short, value_name = "DIR")]
+    pub output: PathBuf,
+    /// The workbook's sheet [default: the first that is visible and has rows]
+    #[arg(long, value_name = "NAME")]
+    pub sheet: Option<String>,
+    /// The column that holds the tasks, or a template such as '%%title%%: %%body%%' [default: task, or the only other one]
+    #[arg(long, value_name = "COLUMN")]
+    pub task: Option<String>,
+    /// The column that holds the right answers; several are the fields of a JSON result
+    #[arg(long, value_name = "COLUMN", required_unless_present = "teacher")]
+    pub expect: Vec<String>,
+    /// exact, number, contains, fields, f1, FILE.lua or judge:MODEL [default: what suits the answers]
+    #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub scorer: Option<String>,
+    /// What is made as high as can be: accuracy, macro-f1 or f1:LABEL [default: the scorer's own]
+    #[arg(long)]
+    pub metric: Option<String>,
+    /// A language model that it may use, or none; may be repeated [default: the brain's own]
+    #[arg(long, value_name = "MODEL")]
+    pub with: Vec<String>,
+    /// Try no learned model, so that a language model gives each answer
+    #[arg(long)]
+    pub no_learned: bool,
+    /// A value to try for one of the brain's Vars; may be repeated
+    #[arg(long = "try", value_name = "VAR=VALUE", value_parser = pair)]
+    pub tries: Vec<(String, String)>,
+    /// A table of held-out rows [default: a part of the table]
+    #[arg(long, value_name = "FILE")]
+    pub test: Option<PathBuf>,
+    /// Set Confidence.Min so that, with 95% certainty, this share of the sure results is right, as in 0.95
+    #[arg(long, value_name = "SHARE", value_parser = share)]
+    pub accuracy: Option<f64>,
+    /// A model that proposes instructions, and that labels the rows if there is no --expect
+    #[arg(long, value_name = "MODEL")]
+    pub teacher: Option<String>,
+    /// Another number parts the rows in another way
+    #[arg(long, value_name = "N", default_value = "0")]
+    pub seed: u64,
+    /// Write a page that plots each candidate's score against its cost
+    #[arg(long, value_name = "FILE.html")]
+    pub report: Option<PathBuf>,
+    /// Print the outcome as JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Reuse the replies to identical calls in earlier runs
+    #[arg(long)]
+    pub cache: bool,
+    #[command(flatten)]
+    pub choices: Choices,
 }
 
 fn share(text: &str) -> Result<f64, &'static str> {

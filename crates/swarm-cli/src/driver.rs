@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, json};
 use swarm_brain::eval::{Evaluation, Scores};
+use swarm_brain::tune::{Tuned, Tuning};
 use swarm_brain::{Estimator, Output, PreparedRun, Run, Status, Table, TableRow, Thought, Update};
 use tokio::runtime::Runtime;
 
@@ -145,6 +146,16 @@ impl Driver {
         finish(output, is_whole)?;
         watchers.summarise(&thought, None);
         Ok((thought, scores))
+    }
+
+    pub fn tune(&self, prepared: &PreparedRun, run: Run, tuning: &Tuning) -> (Thought, Option<Tuned>) {
+        let (run, watchers) = self.watch(prepared, run, None);
+        let live = watchers.live.clone();
+        let tell = move |sentence: &str| live.cleared(|| aside(print::tame(sentence)));
+        let (thought, tuned) = self.runtime.block_on(run.tune(tuning, tell));
+        watchers.end(&thought);
+        watchers.summarise(&thought, None);
+        (thought, tuned)
     }
 
     fn watch<'a>(&self, prepared: &'a PreparedRun, run: Run, rows: Option<usize>) -> (Run, Watchers<'a>) {

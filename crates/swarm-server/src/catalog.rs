@@ -102,7 +102,7 @@ impl Catalog {
     pub fn serving(&self, spec: &RunSpec) -> Option<Served> {
         let path = real_path(&spec.brain);
         let served = self.entries.iter().find(|entry| entry.real_path == path)?.current.read().clone();
-        let is_one_task = spec.batch.is_none() && spec.evaluation.is_none();
+        let is_one_task = spec.is_one_task();
         (is_one_task && spec.folder == served.spec.folder && spec.choices == served.spec.choices).then_some(served)
     }
 

@@ -31,6 +31,8 @@ pub(crate) enum Research {
 /// Which of the pieces that a search of `Knowledge` finds are used.
 pub(crate) struct Sifting {
     pub top: usize,
+    /// Whether they are the first examples, whatever the task.
+    pub is_fixed: bool,
     pub least_score: Option<f64>,
     pub reranker: Option<Arc<crate::models::PooledModel>>,
 }

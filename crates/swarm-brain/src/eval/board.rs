@@ -155,14 +155,7 @@ impl Sheet {
             }
         }
         let contender = &mut self.contender;
-        // A signal counts the calls that it replayed too, so a resumed or cached evaluation shows the same.
-        for signal in &thought.signals {
-            let effort = &mut contender.per_row;
-            effort.calls += signal.usage.calls as f64;
-            effort.tokens += signal.usage.tokens() as f64;
-            effort.cost += signal.usage.cost;
-            effort.seconds += signal.seconds.model;
-        }
+        contender.per_row = contender.per_row.plus(Effort::of(thought));
         contender.right += u64::from(mark.right);
         contender.failed += u64::from(mark.error.is_some());
         let list = if mark.error.is_some() { &mut contender.failures } else { &mut contender.wrong };
@@ -178,18 +171,11 @@ impl Sheet {
 
     fn finish(self, contributions: &[Contribution], metric: Metric, labels: Option<&Labels>) -> Contender {
         let Self { mut contender, layers, fields, rows } = self;
-        let count = rows.len().max(1) as f64;
-        let Effort { calls, tokens, cost, seconds } = contender.per_row;
-        contender.per_row =
-            Effort { calls: calls / count, tokens: tokens / count, cost: cost / count, seconds: seconds / count };
+        contender.per_row = contender.per_row.for_each_of(rows.len());
         contender.decisions = layers.report();
 
-        let groups = metric.groups(labels);
-        contender.score = resampling::score(contributions, groups);
-        let as_a_share = stats::wilson((contender.score * count).round() as u64, rows.len() as u64);
-        // The bootstrap has nothing to go by where all rows score the same.
-        let redrawn = (metric != Metric::Accuracy).then(|| resampling::interval(contributions, groups));
-        contender.interval = redrawn.filter(|[low, high]| high - low > 1e-9).unwrap_or(as_a_share);
+        contender.score = resampling::score(contributions, metric.groups(labels));
+        contender.interval = metric.interval(contributions, labels);
 
         contender.fields = fields.iter().map(|(name, counts)| counts.breakdown(name)).collect();
         if let Some(labels) = labels {

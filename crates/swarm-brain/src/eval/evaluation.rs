@@ -35,6 +35,15 @@ pub(super) struct Entrant {
     pub prompt: Option<String>,
 }
 
+fn advise(problem: Problem) -> Problem {
+    match problem.kind {
+        ProblemKind::UnknownColumn { .. } => {
+            Problem::wrong_choice("expect", problem.message, "name the column of right answers")
+        }
+        _ => problem,
+    }
+}
+
 impl Evaluation {
     /// `task` is a column, or a template over columns such as `%%title%%: %%body%%`. Without it, the tasks are in
     /// the column `task`, or in the only one beside `expect`.
@@ -53,13 +62,17 @@ impl Evaluation {
         expect: &str,
         also_expect: &[String],
     ) -> Result<Self, Problem> {
-        let advise = |problem: Problem| match problem.kind {
-            ProblemKind::UnknownColumn { .. } => {
-                Problem::wrong_choice("expect", problem.message, "name the column of right answers")
-            }
-            _ => problem,
-        };
         let table = Table::open_as(file, Some(expect), brain.dialect(sheet)).map_err(advise)?;
+        Self::of_table(brain, table, task, also_expect)
+    }
+
+    /// The table's task column is the first that is expected.
+    pub(crate) fn of_table(
+        brain: &Brain,
+        table: Table,
+        task: Option<&str>,
+        also_expect: &[String],
+    ) -> Result<Self, Problem> {
         let mut expected_columns = vec![table.task_index()];
         for name in also_expect {
             let column = table.column(name).map_err(advise)?;
@@ -149,6 +162,14 @@ impl Evaluation {
         };
         self.table.read(count).ok()?;
         (are_few && labels.len() > 0).then_some(labels)
+    }
+
+    pub(super) fn task_in(&self, row: &TableRow) -> String {
+        self.task.fill(|slot, out| {
+            let column =
+                self.table.columns().iter().rposition(|column| matches!(slot, Slot::Var(name) if name == column));
+            out.push_str(column.map_or("", |column| row.cells[column].trim()));
+        })
     }
 
     /// The cell, or for several columns a JSON object of those that are not empty.

@@ -11,7 +11,7 @@ use super::mark::Mark;
 use super::samples::Decision;
 use super::scorer::{self, Scorer};
 use crate::batch::{refuse_fixed_vars, task_of, vars_in};
-use crate::brain::{By, Layer, Slot};
+use crate::brain::{By, Layer};
 use crate::engine::run::{Start, think_row};
 use crate::engine::state::Session;
 use crate::{Brain, Problem, Signal, Status, TableRow, Thought};
@@ -25,11 +25,7 @@ impl Evaluation {
         entrant: &Entrant,
     ) -> (Marked, Thought) {
         let cells: Value = self.table.columns().iter().cloned().zip(row.cells.iter().cloned()).collect();
-        let task = self.task.fill(|slot, out| {
-            if let Slot::Var(column) = slot {
-                out.push_str(cells[column].as_str().unwrap_or_default().trim());
-            }
-        });
+        let task = self.task_in(row);
         let expected = &self.expected_in(row);
         // The label must not reach the brain as a variable.
         let columns: Vec<_> = vars_in(row, &self.table, &entrant.brain)

@@ -2,7 +2,8 @@
 
 use super::counts::Counts;
 use super::labels::{Labelling, Labels};
-use super::resampling::Contribution;
+use super::resampling::{self, Contribution};
+use super::stats;
 use crate::text::{listing, suggest};
 use crate::{Certainty, Problem};
 
@@ -63,6 +64,16 @@ impl Metric {
 
     pub fn groups(self, labels: Option<&Labels>) -> usize {
         labels.filter(|_| self == Self::MacroF1).map_or(1, Labels::len)
+    }
+
+    /// The 95% interval for the score of these rows.
+    pub fn interval(self, rows: &[Contribution], labels: Option<&Labels>) -> [f64; 2] {
+        let groups = self.groups(labels);
+        let right = resampling::score(rows, groups) * rows.len() as f64;
+        let as_a_share = stats::wilson(right.round() as u64, rows.len() as u64);
+        // The bootstrap has nothing to go by where all rows score the same.
+        let redrawn = (self != Self::Accuracy).then(|| resampling::interval(rows, groups));
+        redrawn.filter(|[low, high]| high - low > 1e-9).unwrap_or(as_a_share)
     }
 
     pub fn contribution(self, row: &Graded) -> Contribution {

@@ -23,6 +23,7 @@ mod samples;
 mod scorer;
 mod scores;
 mod stats;
+mod trials;
 mod verdict;
 
 pub use self::counts::Breakdown;
@@ -32,3 +33,4 @@ pub use self::labels::Confusion;
 pub use self::mark::Mark;
 pub use self::samples::{Band, Decisions};
 pub use self::scores::{Commonest, Comparison, Contender, Effort, Scores};
+pub(crate) use self::trials::{Marker, Trial};

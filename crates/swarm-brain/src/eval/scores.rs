@@ -93,6 +93,38 @@ pub struct Effort {
     pub seconds: f64,
 }
 
+impl Effort {
+    /// That of one row. A signal counts the calls that it replayed too, so a resumed or cached run shows the same.
+    pub(super) fn of(row: &crate::Thought) -> Self {
+        let of_signal = |signal: &crate::Signal| Self {
+            calls: signal.usage.calls as f64,
+            tokens: signal.usage.tokens() as f64,
+            cost: signal.usage.cost,
+            seconds: signal.seconds.model,
+        };
+        row.signals.iter().map(of_signal).fold(Self::default(), Self::plus)
+    }
+
+    pub(super) fn plus(self, other: Self) -> Self {
+        Self {
+            calls: self.calls + other.calls,
+            tokens: self.tokens + other.tokens,
+            cost: self.cost + other.cost,
+            seconds: self.seconds + other.seconds,
+        }
+    }
+
+    pub(super) fn for_each_of(self, rows: usize) -> Self {
+        let count = rows.max(1) as f64;
+        Self {
+            calls: self.calls / count,
+            tokens: self.tokens / count,
+            cost: self.cost / count,
+            seconds: self.seconds / count,
+        }
+    }
+}
+
 /// Two contenders on the same rows.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]

@@ -222,6 +222,7 @@ pub(super) const RESEARCH: &[Key] = &[
     key("Engine", Text, "Search: the address of a SearXNG server."),
     key("Query", Text, "Knowledge: what to look for. The default is the task."),
     key("Top", Number, "Search, Knowledge: how many pieces. The default is 4."),
+    key("First", Number, "Knowledge with Examples: so many of its first examples, whatever the task."),
     key("MinScore", Number, "Knowledge: pieces with a lower score, from 0 to 1, are left out."),
     key("Rerank", Text, "Knowledge: a cross-encoder that puts the pieces in a better order, such as local."),
 ];

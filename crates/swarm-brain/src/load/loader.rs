@@ -41,6 +41,8 @@ pub struct Loader {
     pub(crate) elsewhere: bool,
     /// Whether the brains are to be tested, so that their `Knowledge` is searched and learned by its words alone.
     pub(crate) is_for_tests: bool,
+    /// Where the indexes of `Knowledge` go, if not into the home.
+    pub(crate) index_folder: Option<PathBuf>,
     pub(super) shared: Arc<Shared>,
 }
 
@@ -73,6 +75,7 @@ impl Loader {
             temporal: None,
             elsewhere: false,
             is_for_tests: false,
+            index_folder: None,
             shared: Arc::default(),
         }
     }
@@ -142,6 +145,27 @@ impl Loader {
     pub fn built_in(mut self, find: impl Fn(&str) -> io::Result<Option<BrainSource>> + Send + Sync + 'static) -> Self {
         self.find_built_in = Some(Arc::new(find));
         self
+    }
+
+    pub(crate) fn state(&self) -> &Path {
+        self.home.state()
+    }
+
+    pub(crate) fn replaces_models(&self) -> bool {
+        !self.replacements.is_empty()
+    }
+
+    pub(crate) fn replacement_for_all(&self) -> Option<String> {
+        self.replacements.iter().rfind(|(old, _)| old.is_none()).map(|(_, new)| new.clone())
+    }
+
+    pub(crate) fn without_replaced_models(self) -> Self {
+        Self { replacements: Vec::new(), ..self }
+    }
+
+    /// One that overrides no variable and replaces no model.
+    pub(crate) fn without_changes_to_the_brain(&self) -> Self {
+        Self { vars: Vec::new(), replacements: Vec::new(), ..self.clone() }
     }
 
     /// The brain that a user means by a name, if there is one.

@@ -128,7 +128,7 @@ fn knowledge(
         corpus.unwrap_or(Corpus::Documents(Vec::new())),
         treatment,
         model,
-        roster.loader.home.state(),
+        roster.loader.index_folder.as_deref().unwrap_or(roster.loader.state()),
     )
 }
 

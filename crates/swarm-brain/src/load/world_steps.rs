@@ -50,11 +50,11 @@ pub(super) fn research(item: Item<'_>, scope: &mut Scope<'_>) -> Option<Research
         ("File", &[]),
         ("URL", &[]),
         ("Search", &["Engine", "Top"]),
-        ("Knowledge", &["Query", "Top", "MinScore", "Rerank"]),
+        ("Knowledge", if fields.get("First").is_some() { &["First"] } else { &["Query", "Top", "MinScore", "Rerank"] }),
         ("Fn", &[]),
     ];
     let kind = fields.kind(item, &kinds)?;
-    let top = fields.number("Top", 1..=1000).unwrap_or(DEFAULT_TOP);
+    let top = fields.number("First", 1..=1000).or_else(|| fields.number("Top", 1..=1000)).unwrap_or(DEFAULT_TOP);
     Some(match kind.name {
         "File" => Research::File(target(kind, None, scope)?),
         "URL" => Research::Page(address(kind, None, scope)?),
@@ -78,7 +78,12 @@ pub(super) fn research(item: Item<'_>, scope: &mut Scope<'_>) -> Option<Research
             let body = body.or_else(|| unknown(kind, &name, known.iter().map(|body| &*body.name)))?.clone();
             let rerank = fields.get("Rerank").filter(|_| !scope.roster.loader.is_for_tests);
             let reranker = rerank.and_then(|name| scope.roster.reranker(&name.filled()?, name.place, name.mistakes));
-            let sifting = Sifting { top, least_score: fields.number("MinScore", 0.0..=1.0), reranker };
+            let first = fields.get("First");
+            if let Some(first) = first.filter(|_| !matches!(body.corpus, crate::world::Corpus::Examples { .. })) {
+                first.complain(format!("`First` takes examples, and `{name}` has documents"), "search them with `Top`");
+            }
+            let sifting =
+                Sifting { top, is_fixed: first.is_some(), least_score: fields.number("MinScore", 0.0..=1.0), reranker };
             Research::Knowledge { body, query: template_or(&fields, "Query", Slot::Task, scope), sifting }
         }
     })

@@ -50,6 +50,16 @@ pub(crate) struct Spending {
     pub seconds: f64,
 }
 
+impl Spending {
+    /// What falls to one of so many texts that were embedded together.
+    pub fn share_of(mut self, texts: usize) -> Self {
+        let texts = texts.max(1);
+        self.usage.prompt_tokens /= texts as u64;
+        self.usage.cost /= texts as f64;
+        Self { seconds: self.seconds / texts as f64, ..self }
+    }
+}
+
 impl AddAssign for Spending {
     fn add_assign(&mut self, other: Self) {
         self.usage += other.usage;

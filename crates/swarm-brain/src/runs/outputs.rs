@@ -20,6 +20,16 @@ impl RunSpec {
 
     /// Refuses the files that cannot be written.
     pub(super) fn check_outputs(&self, work: &Work) -> Result<(), Problem> {
+        if let Some(tuning) = &self.tuning {
+            return tuning.report.iter().try_for_each(|report| match report.starts_with(&tuning.output) {
+                true => Err(Problem::wrong_choice(
+                    "report",
+                    "the report would lie in the winner's folder",
+                    "give a name outside it",
+                )),
+                false => check_path(report, &tuning.file, "report", &["html", "htm"]),
+            });
+        }
         let (input, rows) = match (work, &self.batch, &self.evaluation) {
             (Work::Batch(table), Some(batch), _) => (&batch.file, table.len()),
             (Work::Update, Some(batch), _) => (&batch.file, 0),

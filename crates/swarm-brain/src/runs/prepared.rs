@@ -6,7 +6,13 @@ use super::error::SetupError;
 use super::resumption::Resumption;
 use super::spec::RunSpec;
 use crate::eval::Evaluation;
+use crate::text::same_name;
+use crate::tune::Tuning;
 use crate::{Brain, History, Journal, Loader, PastRun, Problem, ProblemKind, Run, Table, remote};
+
+/// A tuning that is given none of these limits has this much time.
+const BUDGETS: [&str; 4] = ["Time", "TotalCalls", "Tokens", "Cost"];
+const TIME_FOR_A_TUNING: &str = "30m";
 
 /// A [`RunSpec`] whose brains are loaded and whose table is checked.
 pub struct PreparedRun {
@@ -28,6 +34,8 @@ pub enum Work {
     Learning,
     /// [`Run::batch`], after [`PreparedRun::start_update`] or [`PreparedRun::resume_update`].
     Update,
+    /// [`Run::tune`].
+    Tuning(Box<Tuning>),
 }
 
 impl RunSpec {
@@ -35,7 +43,11 @@ impl RunSpec {
     ///
     /// # Errors
     /// If a brain cannot be loaded or the table read, or if the run has begun and its table has changed since.
-    pub fn prepare(self, loader: &Loader) -> Result<PreparedRun, SetupError> {
+    pub fn prepare(mut self, loader: &Loader) -> Result<PreparedRun, SetupError> {
+        let is_a_budget = |(name, _): &(String, String)| BUDGETS.iter().any(|budget| same_name(budget, name));
+        if self.tuning.is_some() && !self.choices.limits.iter().any(is_a_budget) {
+            self.choices.limits.push(("Time".into(), TIME_FOR_A_TUNING.into()));
+        }
         let brain = self.load(loader)?;
         self.prepare_with(brain, loader)
     }
@@ -51,8 +63,17 @@ impl RunSpec {
             let message = "the brain has changed since its rows were handed to the workers";
             return Err(Problem::new(message, "put it back as it was, or start a new batch").into());
         }
-        if self.batch.is_some() || self.evaluation.is_some() {
+        if self.batch.is_some() || self.evaluation.is_some() || self.tuning.is_some() {
             self.require_own_folder()?;
+        }
+        if let Some(spec) = &self.tuning {
+            let tuning = Tuning::prepare(spec, &brain, self.source(loader)?.as_ref(), &self.choices.apply_to(loader))?;
+            self.tuning
+                .iter_mut()
+                .try_for_each(|spec| require_unchanged(&mut spec.fingerprint, tuning.fingerprint(), &spec.file))?;
+            let work = Work::Tuning(tuning.into());
+            self.check_outputs(&work)?;
+            return Ok(PreparedRun { spec: self, brain, work });
         }
         let work = match (&mut self.batch, &mut self.evaluation) {
             (None, None) if self.only_learns => Work::Learning,
@@ -67,13 +88,13 @@ impl RunSpec {
             (Some(batch), None) => {
                 let dialect = brain.dialect(batch.sheet.as_deref());
                 let mut table = Table::open_as(&batch.file, batch.task.as_deref(), dialect)?;
-                require_unchanged(&mut batch.fingerprint, &table, &batch.file)?;
+                require_unchanged(&mut batch.fingerprint, table.fingerprint(), &batch.file)?;
                 batch.rows.into_iter().try_for_each(|rows| table.keep_sample(rows, batch.seed))?;
                 Work::Batch(table)
             }
             (None, Some(spec)) => {
                 let evaluation = spec.evaluation(&brain, loader)?;
-                require_unchanged(&mut spec.fingerprint, evaluation.table(), &spec.file)?;
+                require_unchanged(&mut spec.fingerprint, evaluation.table().fingerprint(), &spec.file)?;
                 Work::Evaluation(evaluation.into())
             }
             (Some(_), Some(_)) => {
@@ -94,8 +115,8 @@ fn set_or_compare(noted: &mut String, now: &str) -> bool {
     noted == now
 }
 
-fn require_unchanged(fingerprint: &mut String, table: &Table, file: &Path) -> Result<(), Problem> {
-    if set_or_compare(fingerprint, table.fingerprint()) {
+fn require_unchanged(fingerprint: &mut String, now: &str, file: &Path) -> Result<(), Problem> {
+    if set_or_compare(fingerprint, now) {
         return Ok(());
     }
     let message = format!("{} has changed since the run began", file.display());
@@ -123,7 +144,7 @@ impl PreparedRun {
         match &self.work {
             Work::Evaluation(evaluation) => evaluation.brains().any(Brain::has_checkpoints),
             Work::Task | Work::Batch(_) | Work::Update => self.brain.has_checkpoints(),
-            Work::Learning => false,
+            Work::Learning | Work::Tuning(_) => false,
         }
     }
 
@@ -145,6 +166,7 @@ impl PreparedRun {
         })?;
         let batch_file = self.spec.batch.as_ref().map(|batch| &batch.file);
         let file = batch_file.or(self.spec.evaluation.as_ref().map(|evaluation| &evaluation.file));
+        let file = file.or(self.spec.tuning.as_ref().map(|tuning| &tuning.file));
         let file_name = file.map(|file| file.to_string_lossy());
         let mut journal = history.start(self.brain.name(), file_name.as_deref().unwrap_or(task), &recipe)?;
         self.keep_rows(&mut journal, claim)?;

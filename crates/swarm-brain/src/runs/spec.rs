@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::choices::Choices;
 use super::error::SetupError;
 use super::evaluation::EvaluationSpec;
+use crate::tune::{TuningSpec, frame_brain};
 use crate::{Attachment, Brain, BrainSource, History, Loader, PastRun, Problem, ProblemKind, remote};
 
 /// It is raised only for a field that an earlier release must not pass over. The first release stored none.
@@ -53,6 +54,9 @@ pub struct RunSpec {
     /// Its table and its contenders, if it is an evaluation.
     #[serde(rename = "eval")]
     pub evaluation: Option<EvaluationSpec>,
+    /// Its table and what may be tried, if it is a tuning.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tuning: Option<TuningSpec>,
     /// Where its rows run, if it is a batch on workers.
     #[serde(rename = "temporal", skip_serializing_if = "Option::is_none")]
     pub workers: Option<WorkersSpec>,
@@ -153,20 +157,33 @@ impl RunSpec {
         let mut loader = self.choices.apply_to(loader);
         // The models of such a brain need no entry and no key here.
         loader.elsewhere = self.workers.is_some() || loader.is_for_tests;
-        let source = match loader.locate(&self.brain)? {
-            Some(source) => source,
-            // Loading says what it lacks.
-            None if self.brain.exists() => BrainSource::at(&self.brain),
-            None => {
-                let message = format!("there is no brain `{}`", self.brain.display());
-                return Err(Problem::of_kind(ProblemKind::NoSuchBrain, message, "give a folder or a YAML file").into());
-            }
-        };
-        let brain = loader.load_source(&source)?;
+        let source = self.source(&loader)?;
+        if source.is_none() {
+            loader = loader.without_replaced_models();
+        }
+        let brain = loader.load_source(&source.unwrap_or_else(frame_brain))?;
         if self.workers.is_some() {
             remote::admit(&brain)?;
         }
         Ok(brain)
+    }
+
+    /// None for a tuning from a table alone.
+    pub(super) fn source(&self, loader: &Loader) -> Result<Option<BrainSource>, Problem> {
+        if self.tuning.as_ref().is_some_and(|tuning| tuning.from_table_alone) {
+            return Ok(None);
+        }
+        // Of one that is there but is no brain, loading says what it lacks.
+        let source = loader.locate(&self.brain)?.or_else(|| self.brain.exists().then(|| BrainSource::at(&self.brain)));
+        source.map(Some).ok_or_else(|| {
+            let message = format!("there is no brain `{}`", self.brain.display());
+            Problem::of_kind(ProblemKind::NoSuchBrain, message, "give a folder or a YAML file")
+        })
+    }
+
+    /// Whether it passes one task through its brain.
+    pub fn is_one_task(&self) -> bool {
+        self.batch.is_none() && self.evaluation.is_none() && self.tuning.is_none() && !self.only_learns
     }
 
     pub(super) fn is_sample(&self) -> bool {
@@ -177,6 +194,7 @@ impl RunSpec {
     pub(super) fn as_stored(&self) -> Self {
         let is_plain = self.attachments.is_empty()
             && !self.only_learns
+            && self.tuning.is_none()
             && self.choices.ocr.is_none()
             && self.choices.encoding.is_none()
             && self.batch.as_ref().is_none_or(|batch| batch.sheet.is_none() && batch.update.is_none())

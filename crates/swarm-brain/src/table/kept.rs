@@ -22,6 +22,17 @@ impl Table {
             numbers: Some(rows.iter().map(|(number, _)| *number).collect()),
             format: Format::Kept(rows.into_iter().map(|(_, input)| input).collect::<Arc<[_]>>()),
             fingerprint: String::new(),
+            has_semicolons: false,
+        })
+    }
+
+    /// A table that is read as this one is, with other rows. `task` is a column.
+    pub(crate) fn with_rows(&self, columns: Vec<String>, task: &str, rows: Vec<Vec<String>>) -> Result<Self, Problem> {
+        let rows = (1..).zip(rows.into_iter().map(|cells| RowInput { cells, ..RowInput::default() })).collect();
+        Ok(Self {
+            path: self.path.clone(),
+            has_semicolons: self.has_semicolons,
+            ..Self::of_kept_rows(&columns, task, rows)?
         })
     }
 

@@ -50,6 +50,8 @@ pub struct Table {
     /// The numbers of the rows that are in use, in order. None takes all.
     numbers: Option<Arc<[u32]>>,
     fingerprint: String,
+    /// Whether those part its fields.
+    has_semicolons: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -175,6 +177,7 @@ impl Table {
         };
         let mut table = Self {
             path: path.into(),
+            has_semicolons: matches!(&format, Format::Delimited(_, layout) if layout.separator == b';'),
             format,
             task: 0,
             template: None,
@@ -233,7 +236,7 @@ impl Table {
 
     /// Spreadsheets part fields with semicolons where a comma is the decimal mark.
     pub(crate) fn may_have_decimal_commas(&self) -> bool {
-        matches!(&self.format, Format::Delimited(_, layout) if layout.separator == b';')
+        self.has_semicolons
     }
 
     pub(crate) fn column(&self, name: &str) -> Result<usize, Problem> {

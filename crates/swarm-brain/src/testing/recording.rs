@@ -20,7 +20,7 @@ impl Tester {
     /// If the run is no finished run of one task, or if the brain does not come to its results with its replies.
     pub async fn record(&self, history: &History, run: &PastRun) -> Result<String, SetupError> {
         let spec = RunSpec::of(history, run)?;
-        if spec.batch.is_some() || spec.evaluation.is_some() || spec.only_learns {
+        if !spec.is_one_task() {
             let message = format!("run {} is no run of one task", run.id);
             return Err(Problem::new(message, "run one of its tasks by itself, and record that").into());
         }

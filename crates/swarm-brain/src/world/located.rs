@@ -50,7 +50,7 @@ impl Located {
     }
 
     /// Whether a real path is this target, lies in it, or may hold matches of it.
-    pub(super) fn covers(&self, path: &Path) -> bool {
+    pub fn covers(&self, path: &Path) -> bool {
         match self.split() {
             _ if self.text.is_empty() => false,
             None => path.starts_with(real(&self.path())),

@@ -33,6 +33,7 @@ mod store;
 mod streaming;
 mod support;
 mod tables;
+mod tuning;
 mod vars;
 mod voting_theory;
 mod warnings;

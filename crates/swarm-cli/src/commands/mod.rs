@@ -14,6 +14,7 @@ mod runs;
 mod serve;
 mod show;
 mod test;
+mod tune;
 mod update;
 
 use std::io::Write;
@@ -35,6 +36,7 @@ pub fn execute(command: Command) -> Exit {
         Command::Eval { brain, eval, json, store } => {
             eval::eval(View { json, all: false }.add_to(brain.into_spec(store)), store, *eval)
         }
+        Command::Tune(args) => tune::tune(*args),
         Command::Resume(args) => resume::resume(args),
         Command::Check { brain, probe } => check::check(brain, probe),
         Command::Test { brain, record: None } => test::test(&brain),

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use swarm_brain::{Journal, Question, Resumption, RunSpec, Status, Work};
 
-use super::{batch, eval, learn, update};
+use super::{batch, eval, learn, tune, update};
 use crate::args::{Choices, Resume, Store, View};
 use crate::driver::Driver;
 use crate::refusal::{Exit, Refusal, exit_code};
@@ -61,6 +61,7 @@ pub fn resume(args: Resume) -> Exit {
     let view = View { all: spec.shows_all_layers || args.view.all, json: spec.shows_json || args.view.json };
     match (prepared.work(), &spec.evaluation) {
         (Work::Evaluation(evaluation), Some(spec)) => eval::perform(&prepared, run, spec, evaluation, view),
+        (Work::Tuning(tuning), _) => tune::perform(&prepared, run, tuning, view),
         (Work::Learning, _) => learn::perform(run),
         (Work::Batch(table), _) => batch::perform(&prepared, run, table),
         _ => Ok(exit_code(Driver::new()?.think(&prepared, run, &stored.task, view)?.status)),
@@ -73,7 +74,7 @@ fn path_from_here(path: &Path) -> Result<PathBuf, Refusal> {
 }
 
 fn check_view(spec: &RunSpec, view: View) -> Result<(), Refusal> {
-    if spec.evaluation.is_some() && view.all {
+    if (spec.evaluation.is_some() || spec.tuning.is_some()) && view.all {
         let message = "an evaluation prints scores, and no layer's results";
         return Err(Refusal::usage(message, "leave out `--all`; `swarm show` has them"));
     }

@@ -5,6 +5,7 @@ mod details;
 mod page;
 mod plot;
 mod tables;
+pub mod tuned;
 
 use std::io::{self, Write};
 
@@ -61,17 +62,17 @@ pub fn print(scores: &Scores) -> io::Result<()> {
 }
 
 #[derive(Serialize)]
-struct Record<'a> {
+struct Record<'a, T> {
     run: &'a str,
     status: Status,
     error: &'a Option<Problem>,
     usage: Usage,
     seconds: Seconds,
     #[serde(flatten)]
-    scores: Option<&'a Scores>,
+    scores: Option<&'a T>,
 }
 
-pub fn json(thought: &Thought, scores: Option<&Scores>) -> io::Result<()> {
+pub fn json(thought: &Thought, scores: Option<&impl Serialize>) -> io::Result<()> {
     let Thought { run, status, error, usage, seconds, .. } = thought;
     json_line(
         &mut io::stdout().lock(),

@@ -9,7 +9,7 @@ use crate::print::counted;
 use swarm_brain::EvaluationSpec;
 
 /// Escapes a sentence, and sets its `names` in bold.
-fn prose(text: &str) -> String {
+pub(super) fn prose(text: &str) -> String {
     encode_text(text)
         .split('`')
         .enumerate()
@@ -17,7 +17,7 @@ fn prose(text: &str) -> String {
         .collect()
 }
 
-fn table(grid: &Grid) -> String {
+pub(super) fn table(grid: &Grid) -> String {
     let line = |(index, line): (usize, &Vec<String>)| {
         let tag = if index == 0 { "th" } else { "td" };
         let cell = |(column, text): (usize, &String)| {
@@ -112,6 +112,11 @@ pub fn page(scores: &Scores, args: &EvaluationSpec) -> String {
     if scores.disputed > 0 {
         body += &disputes(scores);
     }
+    whole_page(&title, &body)
+}
+
+/// Both are HTML.
+pub(super) fn whole_page(title: &str, body: &str) -> String {
     format!(
         "<!doctype html>\n<html lang=en>\n<meta charset=utf-8>\n<meta name=viewport content=\"width=device-width, initial-scale=1\">\n\
         <meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\

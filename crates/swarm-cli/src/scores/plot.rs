@@ -1,7 +1,7 @@
 //! Score against cost, as SVG.
 
 use html_escape::encode_text;
-use swarm_brain::eval::{Contender, Scores};
+use swarm_brain::eval::{Contender, Effort, Scores};
 
 use super::tables::figure;
 
@@ -17,10 +17,38 @@ fn step(span: f64) -> f64 {
     [1.0, 2.0, 5.0].map(|factor| factor * power).into_iter().find(|step| step * 5.0 >= span).unwrap_or(10.0 * power)
 }
 
+/// One brain.
+pub struct Point {
+    pub name: String,
+    pub score: f64,
+    pub interval: [f64; 2],
+    pub per_row: Effort,
+}
+
+/// What stands for the cost where no model has a price.
+#[derive(Clone, Copy)]
+pub enum Unpriced {
+    Tokens,
+    Seconds,
+}
+
 pub fn plot(scores: &Scores) -> String {
-    let all = &scores.contenders;
+    let point = |one: &Contender| Point {
+        name: one.name.clone(),
+        score: one.score,
+        interval: one.interval,
+        per_row: one.per_row,
+    };
+    plot_points(&scores.contenders.iter().map(point).collect::<Vec<_>>(), Unpriced::Tokens)
+}
+
+pub fn plot_points(all: &[Point], unpriced: Unpriced) -> String {
     let priced = all.iter().any(|one| one.per_row.cost > 0.0);
-    let cost = |one: &Contender| if priced { one.per_row.cost } else { one.per_row.tokens };
+    let (cost, axis): (fn(&Point) -> f64, _) = match unpriced {
+        _ if priced => (|one| one.per_row.cost, "Cost a row"),
+        Unpriced::Tokens => (|one| one.per_row.tokens, "Tokens a row (no model has a price)"),
+        Unpriced::Seconds => (|one| one.per_row.seconds, "Seconds a row (no model has a price)"),
+    };
     let dearest = Some(all.iter().map(cost).fold(0.0, f64::max)).filter(|cost| *cost > 0.0).unwrap_or(1.0);
     let across = step(dearest * 1.1);
     let columns = (dearest * 1.1 / step(dearest * 1.1)).ceil();
@@ -48,7 +76,8 @@ pub fn plot(scores: &Scores) -> String {
         let [low, high] = one.interval.map(y);
         let middle = y(one.score);
         let mut label = middle;
-        while labels.iter().any(|other| (other.0 - x).abs() < 200.0 && (other.1 - label).abs() < LINE_HEIGHT) {
+        let room = if one.name.len() > 2 { 200.0 } else { LINE_HEIGHT };
+        while labels.iter().any(|other| (other.0 - x).abs() < room && (other.1 - label).abs() < LINE_HEIGHT) {
             label += LINE_HEIGHT;
         }
         labels.push((x, label));
@@ -58,7 +87,6 @@ pub fn plot(scores: &Scores) -> String {
             encode_text(&one.name),
         ));
     }
-    let axis = if priced { "Cost a row" } else { "Tokens a row (no model has a price)" };
     parts.push(format!(r#"<text x="360" y="340" text-anchor="middle">{axis}; the bars are 95% intervals</text>"#));
     format!("<svg viewBox=\"0 0 700 350\" role=img aria-label=\"Score against cost\">\n{}\n</svg>\n", parts.join("\n"))
 }

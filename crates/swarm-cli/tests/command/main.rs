@@ -38,6 +38,7 @@ mod teaching;
 #[cfg(feature = "temporal")]
 mod temporal;
 mod tools;
+mod tune;
 mod update_properties;
 mod updates;
 mod workbooks;

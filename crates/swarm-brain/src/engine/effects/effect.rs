@@ -32,6 +32,8 @@ pub(crate) enum Kind {
     Learned,
     /// That a ruling has been added to some examples.
     Lesson,
+    /// What a tuning had left of its budget before one of its steps.
+    Plan,
 }
 
 impl Kind {
@@ -53,6 +55,7 @@ impl Kind {
             Self::Ocr => "ocr",
             Self::Learned => "learned",
             Self::Lesson => "lesson",
+            Self::Plan => "plan",
         }
     }
 }

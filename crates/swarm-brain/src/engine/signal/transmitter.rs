@@ -111,7 +111,7 @@ impl Transmitter<'_> {
             tasks = vec![result.text.clone()];
         }
         let input = self.scene.input(&self.task).with_draft(&result);
-        if !layer.publish.is_empty() && self.scene.session().options.rehearsal.is_none() {
+        if !layer.publish.is_empty() && self.scene.session().options.may_publish() {
             Box::pin(publish(&self.door, &layer.publish, &mut self.append_baton, input)).await?;
         }
         if !layer.result_to_tasks.is_empty() {

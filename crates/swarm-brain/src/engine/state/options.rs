@@ -30,8 +30,10 @@ pub(crate) struct RunOptions {
     pub journal: Option<Journal>,
     /// Whether it serves the rows of any batch for as long as a worker lives.
     pub is_on_worker: bool,
-    /// Whether it is an evaluation.
+    /// Whether it is an evaluation or a tuning.
     pub is_measured: bool,
+    /// Whether it is a tuning, in which many brains have the same rows.
+    pub is_tuned: bool,
     /// It is there in a test of the brain.
     pub rehearsal: Option<Arc<Rehearsal>>,
     pub observer: Option<Box<Observer>>,
@@ -46,12 +48,18 @@ pub(crate) struct RunOptions {
 }
 
 impl RunOptions {
+    /// A test and a tuning publish nothing.
+    pub fn may_publish(&self) -> bool {
+        self.rehearsal.is_none() && !self.is_tuned
+    }
+
     pub fn new(brain: &Brain) -> Self {
         Self {
             brain: brain.clone(),
             journal: None,
             is_on_worker: false,
             is_measured: false,
+            is_tuned: false,
             rehearsal: None,
             observer: None,
             reviewer: None,

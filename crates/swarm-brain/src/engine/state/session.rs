@@ -18,6 +18,7 @@ use super::outcome::{Break, Stepped};
 use super::overwrites::EarlierWrites;
 use crate::brain::Limits;
 use crate::journal::{EntryId, Replay, new_id};
+use crate::report::Spending;
 use crate::stable::to_json;
 use crate::threads::cores;
 use crate::world::{Edition, Guard, is_secret_name};
@@ -62,6 +63,8 @@ pub(crate) struct Session {
     pub refreshes: Mutex<HashMap<usize, Arc<Refresh>>>,
     /// How many lines of each file of taught examples count for it.
     pub lessons_known: Mutex<HashMap<PathBuf, Arc<OnceCell<u32>>>>,
+    /// In a tuning, the vector of each text and what it took, since its candidates have indexes of their own.
+    pub vectors: Mutex<HashMap<blake3::Hash, (Vec<f32>, Spending)>>,
     /// Turns at reading a document or drawing a page.
     pub parsers: Arc<Semaphore>,
     /// Turns at holding the file of a folder's row in memory.
@@ -95,6 +98,8 @@ impl Session {
             None => Ok(Default::default()),
         };
         let (spent, seconds) = begun.clone().unwrap_or_default();
+        // A call that one candidate has made answers the same request of the next.
+        options.journal.iter_mut().filter(|_| options.is_tuned).for_each(|journal| _ = journal.read_back());
         let earlier_writes = match &options.journal {
             Some(journal) => EarlierWrites::read(journal).await,
             None => Ok(EarlierWrites::default()),
@@ -117,6 +122,7 @@ impl Session {
             next_row: watch::Sender::new(NextRow { number: 1, follows_an_unfinished_row: false }),
             refreshes: Mutex::default(),
             lessons_known: Mutex::default(),
+            vectors: Mutex::default(),
             earlier_writes: earlier_writes.unwrap_or_default(),
             caller: CallerId::unique(),
             calls_started: AtomicU64::new(spent.usage.calls),

@@ -51,6 +51,9 @@ pub(crate) async fn review(door: &Door<'_>, checkpoint: &Checkpoint, input: Inpu
 }
 
 async fn is_needed(door: &Door<'_>, checkpoint: &Checkpoint, input: Input<'_>) -> Stepped<bool> {
+    if input.scene.session().options.is_tuned {
+        return Ok(false);
+    }
     // A result that has no confidence at all is not known to be sure.
     let is_sure = input.draft.and_then(|draft| draft.certainty).is_some_and(|certainty| !certainty.unsure);
     // An evaluation is there to find out how right the unsure results are.

@@ -14,6 +14,7 @@ use crate::engine::effects::{Door, Kind, Occasion, Outcome};
 use crate::engine::state::{Row, Session};
 use crate::models::{PooledModel, listed};
 use crate::report::Spending;
+use crate::stable::to_json;
 use crate::text::Text;
 use crate::world::{Embed, Knowledge};
 use crate::{EmbeddingReport, Event, Host, Problem, Usage};
@@ -54,6 +55,24 @@ impl<'a> Embedder<'a> {
     /// None if it has made no request.
     pub fn spent(&self) -> Option<Spending> {
         *self.spent.lock()
+    }
+
+    /// As [`vectors`](Self::vectors), but each text is embedded once in a session. It is priced as if it were not.
+    async fn shared_vectors(&self, texts: Vec<String>, kind: TextKind) -> Result<Vec<Vec<f32>>, Problem> {
+        let model = self.body.model.as_ref().map(|model| &model.identity);
+        let key_of = |text: &String| blake3::hash(to_json(&(model, kind, text)).as_bytes());
+        let is_missing = |text: &&String| !self.session.vectors.lock().contains_key(&key_of(text));
+        let missing: Vec<String> = texts.iter().filter(is_missing).cloned().collect();
+        let mut all_spent = self.spent.lock().take().unwrap_or_default();
+        let vectors = self.vectors(missing.clone(), kind).await?;
+        let each = self.spent().unwrap_or_default().share_of(missing.len());
+
+        let mut known = self.session.vectors.lock();
+        known.extend(missing.iter().zip(vectors).map(|(text, vector)| (key_of(text), (vector, each))));
+        let found = texts.iter().filter_map(|text| known.get(&key_of(text)));
+        let vectors = found.inspect(|(_, spent)| all_spent += *spent).map(|(vector, _)| vector.clone()).collect();
+        *self.spent.lock() = Some(all_spent);
+        Ok(vectors)
     }
 
     /// Each has the length 1.
@@ -151,7 +170,10 @@ fn normalised(mut vector: Vec<f32>) -> Vec<f32> {
 
 impl Embed for Embedder<'_> {
     fn embed(&self, texts: Vec<String>, kind: TextKind) -> BoxFuture<'_, Result<Vec<Vec<f32>>, Problem>> {
-        Box::pin(self.vectors(texts, kind))
+        match self.session.options.is_tuned {
+            true => Box::pin(self.shared_vectors(texts, kind)),
+            false => Box::pin(self.vectors(texts, kind)),
+        }
     }
 
     fn slots(&self) -> usize {

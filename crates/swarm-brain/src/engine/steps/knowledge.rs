@@ -36,6 +36,9 @@ pub(super) async fn refresh_and_search(
     let new_embedder = || Embedder::new(&scene.frame.row, body, Some(&scene.path));
     // The refresh serves all searches, so it is no part of what this one took.
     let edition = refresh(body, &new_embedder(), scene).await?;
+    if sifting.is_fixed {
+        return Ok(Searched { gathered: body.first(sifting.top, &edition).await?.into(), embedding: None });
+    }
     let embedder = new_embedder();
     let looked_at = if sifting.reranker.is_some() { candidates_for(sifting.top) } else { sifting.top };
     let mut pieces = body.search(query, looked_at, &edition, &embedder).await?;

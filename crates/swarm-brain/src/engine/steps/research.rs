@@ -135,6 +135,9 @@ async fn search_knowledge(
     let scene = input.scene;
     let embed = body.model.as_ref().map(|model| &model.name);
     let mut request = json!({"knowledge": body.paths(), "query": query, "top": sifting.top, "embed": embed});
+    if sifting.is_fixed {
+        request["first"] = true.into();
+    }
     if let Some(least) = sifting.least_score {
         request["min_score"] = least.into();
     }

@@ -253,6 +253,18 @@ impl Index {
         Ok(Piece { source, task: result.as_ref().map(|_| text.clone()), text, result, page, sheet, ..Piece::default() })
     }
 
+    /// The first examples that count, the last of them first.
+    pub fn first(&mut self, count: usize, lessons: Option<u32>) -> Result<Vec<Piece>> {
+        let left_out = self.left_out(lessons)?;
+        let select =
+            "SELECT passages.id FROM passages JOIN files ON files.id = file ORDER BY name, passages.id LIMIT ?";
+        let most = (count + left_out.len()) as i64;
+        let mut passages: Vec<i64> =
+            self.db.prepare_cached(select)?.query_map([most], |row| row.get(0))?.collect::<Result<_>>()?;
+        passages.retain(|passage| !left_out.contains(passage));
+        passages.into_iter().take(count).rev().map(|passage| self.piece(passage)).collect()
+    }
+
     /// The different results of the examples, in order.
     pub fn results(&self, most: usize) -> Result<Vec<String>> {
         let select = "SELECT DISTINCT result FROM passages WHERE result NOT NULL ORDER BY result LIMIT ?";

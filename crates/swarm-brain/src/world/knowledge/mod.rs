@@ -247,6 +247,21 @@ impl Knowledge {
         .await
     }
 
+    /// Those of its table and then its lessons, without what cannot be read, which a refresh reports. It blocks.
+    pub fn all_examples(&self, largest: usize) -> Vec<Piece> {
+        let Corpus::Examples { file, columns } = &self.corpus else { return Vec::new() };
+        let options = swarm_documents::Options { largest, encoding: self.treatment.encoding };
+        let (mut examples, _) = columns.read(&file.path(), &options).unwrap_or_default();
+        examples.extend(self.taught_file().and_then(|file| taught::examples_in(&file).ok()).unwrap_or_default());
+        examples
+    }
+
+    /// Its first examples. The last of them comes first, as the nearest does in a search.
+    pub async fn first(self: &Arc<Self>, count: usize, edition: &Edition) -> Result<Vec<Piece>, Problem> {
+        let lessons = edition.lessons;
+        self.with_index(move |index| index.reading(|index| index.first(count, lessons))).await
+    }
+
     /// The results of its examples, as far as its index has them.
     pub async fn labels(self: &Arc<Self>) -> Result<Vec<String>, Problem> {
         self.with_index(|index| index.results(MOST_LABELS)).await

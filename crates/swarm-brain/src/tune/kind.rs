@@ -1,0 +1,138 @@
+//! Tells what sort of answers a table has, and writes the first brain for it.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde_json::{Map, Value, json};
+
+use super::yaml_text::flow;
+use crate::text::excerpt;
+
+const MOST_LABELS: usize = 1000;
+const LONGEST_LABEL: usize = 100;
+/// With more different numbers than this, they are sums or amounts, and no grades.
+const MOST_NUMBERS_AS_LABELS: usize = 12;
+const MOST_CHOICES_IN_A_LINE: usize = 10;
+
+#[derive(Debug, Clone, PartialEq)]
+pub(super) enum Kind {
+    Labels(Vec<String>),
+    /// With the JSON Schema of each.
+    Fields(Map<String, Value>),
+    Numbers,
+    Texts,
+}
+
+impl Kind {
+    pub fn of(answers: &[&str]) -> Self {
+        let objects: Option<Vec<Map<String, Value>>> =
+            answers.iter().map(|text| serde_json::from_str(text).ok()).collect();
+        if let Some(objects) = objects {
+            return Self::Fields(schemas_of(objects));
+        }
+        let mut labels = BTreeMap::new();
+        answers.iter().for_each(|answer| _ = labels.entry(answer.to_lowercase()).or_insert(*answer));
+        let is_a_number = |text: &&str| {
+            let bare = text.replace([',', ' ', '\'', '$', '€', '£', '%'], "");
+            bare.parse::<f64>().is_ok_and(f64::is_finite)
+        };
+        let repeat = labels.len() * 2 <= answers.len();
+        if answers.iter().all(is_a_number) && (labels.len() > MOST_NUMBERS_AS_LABELS || !repeat) {
+            Self::Numbers
+        } else if repeat && labels.len() <= MOST_LABELS && labels.values().all(|label| label.len() <= LONGEST_LABEL) {
+            Self::Labels(labels.into_values().map(Into::into).collect())
+        } else {
+            Self::Texts
+        }
+    }
+
+    pub fn can_be_learned(&self) -> bool {
+        matches!(self, Self::Labels(_) | Self::Fields(_))
+    }
+
+    pub fn scorer(&self) -> &'static str {
+        match self {
+            Self::Labels(_) => "exact",
+            Self::Fields(_) => "fields",
+            Self::Numbers => "number",
+            Self::Texts => "f1",
+        }
+    }
+
+    pub fn in_words(&self) -> String {
+        let some = |names: Vec<&str>| excerpt(&names.join(", "), 80);
+        match self {
+            Self::Labels(labels) => {
+                format!("{} labels ({})", labels.len(), some(labels.iter().map(|label| &**label).collect()))
+            }
+            Self::Fields(fields) => {
+                format!("{} fields ({})", fields.len(), some(fields.keys().map(|name| &**name).collect()))
+            }
+            Self::Numbers => "numbers".into(),
+            Self::Texts => "free text".into(),
+        }
+    }
+
+    /// The files of a brain that asks `model` once. Without one it names none, and is to be given a learned model.
+    pub fn first_brain(&self, name: &str, model: Option<&str>) -> BTreeMap<PathBuf, String> {
+        let mut files = BTreeMap::new();
+        let (job, persona, form) = match self {
+            Self::Labels(labels) => {
+                let choices =
+                    match labels.len() > MOST_CHOICES_IN_A_LINE && !labels.iter().any(|label| label.contains('\n')) {
+                        true => {
+                            files.insert("choices.txt".into(), labels.join("\n") + "\n");
+                            json!({"File": "choices.txt"})
+                        }
+                        false => json!(labels),
+                    };
+                (
+                    "Labels a text.",
+                    "You label texts. Reply with only the label.",
+                    format!("Choices: {}", flow(&choices)),
+                )
+            }
+            Self::Fields(fields) => {
+                let schema = json!({"type": "object", "properties": fields, "additionalProperties": false});
+                files.insert("schema.json".into(), format!("{schema:#}\n"));
+                let persona =
+                    "You copy the details of a text into JSON, in its own words. You leave out what it does not say.";
+                ("Extracts the fields of a text.", persona, "Schema: {File: schema.json}\n    MaxTokens: 600".into())
+            }
+            Self::Numbers => (
+                "Answers with a number.",
+                "Work step by step, briefly. End with the final number.",
+                "MaxTokens: 400".into(),
+            ),
+            Self::Texts => ("Answers in a few words.", "Reply with only the answer.", "MaxTokens: 600".into()),
+        };
+        let models = model.map(|model| format!("    NeuronModels: {}\n", flow(&json!([model])))).unwrap_or_default();
+        let name = flow(&name.into());
+        let yaml = format!(
+            "Brain: {name}\nDescription: {job}\nLayers:\n  - Name: answer\n{models}    Persona: {persona}\n    \
+             Context: none\n    Temperature: 0\n    {form}\n"
+        );
+        files.insert("brain.yaml".into(), yaml);
+        files
+    }
+}
+
+/// A field whose values are of several types may have any.
+fn schemas_of(objects: Vec<Map<String, Value>>) -> Map<String, Value> {
+    let mut schemas = Map::new();
+    for (name, value) in objects.into_iter().flatten() {
+        let schema = match value {
+            Value::Null => continue,
+            Value::String(_) => json!({"type": "string"}),
+            Value::Number(_) => json!({"type": "number"}),
+            Value::Bool(_) => json!({"type": "boolean"}),
+            Value::Array(_) => json!({"type": "array"}),
+            Value::Object(_) => json!({"type": "object"}),
+        };
+        let known = schemas.entry(name).or_insert_with(|| schema.clone());
+        if *known != schema {
+            *known = json!({});
+        }
+    }
+    schemas
+}

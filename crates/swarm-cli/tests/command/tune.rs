@@ -1,0 +1,160 @@
+//! `swarm tune`.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use serde_json::json;
+use swarm_standin::{Act, Standin};
+
+use crate::support::*;
+
+const BRAIN: &str = "\
+# Doubles a number.
+Vars:
+  way: badly    # or well
+Layers:
+  - double
+  - Publish: {File: published.txt}
+    Checkpoint: true
+";
+const LAYER: &str = "Task: '%%way%% %%INPUT%%'\nPrompt: '%%TASK%%'  # plain\nTemperature: 0\n";
+const TUNE: [&str; 9] = ["tune", "b", "sums.csv", "--expect", "double", "--try", "way=well", "-o", "better"];
+
+/// It answers so many requests, and then stays silent. It doubles any number well, and one in three badly.
+fn doubler(answers_left: Arc<AtomicUsize>) -> Standin {
+    Standin::start(move |asked| {
+        if answers_left.fetch_update(Ordering::SeqCst, Ordering::SeqCst, |left| left.checked_sub(1)).is_err() {
+            return Act::Stall(String::new());
+        }
+        let (way, number) = asked.prompt().split_once(' ').unwrap();
+        let number: u32 = number.parse().unwrap();
+        Act::say((if way == "well" && number % 10 != 0 || number % 3 == 0 { number * 2 } else { 1 }).to_string())
+    })
+}
+
+fn tireless() -> Standin {
+    doubler(Arc::new(usize::MAX.into()))
+}
+
+fn desk(host: &Standin, rows: u32) -> Desk {
+    let sums = (1..=rows).fold("number;double\n".to_owned(), |all, row| all + &format!("{row};{}\n", 2 * row));
+    Desk::with_brain(BRAIN, host, "Concurrency: 1").file("b/layers/double.yaml", LAYER).file("sums.csv", sums)
+}
+
+#[test]
+fn the_written_brain_has_the_users_text_and_the_reported_score() {
+    let host = tireless();
+    let desk = desk(&host, 150);
+    let plan = ["taken to be numbers, and scored by `number`", "30 are held out", "Round 1: 2 candidates"];
+    let tuned = desk.swarm(&[&TUNE[..], &["--json", "--report", "r.html"]].concat()).ends(0, &plan).json();
+    assert_eq!(
+        json!([tuned["brain"], tuned["winner"], tuned["test"]["rows"], tuned["sure"]]),
+        json!(["better", "way=well", 30, null])
+    );
+    assert!(tuned["test"]["p"].as_f64().unwrap() < 0.05 && tuned["usage"]["calls"] == host.count(), "{tuned}");
+    assert!(!desk.path("published.txt").exists());
+    assert_has(&desk.read("r.html"), &["<svg", "way=well", "the original"]);
+
+    let changed = BRAIN.replace("  way: badly", "  # Tuned: the best of the values tried.\n  way: well");
+    assert_eq!(desk.read("better/brain.yaml").split_once('\n').unwrap().1, changed);
+    assert_eq!(desk.read("better/layers/double.yaml"), LAYER);
+    std::fs::remove_dir_all(desk.path("b")).unwrap();
+    desk.swarm(&["eval", "better", "better/tuned-test.jsonl", "--expect", "double", "--scorer", "number"]).ends(3, &[]);
+    let scores = desk.swarm(&["resume", "last", "--approve", "--all-waiting", "--json"]).json();
+    assert_eq!(scores["contenders"][0]["score"], tuned["test"]["after"]);
+}
+
+#[test]
+fn a_killed_tuning_resumes_to_the_same_winner() {
+    let calm = tireless();
+    let whole = desk(&calm, 150).swarm(&[&TUNE[..], &["--json"]].concat()).json();
+    for answers in [2, 120, calm.count() - 5] {
+        let answers_left = Arc::new(AtomicUsize::new(answers));
+        let host = doubler(answers_left.clone());
+        let desk = desk(&host, 150);
+        let running = desk.start(&TUNE, "");
+        host.wait_for(answers + 1);
+        running.kill();
+        assert!(!desk.path("better").exists());
+        answers_left.store(usize::MAX, Ordering::SeqCst);
+        for _ in 0..2 {
+            let resumed = desk.swarm(&["resume", "last", "--json"]).ends(0, &[]).json();
+            assert_eq!([&resumed["winner"], &resumed["test"]], [&whole["winner"], &whole["test"]]);
+        }
+        assert_eq!(host.count(), calm.count() + 1);
+    }
+}
+
+#[test]
+fn a_budget_that_is_too_small_says_what_would_be_enough() {
+    let host = tireless();
+    let desk = desk(&host, 150);
+    let stopped =
+        desk.swarm(&[&TUNE[..], &["--limit", "totalcalls=20"]].concat()).ends(4, &["too small for one round"]);
+    let enough = stopped.err.split(' ').find(|word| word.starts_with("totalcalls=")).unwrap();
+    desk.swarm(&["resume", "last", "--limit", enough]).ends(0, &["Round 1"]);
+}
+
+#[test]
+fn what_cannot_be_tuned_is_refused_before_any_call() {
+    let host = tireless();
+    desk(&host, 39).swarm(&TUNE).ends(2, &["39 different tasks", "at least 40"]);
+    desk(&host, 50).file("better/mine.txt", "").swarm(&TUNE).ends(2, &["not an empty folder", "--output"]);
+    let desk = desk(&host, 50);
+    let cases = [
+        (["--try", "wy=well"], "no variable `wy`"),
+        (["--with", "nobody"], "unknown model `nobody`"),
+        (["--teacher", "nobody"], "unknown model `nobody`"),
+        (["--accuracy", "1"], "--accuracy"),
+        (["--test", "sums.csv"], "too few to part"),
+    ];
+    for (flags, why) in cases {
+        desk.swarm(&[&TUNE[..], &flags].concat()).ends(2, &[why]);
+    }
+    desk.swarm(&["tune", "sums.csv", "--expect", "double", "--with", "none", "-o", "x"])
+        .ends(2, &["only a language model"]);
+    let ways = (1..50).fold("task,way,double\n".to_owned(), |all, row| all + &format!("{row},well,{}\n", 2 * row));
+    let desk = desk.file("ways.csv", ways).file("test.csv", "task,double\n70,140\n");
+    let with_ways = ["tune", "b", "ways.csv", "--expect", "double", "-o", "x"];
+    desk.swarm(&[&with_ways[..], &["--try", "way=so"]].concat()).ends(2, &["column `way` would take the place"]);
+    desk.swarm(&[&with_ways[..], &["--test", "test.csv"]].concat()).ends(2, &["no column `way`"]);
+    let with_tools = "Vars: {way: x}\nTools: {files: {Command: [nothing]}}\nLayers: [{Prompt: Ask, Tools: files}]";
+    desk.file("b/brain.yaml", with_tools).swarm(&TUNE).ends(2, &["calls tools"]);
+    assert_eq!(host.count(), 0);
+}
+
+#[test]
+fn a_model_that_fails_on_every_row_is_named_and_the_others_go_on() {
+    let host = tireless();
+    let broken = Standin::start(|_| Act::status(400, "out of order"));
+    let models = entry("OpenAI", &host, "") + &entry("OpenAI", &broken, "").replace("Model: m", "Model: broken");
+    let desk = desk(&host, 150).file("b/models.yaml", models);
+    let printed = desk.swarm(&[&TUNE[..], &["--with", "m", "--with", "broken"]].concat()).ok();
+    assert_has(&printed, &["`broken` could not take part", "out of order", "`way=well` is better"]);
+
+    let desk = desk.file("b/models.yaml", entry("OpenAI", &broken, ""));
+    desk.swarm(&[&TUNE[..7], &["-o", "other"]].concat()).ends(1, &["every candidate failed", "out of order"]);
+}
+
+#[test]
+fn from_a_table_alone_it_says_what_the_answers_are_and_writes_a_brain() {
+    let cities = ["Oslo", "Rome", "Lima", "Kyiv", "Doha"];
+    let booking = |row: usize| {
+        format!(
+            "{} for {} guests in {},{},{}\n",
+            ["A table", "Seats", "Book"][row % 3],
+            row + 2,
+            cities[row % 5],
+            row + 2,
+            cities[row % 5]
+        )
+    };
+    let desk = Desk::new()
+        .file("bookings.csv", (0..80).map(booking).fold("text,guests,city\n".to_owned(), |all, line| all + &line));
+    let command = ["tune", "bookings.csv", "--expect", "guests", "--expect", "city", "--with", "none", "-o", "reader"];
+    assert_has(&desk.swarm(&command).ends(0, &["2 fields (guests, city)"]).out, &["100.0% on 16 held-out rows"]);
+    std::fs::remove_file(desk.path("bookings.csv")).unwrap();
+    let read = desk.swarm(&["run", "reader", "Seats for 512 guests in Lima"]).json();
+    assert_eq!(read, json!({"guests": "512", "city": "Lima"}));
+    assert!(!desk.swarm(&["check", "reader"]).ends(0, &[]).err.contains("warning"));
+}
