@@ -28,7 +28,7 @@ def _language_model(address: str, model: str) -> Any:
         base_url=f"{address}/v1",
     )
     lm15.register_provider(
-        lm15.ProviderDefinition.chat(access, compat="ollama"),
+        lm15.ProviderDefinition.chat(access, compat=lm15.OpenAIChatCompat.preset("ollama")),
         supports=lm15.ModelSupport(response_schema=True),
         replace=True,
     )

@@ -74,7 +74,7 @@ class Office:
         return len(waiting)
 
     def accuracy(self, examples: str) -> float:
-        command = ["eval", str(BRAIN), *self.test, "--expect", "category", "--no-history", "--json"]
+        command = ["eval", str(BRAIN), *self.test, "--expect", "category", "--json"]
         scores = json.loads(self.swarm(*command, "--var", f"examples={examples}"))
         return float(scores["contenders"][0]["score"])
 

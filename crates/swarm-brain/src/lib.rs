@@ -52,7 +52,7 @@ pub use self::brain::{Brain, BrainSource, Touch};
 pub use self::engine::{Interrupt, Run};
 pub use self::home::Home;
 pub use self::journal::{History, HistoryError, Journal, PastRun, StoredEffect, StoredSignal};
-pub use self::load::{Loader, json_schemas};
+pub use self::load::{Loader, SetupError, json_schemas};
 pub use self::models::Host;
 #[cfg(feature = "local")]
 pub use self::models::KeptModel;
@@ -62,8 +62,7 @@ pub use self::report::{
     Plan, Problem, ProblemKind, Question, Ruling, Seconds, Signal, Skipped, Status, Thought, Usage,
 };
 pub use self::runs::{
-    Allowed, BatchSpec, Choices, EvaluationSpec, PreparedRun, Resumption, RunSpec, SetupError, UpdateSpec, Work,
-    WorkersSpec,
+    Allowed, BatchSpec, Choices, EvaluationSpec, PreparedRun, Resumption, RunSpec, UpdateSpec, Work, WorkersSpec,
 };
 pub use self::table::{InputState, Table, TableRow};
 pub use self::testing::{Tested, Tester};

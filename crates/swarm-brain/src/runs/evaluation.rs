@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::error::SetupError;
 use crate::eval::Evaluation;
+use crate::load::SetupError;
 use crate::{Brain, Loader, Problem};
 
 /// What an [`Evaluation`] is made from.

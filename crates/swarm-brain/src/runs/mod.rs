@@ -1,7 +1,6 @@
 //! Starts any run, batch or evaluation from plain data, and goes on with any that is stored. Every face does it so.
 
 mod choices;
-mod error;
 mod evaluation;
 mod outputs;
 mod prepared;
@@ -9,7 +8,6 @@ mod resumption;
 mod spec;
 
 pub use self::choices::{Allowed, Choices};
-pub use self::error::SetupError;
 pub use self::evaluation::EvaluationSpec;
 pub use self::prepared::{PreparedRun, Work};
 pub use self::resumption::Resumption;

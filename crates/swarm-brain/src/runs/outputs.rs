@@ -3,12 +3,12 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use super::error::SetupError;
 use super::prepared::{PreparedRun, Work};
 use super::resumption::Resumption;
 use super::spec::{BatchSpec, RunSpec, UpdateSpec};
 use crate::batch::{Setting, Wishes};
 use crate::journal::OutputClaim;
+use crate::load::SetupError;
 use crate::output::{Columns, Ids, Previous, check_output, check_path};
 use crate::{Brain, History, Journal, Output, PastRun, Problem, Run, Table, Update};
 

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use super::error::SetupError;
 use super::resumption::Resumption;
 use super::spec::RunSpec;
 use crate::eval::Evaluation;
+use crate::load::SetupError;
 use crate::text::same_name;
 use crate::tune::Tuning;
 use crate::{Brain, History, Journal, Loader, PastRun, Problem, ProblemKind, Run, Table, remote};

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::choices::Choices;
-use super::error::SetupError;
 use super::evaluation::EvaluationSpec;
+use crate::load::SetupError;
 use crate::tune::{TuningSpec, frame_brain};
 use crate::{Attachment, Brain, BrainSource, History, Loader, PastRun, Problem, ProblemKind, remote};
 

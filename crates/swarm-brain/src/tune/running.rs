@@ -70,6 +70,10 @@ async fn tune(session: &Arc<Session>, tuning: &Tuning, tell: &(dyn Fn(&str) + Sy
     }
 
     tell(&format!("The answers are taken to be {}, and scored by `{scorer}`.", kind.in_words()));
+    if spec.from_table_alone {
+        let design = if spec.may_learn(&kind) { "a model that learns from the words of the tasks" } else { "one call" };
+        tell(&format!("The first brain is {design}."));
+    }
     let examples = split.examples(None).count();
     tell(&format!("{examples} rows are examples and race in {FOLDS} folds, and {} are held out.", split.test.len()));
     if unusable > 0 && !spec.expect.is_empty() {

@@ -28,7 +28,10 @@ fn doubler(answers_left: Arc<AtomicUsize>) -> Standin {
         }
         let (way, number) = asked.prompt().split_once(' ').unwrap();
         let number: u32 = number.parse().unwrap();
-        Act::say((if way == "well" && number % 10 != 0 || number % 3 == 0 { number * 2 } else { 1 }).to_string())
+        Act::say(
+            (if way == "well" && !number.is_multiple_of(10) || number.is_multiple_of(3) { number * 2 } else { 1 })
+                .to_string(),
+        )
     })
 }
 

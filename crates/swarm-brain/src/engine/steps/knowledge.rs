@@ -77,7 +77,9 @@ fn warn_of_files_passed_over(
     Refreshed { learned, newly_passed_over, is_newly_trained, .. }: &Refreshed,
 ) {
     let name = &learned.name;
-    for note in learned.training.iter().filter(|_| *is_newly_trained).flat_map(|training| &training.notes) {
+    // A tuning trains on several parts of its table, whose rows have other numbers.
+    let tells_of_training = *is_newly_trained && !session.options.is_tuned;
+    for note in learned.training.iter().filter(|_| tells_of_training).flat_map(|training| &training.notes) {
         session.warn(&format!("in the examples of `learned/{name}`, {note}"));
     }
     for line in newly_passed_over.iter().take(MOST_WARNINGS) {
