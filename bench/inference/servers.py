@@ -109,7 +109,11 @@ def _chatml(prompt: str) -> str:
 
 
 class Ollama(Server):
-    SETUPS: ClassVar = {"defaults": [], "flash attention": ["OLLAMA_FLASH_ATTENTION"]}
+    SETUPS: ClassVar = {
+        "defaults": [],
+        "flash attention": ["OLLAMA_FLASH_ATTENTION=1"],
+        "no flash attention": ["OLLAMA_FLASH_ATTENTION=0"],
+    }
     TAKES_SAMPLES = False
     _HEALTH = "/api/version"
 
@@ -119,7 +123,9 @@ class Ollama(Server):
             "OLLAMA_MODELS": os.environ["OLLAMA_MODELS"],
             "OLLAMA_NUM_PARALLEL": str(self._slots),
             "OLLAMA_CONTEXT_LENGTH": str(self._slot_tokens),
-            **dict.fromkeys(["OLLAMA_NO_CLOUD", "OLLAMA_NOPRUNE", *setup], "1"),
+            "OLLAMA_NO_CLOUD": "1",
+            "OLLAMA_NOPRUNE": "1",
+            **dict(variable.split("=") for variable in setup),
         }
 
     def ask(self, prompt: str, tokens: int, samples: int = 1) -> list[Reply]:

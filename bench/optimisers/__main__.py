@@ -1,8 +1,8 @@
 """Sets `swarm tune` beside DSPy's optimisers, and prints a table."""
 
 import argparse
-from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 from harness.runs import scratch
 from inference.servers import Ollama
@@ -10,8 +10,14 @@ from optimisers import peer
 from optimisers.job import Job, read_shuffled
 from optimisers.ours import Swarm
 
-# DSPy lists 150 labels twice, and then has up to 16 examples.
+# DSPy lists 150 labels, and then has up to 16 examples.
 _CONTEXT_TOKENS = 4096
+
+
+class _Outcome(NamedTuple):
+    score: float
+    calls: int
+    adapter: str
 
 
 def _calls_in(log: Path) -> int:
@@ -25,20 +31,21 @@ def _line(name: str, score: float, calls: int, unreadable: str) -> None:
 
 def compare(job: Job, size: int) -> None:
     ollama = Ollama(size, slots=1, slot_tokens=_CONTEXT_TOKENS)
-    with ollama.running("defaults") as log, scratch() as folder:
+    with ollama.running("no flash attention") as log, scratch() as folder:
         swarm = Swarm(job, folder, ollama.address, ollama.model)
         print("| Tuner | Score | Calls to tune | Unreadable test replies |\n|---|---|---|---|")
-        peers = []
-        for optimiser, adapter in product(peer.OPTIMISERS, peer.ADAPTERS):
+
+        def try_dspy(optimiser: str, adapter: str) -> _Outcome:
             before = _calls_in(log)
             program = peer.optimise(job, ollama.address, ollama.model, optimiser, adapter)
             calls = _calls_in(log) - before
             answers = [peer.answer(program, row.task) for row in job.test]
             score = swarm.score_answers(answers)
-            peers.append((score, calls))
             _line(f"DSPy, {optimiser}, {adapter} adapter", score, calls, str(answers.count(None)))
+            return _Outcome(score, calls, adapter)
 
-        _, budget = max(peers)
+        searched = max(try_dspy(peer.RANDOM_SEARCH, adapter) for adapter in peer.ADAPTERS)
+        budget = max(searched, try_dspy(peer.MIPRO, searched.adapter)).calls
         for brain, flags in ("best", []), ("unlearned", ["--no-learned"]):
             before = _calls_in(log)
             winner = swarm.tune(brain, budget, flags)

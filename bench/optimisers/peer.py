@@ -3,18 +3,22 @@
 import json
 import sys
 from contextlib import redirect_stdout
-from typing import Any, Literal
+from enum import Enum
+from typing import Any
 
 import dspy
 from dspy import lm15
 
 from optimisers.job import Job, Row
 
-OPTIMISERS = ("random search", "MIPROv2")
+RANDOM_SEARCH = "random search"
+MIPRO = "MIPROv2"
 ADAPTERS = ("chat", "JSON")
-_CANDIDATES = 3
+_CANDIDATES = 2
 _TRIALS = 5
-_VALIDATION_ROWS = 20
+_VALIDATION_ROWS = 12
+_TOKENS_OF_AN_ANSWER = 100
+_TOKENS_OF_A_PROPOSAL = 250
 # A trace of fields is a good example from this F1, since few are wholly right.
 _GOOD_ENOUGH = 0.6
 
@@ -32,7 +36,9 @@ def _language_model(address: str, model: str) -> Any:
         supports=lm15.ModelSupport(response_schema=True),
         replace=True,
     )
-    return dspy.LM(f"bench/{model}", api_key="none", temperature=0.0, max_tokens=200)
+    return dspy.LM(
+        f"bench/{model}", api_key="none", temperature=0.0, max_tokens=_TOKENS_OF_AN_ANSWER
+    )
 
 
 def _signature(job: Job) -> Any:
@@ -45,7 +51,8 @@ def _signature(job: Job) -> Any:
             f"The keys are: {', '.join(names)}."
         )
     else:
-        form = Literal[tuple(names)]
+        # A `Literal` would be written out again after each task, where no cache can hold it.
+        form = Enum("Label", {name: name for name in names})  # type: ignore[misc]
         instructions = "Label the text."
     fields = {"text": (str, dspy.InputField()), "answer": (form, dspy.OutputField())}
     return dspy.Signature(fields, instructions)
@@ -53,7 +60,7 @@ def _signature(job: Job) -> Any:
 
 def _score(example: Any, prediction: Any, _trace: object = None) -> float:
     if not isinstance(example.answer, dict):
-        return float(example.answer == prediction.answer)
+        return float(example.answer == prediction.answer.value)
     wanted, given = (
         {(name, value.strip().lower()) for name, value in answer.items() if value.strip()}
         for answer in (example.answer, prediction.answer)
@@ -80,12 +87,16 @@ def optimise(job: Job, address: str, model: str, optimiser: str, adapter: str) -
     rows = {"valset": examples[:_VALIDATION_ROWS], "trainset": examples[_VALIDATION_ROWS:]}
     program = dspy.Predict(_signature(job))
     with redirect_stdout(sys.stderr):
-        if optimiser == "random search":
+        if optimiser == RANDOM_SEARCH:
             return dspy.BootstrapFewShotWithRandomSearch(
                 _score, num_candidate_programs=_CANDIDATES, metric_threshold=_GOOD_ENOUGH
             ).compile(program, **rows)
         return dspy.MIPROv2(
-            _score, auto=None, num_candidates=_CANDIDATES + 1, metric_threshold=_GOOD_ENOUGH
+            _score,
+            prompt_model=dspy.settings.lm.copy(max_tokens=_TOKENS_OF_A_PROPOSAL),
+            auto=None,
+            num_candidates=_CANDIDATES + 2,
+            metric_threshold=_GOOD_ENOUGH,
         ).compile(program, num_trials=_TRIALS, minibatch=False, **rows)
 
 
@@ -95,4 +106,4 @@ def answer(program: Any, task: str) -> str | None:
         found = program(text=task).answer
     except dspy.utils.exceptions.AdapterParseError:
         return None
-    return json.dumps(found) if isinstance(found, dict) else str(found)
+    return json.dumps(found) if isinstance(found, dict) else str(found.value)
