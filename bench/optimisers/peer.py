@@ -52,7 +52,8 @@ def _signature(job: Job) -> Any:
         )
     else:
         # A `Literal` would be written out again after each task, where no cache can hold it.
-        form = Enum("Label", {name: name for name in names})  # type: ignore[misc]
+        labels = Enum("Label", {name: name for name in names})  # type: ignore[misc]
+        form = labels
         instructions = "Label the text."
     fields = {"text": (str, dspy.InputField()), "answer": (form, dspy.OutputField())}
     return dspy.Signature(fields, instructions)

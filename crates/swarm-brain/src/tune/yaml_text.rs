@@ -79,6 +79,8 @@ pub(super) fn remove(text: &str, path: &[Step], key: &str, why: &str) -> Option<
     } else if map.is_flow {
         let after = text[end..].trim_start();
         let range = match after.strip_prefix(',') {
+            // A comment needs the space before it.
+            Some(rest) if rest.trim_start_matches(' ').starts_with('#') => start..text.len() - rest.len(),
             Some(rest) => start..text.len() - rest.trim_start_matches(' ').len(),
             None => start..end,
         };
