@@ -44,8 +44,8 @@ class Swarm:
     def score(self, brain: str, table: str = "test.csv") -> float:
         return float(self._run("eval", brain, table)["contenders"][0]["score"])
 
-    def score_answers(self, answers: list[str | None]) -> float:
-        """Those that another program gave to the test rows."""
-        pairs = zip(answers, self._job.test, strict=True)
+    def score_answers(self, answers: list[str | None], rows: list[Row]) -> float:
+        """Those that another program gave to the rows."""
+        pairs = zip(answers, rows, strict=True)
         write(self._folder / "given.csv", [Row(given or "?", row.answer) for given, row in pairs])
         return self.score("echo.yaml", "given.csv")

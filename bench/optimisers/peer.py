@@ -11,12 +11,11 @@ from dspy import lm15
 
 from optimisers.job import Job, Row
 
-RANDOM_SEARCH = "random search"
-MIPRO = "MIPROv2"
+OPTIMISERS = ("random search", "MIPROv2")
 ADAPTERS = ("chat", "JSON")
 _CANDIDATES = 2
 _TRIALS = 5
-_VALIDATION_ROWS = 12
+VALIDATION_ROWS = 12
 _TOKENS_OF_AN_ANSWER = 100
 _TOKENS_OF_A_PROPOSAL = 250
 # A trace of fields is a good example from this F1, since few are wholly right.
@@ -74,21 +73,33 @@ def _example(job: Job, row: Row) -> Any:
     return dspy.Example(text=row.task, answer=answer).with_inputs("text")
 
 
-def optimise(job: Job, address: str, model: str, optimiser: str, adapter: str) -> Any:
+def connect(address: str, model: str, adapter: str) -> None:
+    """Forgets all replies, so that each optimiser pays for its own."""
     dspy.configure_cache(enable_disk_cache=False, enable_memory_cache=True)
     dspy.cache.reset_memory_cache()
+    # Its fallback is the other adapter, at twice the calls.
+    chat = dspy.ChatAdapter(use_json_adapter_fallback=False)
     dspy.configure(
         lm=_language_model(address, model),
-        adapter=dspy.ChatAdapter() if adapter == "chat" else dspy.JSONAdapter(),
+        adapter=chat if adapter == "chat" else dspy.JSONAdapter(),
         max_errors=sys.maxsize,
         # One request at a time is Ollama's fastest way with prompts that share their start.
         num_threads=1,
     )
+
+
+def with_fixed_examples(job: Job) -> Any:
+    """A program that needs no calls, on which the adapters are compared."""
+    examples = [_example(job, row) for row in job.training[VALIDATION_ROWS:]]
+    return dspy.LabeledFewShot().compile(dspy.Predict(_signature(job)), trainset=examples)
+
+
+def optimise(job: Job, optimiser: str) -> Any:
     examples = [_example(job, row) for row in job.training]
-    rows = {"valset": examples[:_VALIDATION_ROWS], "trainset": examples[_VALIDATION_ROWS:]}
+    rows = {"valset": examples[:VALIDATION_ROWS], "trainset": examples[VALIDATION_ROWS:]}
     program = dspy.Predict(_signature(job))
     with redirect_stdout(sys.stderr):
-        if optimiser == RANDOM_SEARCH:
+        if optimiser == "random search":
             return dspy.BootstrapFewShotWithRandomSearch(
                 _score, num_candidate_programs=_CANDIDATES, metric_threshold=_GOOD_ENOUGH
             ).compile(program, **rows)

@@ -132,6 +132,24 @@ class Page(unittest.TestCase):
         self.page.get_by_role("link", name="first letter").click()
         expect(self.region("Result")).to_contain_text("My own words")
 
+    def test_a_double_click_rules_on_one_card(self):
+        self.serve()
+        for task in ["letter a", "letter b", "letter c"]:
+            self.server.start("review", task)
+        self.go("Inbox")
+        cards = self.page.get_by_role("article")
+        expect(cards).to_have_count(3)
+        rulings = []
+        self.page.on("request", lambda sent: sent.method == "POST" and rulings.append(sent))
+        self.page.get_by_role("button", name="Approve").first.click()
+        expect(cards).to_have_count(2)
+        self.page.mouse.down(click_count=2)
+        self.page.mouse.up(click_count=2)
+
+        self.page.get_by_role("button", name="Reject").last.click()
+        expect(cards).to_have_count(1)
+        self.assertEqual([sent.post_data_json["ruling"] for sent in rulings], ["approve", "reject"])
+
     def test_retry_and_approve_on_the_runs_page(self):
         self.serve()
         self.watch("review", "a letter", until="waiting")

@@ -1,5 +1,5 @@
 import { askPage } from "./ask.js";
-import { el } from "./dom.js";
+import { el, keepDoubleClicksOnOneButton } from "./dom.js";
 import { historyPage } from "./history.js";
 import { Inbox } from "./inbox.js";
 import { servedRunPage, sharedRunPage } from "./run.js";
@@ -9,6 +9,7 @@ const brand = el("span", { class: "brand" }, el("img", { src: icon, alt: "" }), 
 const bar = el("div", {}, brand);
 const main = el("main", { tabindex: "-1" });
 document.body.append(el("header", { class: "bar" }, bar), main);
+keepDoubleClicksOnOneButton();
 
 const record = document.getElementById("record");
 if (record) main.append(sharedRunPage(JSON.parse(record.textContent ?? "")));

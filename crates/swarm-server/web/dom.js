@@ -76,6 +76,21 @@ export function guarded(control, action) {
   };
 }
 
+/** The second half of a double click must not press a button that has only just slid under the pointer. */
+export function keepDoubleClicksOnOneButton() {
+  /** @type {Element | null} */
+  let firstPressed = null;
+  /** @param {MouseEvent} event */
+  const check = (event) => {
+    const pressed = event.target instanceof Element ? event.target.closest("button") : null;
+    if (event.detail <= 1) firstPressed = pressed;
+    if (pressed === null || pressed === firstPressed) return;
+    event.preventDefault();
+    event.stopPropagation();
+  };
+  addEventListener("click", check, { capture: true });
+}
+
 /** @param {HTMLTextAreaElement} field */
 export function submitOnControlEnter(field) {
   field.addEventListener("keydown", (event) => {
