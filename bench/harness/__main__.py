@@ -18,6 +18,7 @@ from harness.workloads import (
     learn,
     learned,
     memory,
+    page,
     serve,
     start,
     uneven,
@@ -40,6 +41,7 @@ WORKLOADS = {
     "learned": learned.measure,
     "choices": choices.measure,
     "serve": serve.measure,
+    "page": page.measure,
     "workers": workers.measure,
 }
 # `workers` needs a swarm that was built with the feature `temporal`, and `choices` a real model.

@@ -12,6 +12,8 @@ class OpenApi(Served):
         (self.folder / "schemathesis.toml").write_text(
             f"[dictionaries]\nruns.values = {runs}\npaths.values = ['1', '1.1']\n"
             "brains.values = ['writer', 'failing', 'gated']\n"
+            # What a task, a file or a column must be cannot all be said in a schema.
+            "[checks]\npositive_data_acceptance.expected-statuses = ['2xx', '400', '404', '409']\n"
             "[parameters]\n"
             "'path.run' = {dictionary = 'runs', probability = 0.7}\n"
             "'path.path' = {dictionary = 'paths', probability = 0.7}\n"

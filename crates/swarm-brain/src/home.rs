@@ -79,3 +79,8 @@ pub(crate) fn open_to_read(path: &Path) -> io::Result<std::fs::File> {
     }
     std::fs::File::open(path)
 }
+
+/// Each folder in it has the files that one run was sent.
+pub(crate) fn kept_uploads(state: &Path) -> PathBuf {
+    state.join("uploads").join("kept")
+}

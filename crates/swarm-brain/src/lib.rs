@@ -40,6 +40,9 @@ mod testing;
 mod text;
 mod threads;
 pub mod tune;
+// It serves `swarm-server` and the command, and may change in any version.
+#[doc(hidden)]
+pub mod workbench;
 mod world;
 
 pub use swarm_models::{
@@ -58,7 +61,7 @@ pub use self::models::Host;
 pub use self::models::KeptModel;
 pub use self::output::{Output, Written};
 pub use self::report::{
-    Ballot, CallReport, Certainty, Detail, EmbeddingReport, Event, Fate, FieldDetail, LoadError, Mistake, Outline,
+    Ballot, CallReport, Certainty, Detail, EmbeddingReport, Event, FailedTry, Fate, FieldDetail, LoadError, Mistake, Outline,
     Plan, Problem, ProblemKind, Question, Ruling, Seconds, Signal, Skipped, Status, Thought, Usage,
 };
 pub use self::runs::{

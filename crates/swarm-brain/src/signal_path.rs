@@ -70,3 +70,8 @@ impl fmt::Display for SignalPath {
         Ok(())
     }
 }
+
+/// The number of the row that a path, as it is written, belongs to.
+pub(crate) fn row_of(path: &str) -> u32 {
+    path.split('.').next().and_then(|row| row.parse().ok()).unwrap_or(0)
+}

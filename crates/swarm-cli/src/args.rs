@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, Parser, Subcommand};
 use clap_complete::Shell;
+use swarm_brain::workbench::RunFilter;
 use swarm_brain::{EvaluationSpec, Ruling, RunSpec};
 
 const AFTER_HELP: &str = "\
@@ -129,8 +130,10 @@ pub enum Command {
         #[arg(long, value_name = "EXAMPLE", default_value = "task-breaker")]
         from: String,
     },
-    /// List past runs, or delete some
+    /// List or search past runs, or delete some
     Runs {
+        #[command(flatten)]
+        search: SearchArgs,
         /// Print JSON
         #[arg(long)]
         json: bool,
@@ -138,7 +141,7 @@ pub enum Command {
         #[arg(long, short = 'n', value_name = "N")]
         last: Option<usize>,
         /// Delete these runs and their cache entries; `all` deletes every run
-        #[arg(long, value_name = "RUN", num_args = 1.., conflicts_with_all = ["json", "last"])]
+        #[arg(long, value_name = "RUN", num_args = 1.., conflicts_with_all = ["json", "last", "words", "brain", "kind", "status"])]
         delete: Vec<String>,
     },
     /// Show a run's tree of signals, with its prompts and replies
@@ -333,6 +336,30 @@ pub struct ListenArgs {
     /// Answer under this name too, as in host.docker.internal
     #[arg(long, value_name = "NAME", value_parser = host)]
     pub allow_host: Vec<String>,
+    /// Open the page in the browser
+    #[arg(long)]
+    pub open: bool,
+}
+
+#[derive(Args)]
+pub struct SearchArgs {
+    /// Words that each stand in a run's id, brain, task, results or error
+    words: Vec<String>,
+    /// Only the runs of brains with this in their name
+    #[arg(long, value_name = "NAME")]
+    brain: Option<String>,
+    /// Only the runs of this kind
+    #[arg(long, value_parser = RunFilter::KINDS)]
+    kind: Option<String>,
+    /// Only the runs with this status
+    #[arg(long, value_parser = RunFilter::STATUSES)]
+    status: Option<String>,
+}
+
+impl From<SearchArgs> for RunFilter {
+    fn from(SearchArgs { words, brain, kind, status }: SearchArgs) -> Self {
+        Self { words: words.join(" "), brain, kind, status }
+    }
 }
 
 fn origin(text: &str) -> Result<String, &'static str> {

@@ -40,6 +40,9 @@ pub struct Answer {
     /// One for each field of an object that has a value.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub fields: Vec<FieldAnswer>,
+    /// The next likeliest labels, in order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub runners_up: Vec<String>,
 }
 
 /// How sure one field of an [`Answer`] is.

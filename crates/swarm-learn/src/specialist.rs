@@ -108,9 +108,12 @@ impl Specialist {
             None => Some(label.to_owned()),
         };
         let is_allowed = |label: &str| spellings.is_none() || as_chosen(label).is_some();
-        let (label, confidence) =
-            recalled.filter(|(label, _)| is_allowed(label)).or_else(|| classifier.pick(query, is_allowed))?;
-        Some(Answer { result: as_chosen(label)?, confidence, fields: Vec::new() })
+        let (labels, confidence) = match recalled.filter(|(label, _)| is_allowed(label)) {
+            Some((label, confidence)) => (vec![label], confidence),
+            None => classifier.pick(query, is_allowed)?,
+        };
+        let mut labels = labels.into_iter().filter_map(as_chosen);
+        Some(Answer { result: labels.next()?, confidence, fields: Vec::new(), runners_up: labels.collect() })
     }
 }
 
@@ -120,7 +123,8 @@ fn object_in(result: &str) -> Option<Map<String, Value>> {
 
 fn recalled_object(result: &str, confidence: f64) -> Answer {
     let field = |(name, _)| FieldAnswer { name, confidence, span: None };
-    Answer { result: result.into(), confidence, fields: object_in(result).into_iter().flatten().map(field).collect() }
+    let fields = object_in(result).into_iter().flatten().map(field).collect();
+    Answer { result: result.into(), confidence, fields, runners_up: Vec::new() }
 }
 
 fn keep_objects(examples: &mut Vec<Example>, notes: &mut Vec<String>) {

@@ -31,4 +31,4 @@ pub use pool::{
 pub use ranking::Ranking;
 pub use tool::{Tool, ToolCall};
 
-pub use self::pool::{HostFault, Replica};
+pub use self::pool::{HostFault, HostReading, Replica};

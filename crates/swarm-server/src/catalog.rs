@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
 use parking_lot::RwLock;
-use swarm_brain::{Brain, LoadError, Loader, PreparedRun, RunSpec, SetupError};
+use swarm_brain::{Brain, LoadError, Loader, PreparedRun, RunSpec, SetupError, workbench};
 use tokio_util::sync::CancellationToken;
 use walkdir::{DirEntry, WalkDir};
 
@@ -43,6 +43,11 @@ pub(crate) struct Served {
 impl Served {
     fn new(name: Arc<str>, brain: Brain, spec: Arc<RunSpec>) -> Self {
         Self { name, brain, spec, loaded: SystemTime::now(), mistakes: None, bare: Arc::default() }
+    }
+
+    /// For a run that does not go as the brain's files now say.
+    pub fn warning(&self) -> Option<String> {
+        self.mistakes.is_some().then(|| "the brain's last edit is broken, so the version before it was used".into())
     }
 
     /// Its first model alone, if it calls any. This may read files.
@@ -98,16 +103,39 @@ impl Catalog {
         Ok(Self { entries: specs.into_iter().map(entry).collect::<Result<_, SetupError>>()?, loader })
     }
 
-    /// The served brain that would go on with a stored run just as that began.
+    /// The served brain that a stored run belongs to. Any stands for a tuning that began here with none.
     pub fn serving(&self, spec: &RunSpec) -> Option<Served> {
-        let path = real_path(&spec.brain);
-        let served = self.entries.iter().find(|entry| entry.real_path == path)?.current.read().clone();
-        let is_one_task = spec.is_one_task();
-        (is_one_task && spec.folder == served.spec.folder && spec.choices == served.spec.choices).then_some(served)
+        if spec.tuning.as_ref().is_some_and(|tuning| tuning.from_table_alone) {
+            return self.first().ok().filter(|_| spec.upload.is_some());
+        }
+        let from_its_folder = spec.folder.join(&spec.brain);
+        let path = if from_its_folder.exists() { real_path(&from_its_folder) } else { spec.brain.clone() };
+        Some(self.entries.iter().find(|entry| entry.real_path == path)?.current.read().clone())
     }
 
+    /// A run with choices of its own gets the brain loaded again, which blocks.
     pub fn prepare(&self, served: &Served, spec: RunSpec) -> Result<PreparedRun, SetupError> {
-        spec.prepare_with(served.brain.clone(), &self.loader)
+        match spec.choices == served.spec.choices && spec.tuning.is_none() {
+            true => spec.prepare_with(served.brain.clone(), &self.loader),
+            false => spec.prepare(&self.loader),
+        }
+    }
+
+    /// The brain as a stored run has it, with the files that it teaches. It blocks.
+    pub fn brain_that_teaches(&self, served: &Served, spec: &RunSpec) -> Result<Brain, Fault> {
+        let is_anywhere_the_same = spec.choices.vars.is_empty() || spec.folder == served.spec.folder;
+        match spec.choices.vars == served.spec.choices.vars && is_anywhere_the_same {
+            true => Ok(served.brain.clone()),
+            false => spec.load(&self.loader).map_err(Fault::of_request),
+        }
+    }
+
+    pub fn readings(&self) -> Vec<workbench::HostReading> {
+        workbench::hosts(&self.loader)
+    }
+
+    pub fn first(&self) -> Result<Served, Fault> {
+        self.all().next().ok_or_else(|| Fault::not_found("no brain is served", "serve one"))
     }
 
     pub fn all(&self) -> impl Iterator<Item = Served> {

@@ -5,7 +5,7 @@ use std::fmt;
 use axum::http::StatusCode;
 use swarm_brain::{HistoryError, Problem, ProblemKind, SetupError, Status, Thought};
 
-pub(crate) const WHAT_IS_WAITING: &str = "GET /swarm/checkpoints lists what is waiting now";
+pub(crate) const WHAT_IS_WAITING: &str = "look again at what is waiting";
 
 #[derive(Debug, Clone)]
 pub(crate) struct Fault {
@@ -15,11 +15,33 @@ pub(crate) struct Fault {
     pub hint: String,
     /// OpenAI's name for it, where that has one.
     pub code: Option<&'static str>,
+    /// That of the problem behind it.
+    pub kind: ProblemKind,
 }
 
 impl Fault {
     pub fn new(status: StatusCode, message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { status, message: message.into(), hint: hint.into(), code: None }
+        Self { status, message: message.into(), hint: hint.into(), code: None, kind: ProblemKind::Other }
+    }
+
+    pub fn closed() -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "the server is stopping", "try again when it is back")
+    }
+
+    pub fn no_run(id: &str) -> Self {
+        Self::not_found(format!("there is no run `{}`", excerpt(id, 40)), "GET /swarm/runs lists them")
+    }
+
+    /// What stands in the way of a run that a request has set up.
+    pub fn of_request(error: SetupError) -> Self {
+        match error {
+            SetupError::Refused(problem) => Self::of_sent_file(&problem),
+            SetupError::Brain(error) => {
+                let hints: Vec<_> = error.mistakes().iter().map(|mistake| mistake.hint()).collect();
+                Self::bad(error.to_string(), hints.join("; "))
+            }
+            other => other.into(),
+        }
     }
 
     pub fn bad(message: impl Into<String>, hint: impl Into<String>) -> Self {
@@ -72,7 +94,7 @@ fn next_step(problem: &Problem) -> Option<String> {
             Some(format!("{hint}, unless the server was started with this limit"))
         }
         (ProblemKind::NoReply, None) => Some("check that the brain's hosts are up".into()),
-        (ProblemKind::WrongRuling, Some(hint)) => Some(format!("{hint}; {WHAT_IS_WAITING}")),
+
         (_, hint) => hint.map(String::from),
     }
 }
@@ -93,11 +115,14 @@ impl From<Problem> for Fault {
     fn from(problem: Problem) -> Self {
         let status = match problem.kind() {
             ProblemKind::NoSuchRun => StatusCode::NOT_FOUND,
-            ProblemKind::RunDeleted | ProblemKind::RunInProgress | ProblemKind::WrongRuling => StatusCode::CONFLICT,
-            ProblemKind::Misfit => StatusCode::BAD_REQUEST,
+            ProblemKind::RunDeleted | ProblemKind::RunInProgress | ProblemKind::WrongRuling | ProblemKind::MustStartAnew => {
+                StatusCode::CONFLICT
+            }
+            ProblemKind::Misfit | ProblemKind::WrongChoice { .. } => StatusCode::BAD_REQUEST,
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
-        Self::new(status, problem.to_string(), next_step(&problem).unwrap_or_default())
+        let hint = next_step(&problem).unwrap_or_default();
+        Self { kind: problem.kind().clone(), ..Self::new(status, problem.to_string(), hint) }
     }
 }
 

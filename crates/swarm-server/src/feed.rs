@@ -1,6 +1,6 @@
 //! A run as a list of small events, from which the page draws it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,6 +15,7 @@ use utoipa::ToSchema;
 use crate::fault::excerpt;
 
 const MOST_EVENTS: usize = 200_000;
+const MOST_NOTES: usize = 100;
 const EXCERPT: usize = 160;
 const DRAFT_BYTES: usize = 4000;
 /// A follower gets what is new this often, so a fast model costs it no more than a slow one.
@@ -40,7 +41,11 @@ pub(crate) enum Happening<'a> {
         result: Option<String>,
         agreement: Option<f64>,
         calls: u64,
+        /// How many tasks its result was split into, if several.
+        tasks: Option<usize>,
     },
+    /// Whether calls wait for a host to come back.
+    Outage { waiting: bool },
     /// A call has started or ended, in seconds on the run's clock.
     Call { call: u64, path: &'a str, host: &'a str, start: f64, end: Option<f64>, ok: bool },
     /// The end of a reply so far, which later steps may still replace.
@@ -74,6 +79,7 @@ impl<'a> Happening<'a> {
             result: signal.result.as_deref().map(|result| excerpt(result, EXCERPT)),
             agreement: signal.agreement,
             calls: signal.usage.calls,
+            tasks: signal.tasks,
         }
     }
 
@@ -84,7 +90,7 @@ impl<'a> Happening<'a> {
 
 pub(crate) struct Feed {
     /// When the run's clock had this many seconds.
-    clock: (Instant, f64),
+    clock: Mutex<(Instant, f64)>,
     log: Mutex<Log>,
     ended: CancellationToken,
 }
@@ -98,6 +104,9 @@ struct Log {
     /// Counts the changes to drafts.
     version: u64,
     chore: String,
+    /// The latest.
+    notes: VecDeque<String>,
+    is_waiting_for_hosts: bool,
 }
 
 struct Flight {
@@ -119,6 +128,23 @@ impl Log {
         }
     }
 
+    fn note(&mut self, text: &str) {
+        self.add(&Happening::Note { text });
+        self.notes.push_back(text.into());
+        self.notes.drain(..self.notes.len().saturating_sub(MOST_NOTES));
+    }
+
+    fn wait_for_hosts(&mut self, waiting: bool) {
+        if std::mem::replace(&mut self.is_waiting_for_hosts, waiting) != waiting {
+            self.add(&Happening::Outage { waiting });
+        }
+    }
+
+    fn add_past_call(&mut self, path: &str, host: &str, (start, end): (f64, f64), ok: bool) {
+        self.calls += 1;
+        self.add(&Happening::Call { call: self.calls, path, host, start, end: Some(end), ok });
+    }
+
     fn land(&mut self, number: u64, end: f64, ok: bool) {
         if let Some(Flight { call, path, host, start, .. }) = self.flights.remove(&number) {
             self.add(&Happening::Call { call, path: &path, host: &host, start, end: Some(end), ok });
@@ -127,12 +153,27 @@ impl Log {
 }
 
 impl Feed {
-    pub fn new(seconds: f64) -> Self {
-        Self { clock: (Instant::now(), seconds), log: Mutex::default(), ended: CancellationToken::new() }
+    pub fn new() -> Self {
+        Self { clock: Mutex::new((Instant::now(), 0.0)), log: Mutex::default(), ended: CancellationToken::new() }
+    }
+
+    pub fn set_clock(&self, seconds: f64) {
+        *self.clock.lock() = (Instant::now(), seconds);
     }
 
     fn seconds(&self) -> f64 {
-        self.clock.1 + self.clock.0.elapsed().as_secs_f64()
+        let (since, seconds) = *self.clock.lock();
+        seconds + since.elapsed().as_secs_f64()
+    }
+
+    pub fn note(&self, text: &str) {
+        self.log.lock().note(text);
+    }
+
+    /// Its latest notes, and whether it waits for a host.
+    pub fn news(&self) -> (Vec<String>, bool) {
+        let log = self.log.lock();
+        (log.notes.iter().cloned().collect(), log.is_waiting_for_hosts)
     }
 
     /// Adds a signal from the history, and says whether there is room for more.
@@ -146,12 +187,11 @@ impl Feed {
         let mut log = self.log.lock();
         for effect in effects.iter().filter(|effect| effect.kind == "call" && effect.ended > 0.0) {
             if let Some((host, seconds)) = effect.outcome["host"].as_str().zip(effect.outcome["seconds"].as_f64()) {
-                log.calls += 1;
-                let call = log.calls;
-                let start = (effect.ended - seconds).max(0.0);
-                let end = Some(effect.ended);
-                log.add(&Happening::Call { call, path: &signal.path, host, start, end, ok: true });
+                log.add_past_call(&signal.path, host, ((effect.ended - seconds).max(0.0), effect.ended), true);
             }
+        }
+        for failed in &signal.failed_tries {
+            log.add_past_call(&signal.path, &failed.host, (failed.start, failed.end), false);
         }
         log.events.len() <= MOST_EVENTS
     }
@@ -171,7 +211,12 @@ impl Feed {
                 let host = host.into();
                 log.flights.insert(number, Flight { call, path, host, start, draft: String::new(), version: 0 });
             }
-            Event::CallEnded(report) => log.land(report.call, self.seconds(), report.reply.is_ok()),
+            Event::TryFailed { call, .. } => log.land(call, self.seconds(), false),
+            Event::WaitingForHosts => log.wait_for_hosts(true),
+            Event::CallEnded(report) => {
+                log.land(report.call, self.seconds(), report.reply.is_ok());
+                log.wait_for_hosts(false);
+            }
             Event::Draft { call, text, .. } => {
                 if let Some(Flight { draft, version, .. }) = log.flights.get_mut(&call) {
                     log.version += 1;
@@ -180,10 +225,10 @@ impl Feed {
                     draft.drain(..draft.ceil_char_boundary(draft.len().saturating_sub(DRAFT_BYTES)));
                 }
             }
-            Event::Warning(text) | Event::Published(text) => log.add(&Happening::Note { text }),
+            Event::Warning(text) | Event::Published(text) => log.note(text),
             Event::Loading { what, .. } | Event::Learning { what, .. } if what != log.chore => {
                 log.chore = what.into();
-                log.add(&Happening::Note { text: what });
+                log.note(what);
             }
             _ => {}
         }

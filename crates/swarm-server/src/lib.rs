@@ -7,9 +7,13 @@ mod fault;
 mod feed;
 mod http;
 mod manager;
+mod markdown;
 mod mcp;
 mod metrics;
 mod observer;
+mod uploads;
+
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -29,7 +33,8 @@ const GRACE: Duration = Duration::from_secs(4);
 pub struct Server(Arc<RunManager>);
 
 impl Server {
-    /// Serves the brain of each spec under its [name](served_name), and takes up to `queue` runs at once.
+    /// Serves the brain of each spec under its [name](served_name), and takes up to `queue` runs at once. `program`
+    /// is the `swarm` command, which goes on with the runs that belong to another folder or write a file.
     ///
     /// # Errors
     /// With the mistakes of the first brain that has any, or if the history cannot be opened.
@@ -39,15 +44,18 @@ impl Server {
         home: &Home,
         observer: impl Observer,
         queue: usize,
+        program: PathBuf,
     ) -> Result<Self, SetupError> {
         let catalog = Catalog::load(loader, specs)?;
         let histories = (History::open(home)?, History::open(home)?);
-        Ok(Self(Arc::new(RunManager::new(catalog, histories, Box::new(observer), queue))))
+        Ok(Self(Arc::new(RunManager::new(catalog, histories, Box::new(observer), queue, program))))
     }
 
     /// Serves HTTP until `stop`, and then interrupts every run.
     pub async fn http(self, listener: TcpListener, access: Access, stop: impl Future<Output = ()>) {
         let serving = tokio::spawn(http::serve(self.0.clone(), listener, access));
+        // A download tries again, and tells its user if that fails too.
+        drop(self.0.take_up_stored_rulings().await);
         self.work_until(stop).await;
         let _ = tokio::time::timeout(GRACE, async { tokio::join!(self.0.close(), serving) }).await;
     }

@@ -1,4 +1,6 @@
-/** @import { Brain, Ruling, Run, RunEvent, Signal, Summary, Waiting } from "./types.js" */
+/** @import { Query } from "./address.js" */
+/** @import * as Types from "./types.js" */
+import { queryText } from "./address.js";
 import { askForToken, token } from "./token.js";
 
 export class Refusal extends Error {
@@ -14,7 +16,16 @@ export class Refusal extends Error {
   }
 }
 
+/** @param {unknown} error */
+export const isMissing = (error) => error instanceof Refusal && error.status === 404;
+
 const unreachable = () => new Refusal(0, "The server does not answer", "Check that `swarm serve` is still running.");
+
+/**
+ * A header carries bytes, one to a character.
+ * @param {string} text
+ */
+const asBytes = (text) => String.fromCharCode(...new TextEncoder().encode(text));
 
 /**
  * @param {string} path
@@ -23,8 +34,8 @@ const unreachable = () => new Refusal(0, "The server does not answer", "Check th
  */
 async function request(path, options = {}) {
   const sent = token();
-  const headers = new Headers(options.body ? { "Content-Type": "application/json" } : {});
-  if (sent) headers.set("Authorization", `Bearer ${sent}`);
+  const headers = new Headers(typeof options.body === "string" ? { "Content-Type": "application/json" } : {});
+  if (sent) headers.set("Authorization", `Bearer ${asBytes(sent)}`);
   const response = await fetch(`swarm/${path}`, { ...options, headers, cache: "no-store" }).catch(() => {
     throw unreachable();
   });
@@ -37,8 +48,11 @@ async function request(path, options = {}) {
   throw new Refusal(response.status, error?.message ?? `The server answered ${response.status}`, error?.hint);
 }
 
-/** @param {string} path */
-const get = async (path) => (await request(path)).json();
+/**
+ * @param {string} path
+ * @param {Query} [query]
+ */
+const get = async (path, query = {}) => (await request(path + queryText(query))).json();
 
 /**
  * @param {string} path
@@ -46,46 +60,96 @@ const get = async (path) => (await request(path)).json();
  */
 const post = async (path, body) => (await request(path, { method: "POST", body: JSON.stringify(body) })).json();
 
-/** @param {string[]} parts */
+/** @param {(string | number)[]} parts */
 const at = (...parts) => ["runs", ...parts].map(encodeURIComponent).join("/");
 
-/** @type {() => Promise<Brain[]>} */
+/** @type {() => Promise<Types.Brain[]>} */
 export const brains = async () => (await get("brains")).brains;
 
-/** @type {() => Promise<Waiting[]>} */
-export const checkpoints = async () => (await get("checkpoints")).checkpoints;
+/** @type {() => Promise<Types.HostState[]>} */
+export const hosts = async () => (await get("hosts")).hosts;
 
-/** @type {(limit: number, before?: string) => Promise<Summary[]>} */
-export const runs = async (limit, before) =>
-  (await get(`runs?limit=${limit}${before ? `&before=${encodeURIComponent(before)}` : ""}`)).runs;
+/** @type {(host: Types.HostState) => Promise<{seconds: number | null, error: string | null}>} */
+export const checkHost = ({ host, model }) => post("hosts/check", { host, model });
 
-/** @type {(id: string) => Promise<Run>} */
-export const run = (id) => get(at(id));
+/** @type {(query: Query) => Promise<{checkpoints: Types.Waiting[], runs: Types.WaitingRun[]}>} */
+export const checkpoints = (query) => get("checkpoints", query);
 
-/** @type {(id: string, path: string) => Promise<Signal>} */
+/** @type {(query: Query) => Promise<Types.Summary[]>} */
+export const runs = async (query) => (await get("runs", query)).runs;
+
+/** @type {(id: string) => Promise<Types.Run>} */
+export const run = (id) => get(at(id), { waiting: "0" });
+
+/** @type {(id: string, path: string) => Promise<Types.Signal>} */
 export const signal = (id, path) => get(at(id, "signals", path));
 
-/** @type {(brain: string, task: string) => Promise<string>} */
-export const start = async (brain, task) => (await post("runs", { brain, task })).run;
+/** @type {(id: string, query: Query) => Promise<Types.Rows>} */
+export const rows = (id, query) => get(at(id, "rows"), query);
+
+/** @type {(id: string, row: number) => Promise<Types.RowInFull>} */
+export const row = (id, row) => get(at(id, "rows", row));
+
+/** @type {(kind: "runs" | "batches" | "evaluations" | "tunings", asked: object) => Promise<string>} */
+export const start = async (kind, asked) => (await post(kind, asked)).run;
+
+/** @type {(id: string) => Promise<string>} */
+export const askAgain = async (id) => (await post(at(id, "again"))).run;
 
 /** @type {(id: string) => Promise<unknown>} */
 export const cancel = (id) => post(at(id, "cancel"));
 
-/** @type {(id: string, retryFailed: boolean) => Promise<unknown>} */
-export const resume = (id, retryFailed) => post(`${at(id, "resume")}?retry_failed=${retryFailed}`);
+/** @type {(id: string, query?: Query) => Promise<unknown>} */
+export const resume = (id, query = {}) => post(at(id, "resume") + queryText(query));
 
-/** @type {(waiting: Waiting, ruling: Ruling) => Promise<unknown>} */
-export const rule = ({ run, path, seen }, ruling) => post(at(run, "checkpoints", path), { ...ruling, seen });
+/** @type {(id: string) => Promise<unknown>} */
+export const deleteRun = (id) => request(at(id), { method: "DELETE" });
+
+/** @type {(waiting: Types.Waiting, ruling: Types.Ruling) => Promise<unknown>} */
+export const rule = ({ run, id, seen }, ruling) => post(at(run, "checkpoints", id), { ...ruling, seen });
+
+/** @type {(run: string, ids: string[]) => Promise<unknown>} */
+export const approve = (run, ids) => post(at(run, "approvals"), { ids });
+
+/** @type {(question: {run: string, id: string}) => Promise<unknown>} */
+export const undo = ({ run, id }) => post(at(run, "checkpoints", id, "undo"));
+
+/** @type {(file: File, query: Query) => Promise<{upload: string, name: string}>} */
+export const upload = async (file, query) =>
+  (await request(`uploads${queryText({ ...query, name: file.name })}`, { method: "POST", body: file })).json();
+
+/** @type {(id: string, query: Query) => Promise<Types.Uploaded>} */
+export const uploaded = (id, query) => get(`uploads/${encodeURIComponent(id)}`, query);
+
+/** @type {(id: string, name?: string) => Promise<unknown>} */
+export const deleteUpload = (id, name) =>
+  request(`uploads/${encodeURIComponent(id)}${queryText({ name })}`, { method: "DELETE" });
+
+/**
+ * Saves one of a run's files. A plain link could not send the token.
+ * @param {string} id
+ * @param {"output" | "brain"} part
+ * @param {Query} query
+ * @param {string} name
+ */
+export async function download(id, part, query, name) {
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(await (await request(at(id, part) + queryText(query))).blob());
+  link.download = name;
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}
 
 /**
  * Hands over a run's events from its beginning. `EventSource` cannot send the token.
  * @param {string} id
  * @param {AbortSignal} signal
- * @param {(event: RunEvent) => void} take
+ * @param {(event: Types.RunEvent) => void} take
+ * @param {number} [row]
  * @returns {Promise<string | null>} The status at the end, or null if the stream broke off.
  */
-export async function follow(id, signal, take) {
-  const { body } = await request(at(id, "events"), { signal });
+export async function follow(id, signal, take, row) {
+  const { body } = await request(at(id, "events") + queryText({ row }), { signal });
   if (!body) return null;
   const reader = body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
@@ -95,7 +159,7 @@ export async function follow(id, signal, take) {
     const lines = (rest + text).split("\n");
     rest = lines.pop() ?? "";
     for (const line of lines.filter((line) => line.startsWith("data:"))) {
-      /** @type {RunEvent} */
+      /** @type {Types.RunEvent} */
       const event = JSON.parse(line.slice("data:".length));
       take(event);
       if (event.type === "end") return event.status;

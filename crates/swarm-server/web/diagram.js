@@ -5,7 +5,7 @@ import { facts, number, tone } from "./format.js";
 
 /** Past this, a cell stands for several signals. */
 const MOST_CELLS = 36;
-const TONE_ORDER = ["good", "idle", "bad", "held", "busy"];
+const TONE_ORDER = ["good", "bad", "held", "busy", "idle"];
 
 /** A brain's layers in a row, with the members of a parallel group above one another. */
 export class Diagram {
@@ -19,15 +19,18 @@ export class Diagram {
       this.#boxes.push(...boxes);
       return el("li", {}, ...boxes.map(({ element }) => element));
     });
-    this.element = el("ol", { class: "diagram" }, ...stages);
+    this.element = el("ol", { class: "diagram", tabindex: "0", "aria-label": "The layers in their order" }, ...stages);
   }
 
-  /** @param {Map<number, Tally>} tallies */
-  paint(tallies) {
+  /** @param {Map<number, Map<string, number>>} load */
+  paint(load) {
     this.#boxes.forEach(({ element, refill }, index) => {
-      const states = [...(tallies.get(index)?.states ?? [])].filter(([, amount]) => amount > 0);
+      const states = [...(load.get(index) ?? [])].filter(([, amount]) => amount > 0);
       states.sort(([one], [other]) => TONE_ORDER.indexOf(tone(one)) - TONE_ORDER.indexOf(tone(other)));
-      element.classList.toggle("active", states.at(-1)?.[0] === "running");
+      element.classList.toggle(
+        "active",
+        states.some(([state]) => state === "running"),
+      );
       refill(states, () => work(states));
     });
   }
@@ -58,6 +61,9 @@ function work(states) {
   const cells = states.flatMap(([state, amount]) =>
     Array.from({ length: Math.max(1, Math.round(amount * scale)) }, () => el("i", { class: `dot ${tone(state)}` })),
   );
-  const words = facts(...states.map(([state, amount]) => `${number(amount)} ${state}`));
+  const words = facts(
+    ...states.map(([state, amount]) => `${number(amount)} ${state}`),
+    states.length > 1 && `${number(total)} in all`,
+  );
   return [el("span", { class: "cells" }, ...cells), el("span", { class: "muted" }, words || "no tasks")];
 }

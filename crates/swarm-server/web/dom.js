@@ -91,11 +91,18 @@ export function keepDoubleClicksOnOneButton() {
   addEventListener("click", check, { capture: true });
 }
 
-/** @param {HTMLTextAreaElement} field */
-export function submitOnControlEnter(field) {
-  field.addEventListener("keydown", (event) => {
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) field.form?.requestSubmit();
-  });
+/**
+ * Gives the focus back to the same link, or to what has the same `data-key`, after `rebuild` has replaced it.
+ * @param {HTMLElement} list
+ * @param {() => void} rebuild
+ */
+export function keepingFocus(list, rebuild) {
+  /** @param {Element | null} element */
+  const keyOf = (element) => element?.getAttribute("data-key") ?? element?.getAttribute("href");
+  const key = list.contains(document.activeElement) && keyOf(document.activeElement);
+  rebuild();
+  const same = key && [...list.querySelectorAll("a, [data-key]")].find((element) => keyOf(element) === key);
+  if (same instanceof HTMLElement) same.focus({ preventScroll: true });
 }
 
 /** @param {string} title */

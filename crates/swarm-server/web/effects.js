@@ -1,7 +1,7 @@
 /** @import { Child } from "./dom.js" */
-/** @import { Effect } from "./types.js" */
+/** @import { Ballot, Effect } from "./types.js" */
 import { el, fill } from "./dom.js";
-import { duration, facts, number } from "./format.js";
+import { confidence, duration, facts, number } from "./format.js";
 import { field, paged, prose } from "./widgets.js";
 
 /** @typedef {{title: string, about: string, failed: boolean, body: () => Child[]}} Account */
@@ -11,10 +11,11 @@ const PURPOSES = { work: "Call", qa: "Verdict", judge: "Judge", ask: "Script's c
 /** @type {Record<string, string>} */
 const ROLES = { system: "Persona", user: "Prompt", assistant: "Earlier reply", tool: "Tool's answer" };
 
-/** @type {Record<string, (effect: Effect, sampled: boolean) => Account>} */
+/** @type {Record<string, (effect: Effect, ballots: Ballot[]) => Account>} */
 const READERS = {
   call,
   command,
+  learned,
   question,
   research: (effect) => errand("Research", effect),
   tool: (effect) => errand("Tool", effect),
@@ -24,12 +25,12 @@ const READERS = {
 /**
  * What a signal did, in order. Kinds that are only the journal's bookkeeping are left out.
  * @param {Effect[]} effects
- * @param {boolean} sampled Whether the signal drew several samples.
+ * @param {Ballot[]} ballots
  */
-export function effectList(effects, sampled) {
+export function effectList(effects, ballots) {
   const known = effects.filter(({ kind }) => kind in READERS);
   if (known.length === 0) return null;
-  const list = paged(known, (effect) => fold(READERS[effect.kind](effect, sampled), known.length <= 3));
+  const list = paged(known, (effect) => fold(READERS[effect.kind](effect, ballots), known.length <= 3));
   list.classList.add("effects");
   return field("Steps", list);
 }
@@ -62,17 +63,20 @@ function part(label, value) {
 
 /**
  * @param {Effect} effect
- * @param {boolean} sampled
+ * @param {Ballot[]} ballots
  * @returns {Account}
  */
-function call({ request, outcome }, sampled) {
+function call({ request, outcome }, ballots) {
+  const isOfTheSamples = ballots.length > 0 && request.purpose !== "judge";
+  const ballot = isOfTheSamples ? ballots[request.sample] : undefined;
   const reply = outcome?.reply;
   /** @type {{role: string, content: string, pictures?: unknown[]}[]} */
   const messages = request.messages ?? [];
   return {
     title: PURPOSES[request.purpose] ?? "Call",
     about: facts(
-      sampled && request.purpose !== "judge" && `sample ${request.sample + 1}`,
+      isOfTheSamples && (ballot ? `sample ${request.sample + 1}` : "after the samples"),
+      ballot?.chosen && "chosen",
       request.attempt > 0 && `attempt ${request.attempt + 1}`,
       outcome?.host ? `${outcome.model} on ${outcome.host}` : request.model,
       reply && duration(outcome.seconds),
@@ -88,6 +92,24 @@ function call({ request, outcome }, sampled) {
       part("Reply", reply?.text),
       part("Tools asked for", reply?.calls),
       part("Fault", outcome?.error),
+    ],
+  };
+}
+
+/**
+ * @param {Effect} effect
+ * @returns {Account}
+ */
+function learned({ request, outcome }) {
+  const answer = outcome?.done?.answer;
+  return {
+    title: "Learned model",
+    about: facts(request.model, answer && `${confidence(answer.confidence)} sure`),
+    failed: !answer,
+    body: () => [
+      part("Answer", answer?.result),
+      part("Next likeliest", answer?.runners_up?.join(", ")),
+      part("Fault", outcome?.fault?.error),
     ],
   };
 }

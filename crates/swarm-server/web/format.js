@@ -13,6 +13,18 @@ export const date = (time) => dates.format(new Date(time));
 export const percent = (share) => (share > 0 && share < 0.01 ? "<1%" : `${Math.round(share * 100)}%`);
 
 /**
+ * Rounded down, so that nothing below a threshold seems to reach it.
+ * @param {number} share
+ */
+export const confidence = (share) => `${Math.floor(share * 100 + 1e-6)}%`;
+
+/** @param {number} share */
+export const score = (share) => `${(share * 100).toFixed(1)}%`;
+
+/** @param {string} text One of the server's, which start in lower case. */
+export const sentence = (text) => text.replace(/^[a-z]+(?=[ ,;])/, (word) => word[0].toUpperCase() + word.slice(1));
+
+/**
  * @param {number} amount
  * @param {string} noun
  */
@@ -46,6 +58,14 @@ const TONES = {
   running: "busy",
   done: "good",
   finished: "good",
+  reviewed: "good",
+  right: "good",
+  up: "good",
+  ruled: "busy",
+  "done, with warnings": "held",
+  unsure: "held",
+  wrong: "bad",
+  down: "bad",
   waiting: "held",
   limited: "held",
   kept: "held",

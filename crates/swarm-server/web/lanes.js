@@ -36,12 +36,12 @@ export class Lanes {
   }
 
   /**
-   * The share of the slots' time that went into calls.
+   * The share of the slots' time that went into calls which did not fail.
    * @param {number} now
    */
   busy(now) {
     const offered = (this.slots ?? this.used().length) * now;
-    const taken = this.calls.reduce((sum, call) => sum + (call.end ?? now) - call.start, 0);
+    const taken = this.calls.reduce((sum, call) => sum + (call.ok ? (call.end ?? now) - call.start : 0), 0);
     return offered > 0 ? Math.min(1, taken / offered) : 0;
   }
 

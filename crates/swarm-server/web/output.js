@@ -1,8 +1,10 @@
 /** @import { Progress } from "./progress.js" */
-/** @import { Run } from "./types.js" */
+/** @import { Answer, Run } from "./types.js" */
 import { el, refiller, setText } from "./dom.js";
-import { count, facts } from "./format.js";
-import { copyButton, paged, panel, prose } from "./widgets.js";
+import { confidence, count, facts } from "./format.js";
+import { copyButton, field, paged, panel, prose } from "./widgets.js";
+
+/** @typedef {Pick<Run, "status" | "results" | "answers" | "sources">} Outcome */
 
 const MOST_DRAFTS = 3;
 
@@ -10,7 +12,7 @@ const MOST_DRAFTS = 3;
 export class Output {
   /** @type {string[]} */
   #results = [];
-  #resultList = el("div", { class: "results", tabindex: "0" });
+  #resultList = el("div", { class: "results stack" });
   #refillResults = refiller(this.#resultList);
   #resultPanel = panel("Result", this.#resultList);
   #drafts = Array.from({ length: MOST_DRAFTS }, draftBox);
@@ -30,13 +32,15 @@ export class Output {
     this.#resultPanel.element.hidden = this.#draftPanel.element.hidden = this.#notes.hidden = true;
   }
 
-  /** @param {Run} run */
-  show({ status, results }) {
+  /** @param {Outcome} outcome */
+  show({ status, results, answers, sources }) {
     this.#results = results;
     this.#draftPanel.element.hidden = status !== "running";
     this.#resultPanel.element.hidden = status === "running" || (status !== "done" && results.length === 0);
-    this.#refillResults(results, () => [
-      results.length > 0 ? paged(results, prose) : el("p", { class: "muted" }, "The run ended with no result."),
+    this.#refillResults([results, answers, sources], () => [
+      results.length === 0 && el("p", { class: "muted" }, "The run ended with no result."),
+      paged(results, (result, index) => answer(result, answers[index])),
+      sources.length > 0 && el("div", { class: "sources" }, field("Sources that it was shown", paged(sources, source))),
     ]);
   }
 
@@ -57,8 +61,27 @@ export class Output {
   }
 }
 
+/**
+ * @param {string} text
+ * @param {Answer | undefined} about
+ */
+function answer(text, about) {
+  const formatted = el("div", { class: "markdown" });
+  // The server has cleaned it, and the page's policy would run no script in it and load nothing.
+  formatted.innerHTML = about?.html ?? "";
+  const sure = typeof about?.confidence === "number" && `Confidence ${confidence(about.confidence)}`;
+  const certainty = facts(sure, about?.unsure && "It is unsure of this");
+  const remark = certainty && el("p", { class: about?.unsure ? "held" : "muted" }, certainty);
+  return el("div", { class: "answer" }, about?.html ? formatted : prose(text), remark);
+}
+
+/** @param {Run["sources"][number]} source */
+function source({ citation, text }) {
+  return el("details", {}, el("summary", {}, citation), el("div", { class: "well", tabindex: "0" }, prose(text)));
+}
+
 function draftBox() {
-  const label = el("h4", { class: "line" });
+  const label = el("p", { class: "caption line" });
   const text = el("div", { class: "prose" });
   return { label, text, element: el("div", { hidden: "" }, label, el("div", { class: "tail" }, text)) };
 }

@@ -24,6 +24,13 @@ export class Progress {
   /** @type {string[]} */
   notes = [];
   ended = false;
+  isWaitingForHosts = false;
+  /** @type {Set<SignalEvent>} Those whose results were split. */
+  #splitters = new Set();
+  /** @type {Map<number, string>} The calls in flight, each with the path of the outermost signal that it is for. */
+  #flights = new Map();
+  /** @type {Set<number>} The layers that have made a call. */
+  #callers = new Set();
   /** @type {Map<string | null, Siblings>} */
   #children = new Map();
   /** @type {Set<string | null>} Parents that have not arrived. Their children count as roots until then. */
@@ -58,11 +65,15 @@ export class Progress {
       case "note":
         this.notes = [...this.notes.slice(1 - MOST_NOTES), event.text];
         return;
+      case "outage":
+        this.isWaitingForHosts = event.waiting;
+        return;
       case "clock":
         this.#origin = performance.now() / 1000 - event.seconds;
         return;
       case "end":
         this.ended = true;
+        this.isWaitingForHosts = false;
         this.drafts.clear();
     }
   }
@@ -80,6 +91,37 @@ export class Progress {
     return siblings.entries;
   }
 
+  /**
+   * Each layer's tasks by their state. Those that wait for a slot, or have not entered the layer yet, are `queued`.
+   * @returns {Map<number, Map<string, number>>}
+   */
+  load() {
+    const layers = new Map([...this.tallies].map(([index, { states }]) => [index, new Map(states)]));
+    /** @type {(layer: number, state: string, amount: number) => void} */
+    const add = (layer, state, amount) =>
+      void layers.get(layer)?.set(state, (layers.get(layer)?.get(state) ?? 0) + amount);
+    const calling = [...new Set(this.#flights.values())].map((path) => this.signals.get(path)?.signal.layer_index);
+    for (const layer of this.#callers) {
+      const queued = Math.max(
+        0,
+        (layers.get(layer)?.get("running") ?? 0) - calling.filter((own) => own === layer).length,
+      );
+      add(layer, "running", -queued);
+      add(layer, "queued", queued);
+    }
+    for (const { path, tasks } of this.#splitters) {
+      const children = this.#children.get(path)?.entries ?? [];
+      const next = children.findLast(({ signal }) => /^\d+$/.test(signal.path.slice(path.length + 1)));
+      if (next)
+        add(
+          next.signal.layer_index,
+          this.ended ? "not started" : "queued",
+          Math.max(0, (tasks ?? 0) - children.length),
+        );
+    }
+    return layers;
+  }
+
   /** @param {string} state */
   has(state) {
     return [...this.tallies.values()].some(({ states }) => states.get(state));
@@ -89,7 +131,9 @@ export class Progress {
   #signal(signal) {
     const known = this.signals.get(signal.path);
     this.#count(signal, 1);
+    if (signal.tasks && !signal.brain) this.#splitters.add(signal);
     if (known) {
+      this.#splitters.delete(known.signal);
       this.#count(known.signal, -1);
       known.signal = signal;
       return;
@@ -120,7 +164,13 @@ export class Progress {
   #call(call) {
     const known = this.#calls.get(call.call);
     this.#latest = Math.max(this.#latest, call.end ?? call.start);
-    if (call.end !== null) this.drafts.delete(call.call);
+    const outermost = call.path.replace(/\.[sc]\d.*/, "");
+    this.#callers.add(this.signals.get(outermost)?.signal.layer_index ?? -1);
+    this.#flights.set(call.call, outermost);
+    if (call.end !== null) {
+      this.drafts.delete(call.call);
+      this.#flights.delete(call.call);
+    }
     if (known?.host === call.host) {
       Object.assign(known, call);
       return;

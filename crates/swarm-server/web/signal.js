@@ -93,8 +93,16 @@ function parts({ task, result, error, ballots = [], notes = [], effects }, agree
     field("Task", prose(task)),
     result !== null && field("Result", prose(result)),
     ballots.length > 0 && decision(ballots, agreement),
+    ballots.length > 0 &&
+      result !== null &&
+      !ballots.some(({ chosen }) => chosen) &&
+      el(
+        "p",
+        { class: "muted" },
+        "None of the samples was taken as it stood. The steps below show what gave the result.",
+      ),
     notes.length > 0 && field("Notes", paged(notes, prose)),
-    effectList(effects, ballots.length > 0),
+    effectList(effects, ballots),
   ];
 }
 
@@ -108,25 +116,32 @@ function decision(ballots, agreement) {
   const votes = new Map();
   for (const { key } of ballots) votes.set(key, (votes.get(key) ?? 0) + 1);
   const ranked = [...votes].sort(([key, one], [rival, other]) => +(key === null) - +(rival === null) || other - one);
-  const rows = paged(ranked, ([key, amount], rank) => {
+  const winner = ballots.find(({ chosen }) => chosen)?.key;
+  const isTied = ranked[1]?.[0] !== null && ranked[1]?.[1] === ranked[0][1];
+  const rows = paged(ranked, ([key, amount]) => {
     const share = el("i");
     share.style.width = `${(amount / ballots.length) * 100}%`;
     return el(
       "div",
-      { class: rank === 0 ? "vote leader" : "vote" },
+      { class: key === winner ? "vote leader" : "vote" },
       el("span", { class: "line", title: key?.slice(0, 500) ?? "" }, key?.slice(0, 200) ?? "(spoiled)"),
       el("span", { class: "share" }, share),
-      el("span", { class: "muted" }, count(amount, "vote")),
+      el("span", { class: "muted" }, facts(count(amount, "vote"), key === winner && "chosen")),
     );
   });
-  return field(facts("Vote", agreement !== null && `${percent(agreement)} agree`), rows);
+  return field(facts("Vote", agreement !== null && `${percent(agreement)} agree`, isTied && "a tie"), rows);
 }
 
 /**
  * @param {Ballot} ballot
  * @param {number} index
  */
-function sample({ result, score }, index) {
-  const label = facts(`Sample ${index + 1}`, score !== null && `score ${number(score)}`, result === null && "failed");
-  return el("div", {}, el("p", { class: "muted" }, label), result !== null && prose(result));
+function sample({ result, score, chosen }, index) {
+  const label = facts(
+    `Sample ${index + 1}`,
+    score !== null && `score ${number(score)}`,
+    result === null && "failed",
+    chosen && "chosen",
+  );
+  return el("div", {}, el("p", { class: chosen ? "good" : "muted" }, label), result !== null && prose(result));
 }

@@ -37,7 +37,7 @@ export class Timeline {
    * @param {Progress} progress
    * @param {string | null} chosen
    */
-  paint({ hosts, now }, chosen) {
+  paint({ hosts, now, isWaitingForHosts }, chosen) {
     this.element.hidden = hosts.size === 0;
     for (const host of hosts.keys()) {
       if (this.#rows.has(host)) continue;
@@ -52,6 +52,7 @@ export class Timeline {
     for (const [host, row] of this.#rows) {
       const lanes = hosts.get(host);
       row.label.hidden = row.canvas.hidden = !lanes;
+      row.isAwaited = isWaitingForHosts && lanes?.calls.at(-1)?.ok === false;
       if (lanes) row.paint(lanes, now, width, chosen, palette);
     }
     this.#refillAxis([now, width], () => ticks(now, width));
@@ -59,6 +60,7 @@ export class Timeline {
 }
 
 class HostRow {
+  isAwaited = false;
   #facts = el("span", { class: "muted" });
   canvas = el("canvas", { role: "img" });
   /** @type {{lanes: CallEvent[][], pitch: number, scale: number, now: number}} As last painted. */
@@ -100,8 +102,9 @@ class HostRow {
     this.#view = { lanes, pitch, scale, now };
 
     const size = shown < slots ? `${number(lanes.length)} of ${count(slots, "slot")} used` : count(slots, "slot");
-    setText(this.#facts, facts(size, `${percent(host.busy(now))} busy`));
-    this.canvas.ariaLabel = `${count(host.calls.length, "call")} on ${this.#host}`;
+    setText(this.#facts, facts(size, this.isAwaited ? "Waiting for a host" : `${percent(host.busy(now))} busy`));
+    const failed = host.calls.filter(({ ok }) => !ok).length;
+    this.canvas.ariaLabel = `${count(host.calls.length, "call")} on ${this.#host}${failed ? `, ${number(failed)} failed` : ""}`;
 
     const pen = this.#blank(width, Math.round(shown * pitch));
     if (!pen) return;

@@ -10,8 +10,7 @@ export const token = () => sessionStorage.getItem(KEY);
 /** Resolves once the user has answered. Requests that were refused together share one dialog. */
 export function askForToken() {
   asking ??= new Promise((resolve) => {
-    // A header cannot carry other characters.
-    const input = el("input", { id: "token", type: "password", required: "", pattern: "[ -~]+" });
+    const input = el("input", { id: "token", type: "password", required: "" });
     const form = el(
       "form",
       { method: "dialog", class: "stack" },

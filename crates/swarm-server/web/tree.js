@@ -1,4 +1,5 @@
 /** @import { Entry, Progress } from "./progress.js" */
+/** @import { SignalEvent } from "./types.js" */
 import { el, refiller } from "./dom.js";
 import { percent, tone } from "./format.js";
 
@@ -11,8 +12,12 @@ const OVERSCAN = 6;
 export class Tree {
   #sheet = el("div", { role: "presentation" });
   element = el("div", { class: "tree", role: "tree", tabindex: "0", "aria-label": "Signals" }, this.#sheet);
-  /** @type {string | null} */
-  chosen = null;
+  /** @type {number | null} How many signals fit the search, if there is one. */
+  found = null;
+  /** @type {((signal: SignalEvent) => boolean) | null} */
+  #fits = null;
+  /** Whether the chosen signal has yet to be brought into view. */
+  #isAdrift = true;
   /** @type {Progress | undefined} */
   #progress;
   /** @type {Set<string>} */
@@ -27,8 +32,12 @@ export class Tree {
   #items = new Map();
   #changed;
 
-  /** @param {() => void} changed Asks for a repaint. */
-  constructor(changed) {
+  /**
+   * @param {string | null} chosen
+   * @param {(path: string) => void} changed Hears which signal has been chosen.
+   */
+  constructor(chosen, changed) {
+    this.chosen = chosen;
     this.#changed = changed;
     this.element.style.setProperty("--row", `${ROW_HEIGHT}px`);
     this.element.addEventListener("scroll", () => this.#draw());
@@ -37,14 +46,42 @@ export class Tree {
 
   /** @param {Progress} progress */
   paint(progress) {
-    if (progress !== this.#progress || progress.signals.size !== this.#listed) {
+    if (progress !== this.#progress || progress.signals.size !== this.#listed || this.#fits) {
       this.#progress = progress;
       this.#list();
     }
     if (this.chosen === null || (progress.ended && !progress.signals.has(this.chosen))) {
-      this.chosen = this.#rows[0]?.entry.signal.path ?? null;
+      this.chosen = this.#rows[0]?.entry.signal.path ?? this.chosen;
+    }
+    const index = this.#indexes.get(this.chosen ?? "");
+    if (this.#isAdrift && index !== undefined && this.element.clientHeight > 0) {
+      this.#isAdrift = false;
+      this.#scrollTo(index);
     }
     this.#draw();
+  }
+
+  /**
+   * Lists only the signals with all of these words in their path, their layer or the start of their texts.
+   * @param {string} text
+   * @param {string} wantedState
+   */
+  search(text, wantedState) {
+    const words = text.toLowerCase().split(/\s+/).filter(Boolean);
+    /** @param {SignalEvent} signal */
+    const fits = ({ path, layer, task, result, state }) => {
+      const whole = `${path} ${layer} ${task} ${result ?? ""}`.toLowerCase();
+      return (!wantedState || state === wantedState) && words.every((word) => whole.includes(word));
+    };
+    this.#fits = words.length > 0 || wantedState ? fits : null;
+    this.#listed = -1;
+  }
+
+  /** @param {number} index */
+  #scrollTo(index) {
+    const { scrollTop, clientHeight } = this.element;
+    const top = index * ROW_HEIGHT;
+    this.element.scrollTop = Math.min(top, Math.max(scrollTop, top + ROW_HEIGHT - clientHeight));
   }
 
   /**
@@ -59,11 +96,9 @@ export class Tree {
     const index = this.#indexes.get(path);
     if (index === undefined) return;
     this.chosen = path;
-    const { scrollTop, clientHeight } = this.element;
-    const top = index * ROW_HEIGHT;
-    this.element.scrollTop = Math.min(top, Math.max(scrollTop, top + ROW_HEIGHT - clientHeight));
+    this.#scrollTo(index);
     this.#draw();
-    this.#changed();
+    this.#changed(path);
   }
 
   /** @param {string} path */
@@ -95,10 +130,16 @@ export class Tree {
       const { path } = entry.signal;
       const children = progress.children(path);
       const branches = children.length > 0;
-      this.#indexes.set(path, this.#rows.length);
-      this.#rows.push({ entry, level: stack.length, position: top.next, siblings: top.entries.length, branches });
-      if (branches && !this.#closed.has(path)) stack.push({ entries: children, next: 0 });
+      const nested = { entry, level: stack.length, position: top.next, siblings: top.entries.length, branches };
+      if (this.#fits?.(entry.signal) ?? true) {
+        this.#indexes.set(path, this.#rows.length);
+        this.#rows.push(
+          this.#fits ? { entry, level: 1, position: this.#rows.length + 1, siblings: -1, branches: false } : nested,
+        );
+      }
+      if (branches && (this.#fits || !this.#closed.has(path))) stack.push({ entries: children, next: 0 });
     }
+    this.found = this.#fits && this.#rows.length;
     this.#sheet.style.height = `${this.#rows.length * ROW_HEIGHT}px`;
   }
 

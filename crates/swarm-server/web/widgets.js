@@ -1,7 +1,8 @@
 /** @import { Child } from "./dom.js" */
+/** @import { Run } from "./types.js" */
 import { Refusal } from "./api.js";
 import { button, el, fill, refiller } from "./dom.js";
-import { count, number, tone } from "./format.js";
+import { count, number, sentence, tone } from "./format.js";
 
 /** Laying out megabytes of text would freeze the page. */
 const LONGEST_TEXT = 20_000;
@@ -30,7 +31,7 @@ export function prose(text) {
  * @param {Child[]} content
  */
 export function field(label, ...content) {
-  return el("div", { class: "field" }, el("h4", {}, label), ...content);
+  return el("div", { class: "field" }, el("p", { class: "caption" }, label), ...content);
 }
 
 /**
@@ -59,6 +60,36 @@ export function notice(look, title, ...content) {
   return el("div", { class: `notice ${look}` }, el("strong", {}, title), ...content);
 }
 
+/** @param {unknown} error */
+export function problemNotice(error) {
+  const message = error instanceof Error ? error.message : String(error);
+  return notice("bad", sentence(message), error instanceof Refusal && error.hint && el("p", {}, sentence(error.hint)));
+}
+
+/**
+ * Why a run has stopped, and what a person at the page can do about it.
+ * @param {Run} run
+ * @param {boolean} [linked]
+ */
+export function stopNotice({ run, kind, task, status, error, hint, limit, setback }, linked = false) {
+  const link = linked && el("p", {}, el("a", { href: `#/runs/${run}` }, `Open “${task.slice(0, 80) || run}”`));
+  if (setback) return notice("bad", "Your ruling is stored, but the run could not go on", prose(setback), link);
+  if (!error) return null;
+  const ofTheServer = `Whoever runs this server can ${hint ?? "look at its hosts and its log"}.`;
+  const step = el("p", {}, limit ? "All that is finished is kept. It goes on once the limit is raised." : ofTheServer);
+  const title =
+    status === "failed" ? `The ${kind} ${kind === "run" ? "failed" : "has failures"}` : `The ${kind} stopped`;
+  return notice(status === "failed" ? "bad" : "held", title, prose(sentence(error)), step, link);
+}
+
+export const noSuchRun = () => empty("There is no such run", el("a", { href: "#/runs" }, "See all runs"));
+
+/** @param {string[]} urls */
+export function pictures(urls) {
+  const images = urls.map((src, index) => el("img", { src, alt: `Picture ${index + 1} of the task` }));
+  return urls.length > 0 && el("div", { class: "pictures" }, ...images);
+}
+
 /** A place for the latest error. It takes no room while there is none. */
 export function problemBox() {
   const element = el("div", { role: "alert" });
@@ -68,9 +99,7 @@ export function problemBox() {
     clear: () => refill(null, () => []),
     /** @param {unknown} error */
     show(error) {
-      const message = error instanceof Error ? error.message : String(error);
-      const hint = error instanceof Refusal && error.hint;
-      refill([message, hint], () => [notice("bad", message, hint && el("p", {}, hint))]);
+      refill([String(error), error instanceof Refusal && error.hint], () => [problemNotice(error)]);
     },
   };
 }

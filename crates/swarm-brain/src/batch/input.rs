@@ -84,8 +84,11 @@ async fn take_in_file(session: &Arc<Session>, table: &Table, row: &TableRow) -> 
     let _turn = session.halt.run_until_cancelled(session.open_files.acquire()).await.ok_or(Break::Suspend)?;
     let guard = session.guard(session.brain());
     let path = row.cells[0].clone();
+    let uploads = session.options.journal.as_ref().map(|journal| journal.history().folder_of_upload(""));
     let attachment = off_thread(move || {
-        if guard.is_private(&real(path.as_ref())) {
+        let real_path = real(path.as_ref());
+        let is_uploaded = uploads.is_some_and(|uploads| real_path.starts_with(real(&uploads)));
+        if guard.is_private(&real_path) && !is_uploaded {
             let message = format!("{path} belongs to the brain or its state, and is no task");
             return Err(Problem::new(message, "move it out of the folder"));
         }

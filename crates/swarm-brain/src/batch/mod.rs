@@ -10,5 +10,6 @@ mod update;
 pub use self::estimate::{Estimate, Estimator};
 pub(crate) use self::input::{input_of, refuse_fixed_vars, task_of, vars_in};
 pub(crate) use self::rulings::read as read_rulings;
-pub(crate) use self::update::{Setting, Wishes};
+pub(crate) use self::running::line_of;
+pub(crate) use self::update::{Setting, Wishes, shown_rows};
 pub use self::update::{Update, UpdateReport};

@@ -7,6 +7,7 @@ use super::input::{input_of, input_to_keep};
 use super::rows;
 use crate::engine::run::{Start, think_row};
 use crate::engine::state::Session;
+use crate::journal::ListedRow;
 use crate::stable::to_json;
 use crate::{ProblemKind, Run, Status, Table, TableRow, Thought};
 
@@ -17,6 +18,9 @@ impl Run {
     /// The record that is returned has the status and usage of the whole batch, and no results.
     pub async fn batch(self, table: &Table, mut sink: impl FnMut(&TableRow, &Thought) -> io::Result<()>) -> Thought {
         let session = Session::begin(self.options, true).await;
+        // An update's rows may have any numbers.
+        let highest_number = table.number_after(table.len().saturating_sub(1) as u32);
+        session.count_rows(if table.is_kept() && table.len() > 0 { highest_number as usize } else { table.len() }).await;
         let shared = Arc::new(table.clone());
         let start = |_, row: TableRow| {
             let session = session.clone();
@@ -52,7 +56,18 @@ async fn run_row(session: &Arc<Session>, table: &Table, row: &TableRow) -> Thoug
         let is_settled = is_settled(&thought) && !(thought.status == Status::Failed && session.halt.is_cancelled());
         _ = session.stored(journal.note_record(row.number, to_json(&thought), is_settled).await);
     }
+    session.list_row(&thought, || line_of(table, row, &thought)).await;
     thought
+}
+
+pub(crate) fn line_of(table: &Table, row: &TableRow, thought: &Thought) -> ListedRow {
+    if table.is_folder() {
+        let name = std::path::Path::new(&row.cells[0]).file_name().unwrap_or_default();
+        return ListedRow::new(row.number, &name.to_string_lossy(), "", thought);
+    }
+    let others = row.cells.iter().enumerate().filter(|(column, cell)| *column != table.task_index() && !cell.is_empty());
+    let others: Vec<&str> = others.map(|(_, cell)| cell.as_str()).collect();
+    ListedRow::new(row.number, &table.task_of(row), &others.join(" · "), thought)
 }
 
 /// Whether another pass would come to the same end, unless a person rules. The fault of a host or a site may pass.

@@ -12,6 +12,9 @@ impl Question {
     /// With why it cannot.
     pub fn check(&self, ruling: &Ruling) -> Result<(), Problem> {
         self.admits(ruling)?;
+        if matches!(ruling, Ruling::Edit(text) | Ruling::Force(text) | Ruling::Retry(text) if text.trim().is_empty()) {
+            return Err(Problem::wrong_choice("edit", "the text is empty", "write something, or reject the result"));
+        }
         let (Ruling::Edit(text), true) = (ruling, self.teaches) else { return Ok(()) };
         self.fitted(text).map(drop).map_err(|why| {
             Problem::of_kind(ProblemKind::Misfit, format!("the edit would be taught, and {why}"), "correct it")

@@ -76,7 +76,7 @@ impl Brain {
     }
 
     pub(crate) fn dialect<'a>(&self, sheet: Option<&'a str>) -> Dialect<'a> {
-        Dialect { sheet, encoding: self.0.world.encoding, largest: self.largest_file() }
+        Dialect { sheet, encoding: self.0.world.encoding, largest: self.largest_file(), takes_any_column: false }
     }
 
     /// Whether it, or a brain inside it, may wait for a person.
@@ -95,6 +95,13 @@ impl Brain {
             .iter()
             .flat_map(|brain| &brain.0.layers)
             .any(|layer| !layer.publish.is_empty() || !layer.tools.is_empty())
+    }
+
+    /// Whether it, or a brain inside it, appends to a file, which the rows of a batch do in their order.
+    pub(crate) fn appends(&self) -> bool {
+        let family = self.family();
+        let mut publications = family.iter().flat_map(|brain| &brain.0.layers).flat_map(|layer| &layer.publish);
+        publications.any(super::steps::Publication::appends)
     }
 
     /// The files and folders in which a change may change it, whether they exist yet or not.

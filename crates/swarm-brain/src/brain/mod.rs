@@ -10,6 +10,7 @@ mod quote;
 mod source;
 mod steps;
 mod touches;
+mod variables;
 
 pub use self::definition::Brain;
 pub(crate) use self::definition::{
@@ -25,3 +26,4 @@ pub(crate) use self::steps::{
 };
 pub use self::touches::Touch;
 pub(crate) use crate::template::{Meaning, Slot, Template};
+pub use self::variables::Variable;

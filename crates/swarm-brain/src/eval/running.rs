@@ -3,6 +3,8 @@
 use std::io;
 use std::sync::Arc;
 
+use serde_json::json;
+
 use super::board::{Board, Marked};
 use super::evaluation::Evaluation;
 use super::mark::Mark;
@@ -10,6 +12,8 @@ use super::scorer::Scorer;
 use super::scores::Scores;
 use crate::batch::rows;
 use crate::engine::state::Session;
+use crate::journal::ListedRow;
+use crate::text::excerpt;
 use crate::threads::off_thread;
 use crate::{Run, Status, TableRow, Thought};
 
@@ -29,6 +33,7 @@ impl Run {
         }
         self.options.is_measured = true;
         let session = Session::begin(self.keep_signals().options, true).await;
+        session.count_rows(evaluation.runs()).await;
         let evaluation = Arc::new(evaluation.clone());
         let surveyed = evaluation.clone();
         let (labels, metric) = off_thread(move || surveyed.labels_and_metric()).await;
@@ -44,6 +49,7 @@ impl Run {
             let evaluation = evaluation.clone();
             async move {
                 let (marked, thought) = evaluation.mark(&session, number, &row, &evaluation.entrants[entrant]).await;
+                session.list_row(&thought, || line_of(number, &marked.mark, &thought)).await;
                 ((row, marked), thought)
             }
         };
@@ -67,6 +73,33 @@ impl Run {
         rows::run(&session, all, jobs, start, not_started, record).await;
         let thought = session.end(Thought { status: unfinished.0, error: unfinished.1, ..Thought::default() }).await;
         let whole = ended == evaluation.runs() && thought.status == Status::Done;
-        (thought, off_thread(move || whole.then(|| board.finish(metric))).await)
+        let scores = off_thread(move || whole.then(|| board.finish(metric))).await;
+        if let Some(scores) = &scores {
+            session.write_report(&report_of(scores)).await;
+        }
+        (thought, scores)
     }
+}
+
+fn line_of(number: u32, mark: &Mark, thought: &Thought) -> ListedRow {
+    let mut line = ListedRow::new(number, &mark.task, &mark.contender, thought);
+    if thought.status == Status::Done {
+        line.state = if mark.right { "right" } else { "wrong" }.into();
+    }
+    if line.note.is_empty() {
+        line.note = excerpt(&mark.expected, 500);
+    }
+    line
+}
+
+/// The listed rows stand for the wrong ones, and the curves are there to be drawn.
+fn report_of(scores: &Scores) -> serde_json::Value {
+    let mut report = json!(scores);
+    let stored = report["contenders"].as_array_mut().into_iter().flatten();
+    for (stored, contender) in stored.zip(&scores.contenders) {
+        stored["wrong"] = json!([]);
+        stored["failures"] = json!([]);
+        stored["curve"] = json!(contender.reliability.as_ref().map(|reliability| &reliability.curve));
+    }
+    report
 }

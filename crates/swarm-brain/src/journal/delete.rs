@@ -19,15 +19,16 @@ const PAGE: usize = 4096;
 const LARGEST_REWRITE: i64 = 256 << 20;
 const WAIT_FOR_READERS: Duration = Duration::from_secs(2);
 
-const TABLES: [(&str, &str); 3] = [
+const TABLES: [(&str, &str); 4] = [
+    ("listed_rows", "octet_length(task) + octet_length(result) + octet_length(note) + octet_length(cells)"),
     ("output_rows", "octet_length(input) + coalesce(octet_length(record), 0) + coalesce(octet_length(earlier), 0)"),
     ("signals", "octet_length(record) + octet_length(effects)"),
     ("effects", "octet_length(request) + coalesce(octet_length(outcome), 0)"),
 ];
 
 impl History {
-    /// Deletes a run, and so its entries in the cache, leaving no text in the file that only it used. If that is cut
-    /// short, the run has the status `deleting`, and can only be deleted again.
+    /// Deletes a run with its uploads and its entries in the cache, leaving no text in the file that only it used. If
+    /// that is cut short, the run has the status `deleting`, and can only be deleted again.
     ///
     /// # Errors
     /// If another process owns the run, or the history cannot be written.
@@ -37,10 +38,15 @@ impl History {
             db.pragma_update(None, "secure_delete", true)?;
             // Earlier writes may have left a long log, whose space is needed now.
             drop(empty_log(db));
-            let update = "UPDATE runs SET status = ?, recipe = 'null', long_task = NULL, plan = NULL, results = NULL
-                          WHERE number = ?";
+            let update = "UPDATE runs SET status = ?, recipe = 'null', long_task = NULL, plan = NULL, results = NULL,
+                          ending = NULL, report = NULL WHERE number = ?";
             db.execute(update, params![DELETING, run.number])
         })?;
+        if let Some(folder) = self.facts(run)?.upload.map(|upload| self.folder_of_upload(&upload))
+            && folder.exists()
+        {
+            std::fs::remove_dir_all(&folder).map_err(|error| super::lock::unwritable(&folder, &error))?;
+        }
         let mut step = LARGEST_STEP;
         for (table, size) in TABLES {
             let delete = |db: &Connection, step| delete_rows(db, table, size, run.number, step);

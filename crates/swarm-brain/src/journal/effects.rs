@@ -4,7 +4,7 @@ use rusqlite::{Connection, OptionalExtension, params};
 
 use super::entry::{Entry, EntryId, Key, Pass, Replay, SPENDING, insert, spending};
 use super::handles::EarlierUpdates;
-use super::{HistoryError, Journal, contents, questions};
+use super::{Ending, HistoryError, Journal, contents, questions};
 use crate::report::{Spending, Status, Thought};
 use crate::signal_path::position;
 use crate::stable::to_json;
@@ -72,7 +72,8 @@ impl Journal {
     }
 
     /// Ends a pass.
-    pub(crate) async fn end(&self, thought: &Thought) -> Result<(), HistoryError> {
+    pub(crate) async fn end(&self, thought: &Thought, ending: Option<Ending>) -> Result<(), HistoryError> {
+        let ending = ending.as_ref().map(to_json);
         let run = self.number;
         let is_resumed = self.resumed;
         let status = thought.status;
@@ -86,9 +87,9 @@ impl Journal {
             }
             let others_wait = is_confined && questions::has_open_ones(db, run)?;
             let status = if others_wait { status.max(Status::Waiting) } else { status };
-            let update = "UPDATE runs SET status = ?, error = ?, seconds = ?, results = ? WHERE number = ?";
+            let update = "UPDATE runs SET status = ?, error = ?, seconds = ?, results = ?, ending = ? WHERE number = ?";
             let results = contents::store(db, &results)?;
-            db.prepare_cached(update)?.execute(params![status.as_str(), error, seconds, results, run])?;
+            db.prepare_cached(update)?.execute(params![status.as_str(), error, seconds, results, ending, run])?;
             if is_resumed { contents::delete_unused(db, MOST_CLEARED) } else { Ok(0) }
         };
         self.store.commit(end).await?;

@@ -26,7 +26,8 @@ pub struct Journal {
     pub(super) resumed: bool,
     pub(super) cache: Option<Arc<Cache>>,
     pub(super) deferred_failure: DeferredFailure,
-    /// The output whose rows it notes.
+    pub(super) keeps_rows: bool,
+    /// The output that those rows go to.
     pub(super) output: Option<OutputClaim>,
     /// The rows that this pass works on, in order. None stands for all.
     pub(super) scope: Option<Arc<[u32]>>,

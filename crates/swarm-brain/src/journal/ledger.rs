@@ -86,6 +86,13 @@ impl History {
         found.map(|(id, is_updated)| Ok(OutputOwner { run: self.find(&id)?, is_updated })).transpose()
     }
 
+    /// None for a run that has kept no rows.
+    pub(crate) fn ledger_of(&self, run: &str) -> Result<Option<Ledger>, HistoryError> {
+        let select = "SELECT run FROM outputs JOIN runs ON number = run WHERE id = ?";
+        let number = self.store.blocking(|db| db.query_row(select, [run], |row| row.get(0)).optional())?;
+        Ok(number.map(|run| Ledger { store: self.store.clone(), run }))
+    }
+
     /// The id of the run that was updated after all others had begun, if there is one.
     pub(super) fn updated_last(&self) -> Result<Option<String>, HistoryError> {
         let select =
@@ -97,9 +104,16 @@ impl History {
 impl Journal {
     /// From now on the run notes its rows. `columns` count only if it has not done so before.
     pub(crate) fn keep_rows(&mut self, claim: &OutputClaim, columns: &[String]) -> Result<Ledger, HistoryError> {
-        let insert = "INSERT INTO outputs (run, path, columns) VALUES (?, ?, ?) ON CONFLICT DO NOTHING";
-        self.store.blocking(|db| db.execute(insert, params![self.number, claim.path, to_json(&columns)]))?;
         self.output = Some(claim.clone());
+        self.keep_rows_of_no_output(columns)
+    }
+
+    /// The same for a batch that no update can go on from.
+    pub(crate) fn keep_rows_of_no_output(&mut self, columns: &[String]) -> Result<Ledger, HistoryError> {
+        let path = self.output.as_ref().map_or("", |claim| &claim.path);
+        let insert = "INSERT INTO outputs (run, path, columns) VALUES (?, ?, ?) ON CONFLICT DO NOTHING";
+        self.store.blocking(|db| db.execute(insert, params![self.number, path, to_json(&columns)]))?;
+        self.keeps_rows = true;
         Ok(Ledger { store: self.store.clone(), run: self.number })
     }
 
@@ -109,7 +123,7 @@ impl Journal {
     }
 
     pub(crate) fn keeps_rows(&self) -> bool {
-        self.output.is_some()
+        self.keeps_rows
     }
 
     /// Has the next pass work on these rows alone. The signals and the questions of the others stay as they are.
@@ -152,6 +166,15 @@ impl Ledger {
     pub fn first_input(&self) -> Result<Option<String>, HistoryError> {
         let select = "SELECT input FROM output_rows WHERE run = ? ORDER BY row LIMIT 1";
         self.store.blocking(|db| db.query_row(select, [self.run], |row| contents::read_text(db, row, 0)).optional())
+    }
+
+    /// One row's input and record.
+    pub fn row(&self, number: u32) -> Result<Option<(String, Option<String>)>, HistoryError> {
+        let select = "SELECT input, record FROM output_rows WHERE run = ? AND row = ?";
+        self.store.blocking(|db| {
+            let stored = |row: &rusqlite::Row<'_>| Ok((contents::read_text(db, row, 0)?, contents::read(db, row, 1)?));
+            db.query_row(select, params![self.run, number], stored).optional()
+        })
     }
 
     /// In the order of their numbers.

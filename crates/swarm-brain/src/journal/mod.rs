@@ -1,5 +1,6 @@
 //! The history of runs, in SQLite. An effect is a key, a request and an outcome, whose JSON is the engine's business.
-//! Only questions, publications and the records of signals are read here. `ledger` has the rows of the outputs.
+//! Only questions, publications and the records of signals are read here. `ledger` has the rows of batches whole,
+//! and `listing` a short line for each.
 
 mod cache;
 mod contents;
@@ -7,16 +8,21 @@ mod delete;
 mod effects;
 mod entry;
 mod error;
+mod facts;
 mod handles;
 mod ledger;
+mod listing;
 mod lock;
 mod lookup;
 mod open;
 mod publications;
 mod questions;
+mod review;
 mod runs;
 mod schema;
+mod search;
 mod store;
+mod words;
 
 pub(crate) use self::cache::Reuse;
 pub(crate) use self::entry::{Digest, Entry, EntryId, FormerDigest, Key, Lookup, Replay};
@@ -29,3 +35,7 @@ pub(crate) use self::publications::PublishedFile;
 pub(crate) use self::questions::question_id;
 pub use self::runs::{PastRun, StoredEffect, StoredSignal};
 pub(crate) use self::store::Durability;
+pub use self::facts::{Ending, RunFacts};
+pub use self::listing::{ListedRow, RowPage, RowQuery, RowSorting};
+pub use self::review::{AskedQuestion, Matter, WaitingRun};
+pub use self::search::RunFilter;

@@ -57,6 +57,7 @@ impl History {
             resumed: false,
             cache: None,
             deferred_failure: DeferredFailure::default(),
+            keeps_rows: false,
             output: None,
             scope: None,
             earlier_updates: Default::default(),

@@ -163,8 +163,8 @@ fn answer(store: &Store, run: i64, questions: &[Question], ruling: &Ruling) -> R
     store.blocking(|db| in_transaction(db, Durability::PowerLoss, answer_all))
 }
 
-fn answer_one(db: &Connection, run: i64, question: &Question, outcome: &str) -> rusqlite::Result<usize> {
-    let row: u32 = question.path.split('.').next().and_then(|row| row.parse().ok()).unwrap_or(0);
+pub(super) fn answer_one(db: &Connection, run: i64, question: &Question, outcome: &str) -> rusqlite::Result<usize> {
+    let row = crate::signal_path::row_of(&question.path);
     let mut select = db.prepare_cached(
         "SELECT id, digest, request FROM effects INDEXED BY effects_by_place
          WHERE run = ? AND row = ? AND path = ? AND outcome IS NULL",
@@ -178,6 +178,7 @@ fn answer_one(db: &Connection, run: i64, question: &Question, outcome: &str) -> 
         id => id == question_id(&question.path, digest),
     });
     let Some((id, ..)) = meant else { return Ok(0) };
+    super::listing::mark_as_due(db, run, row)?;
     db.prepare_cached("UPDATE effects SET outcome = ?, standing = 0 WHERE id = ?")?.execute(params![outcome, id])
 }
 

@@ -80,18 +80,20 @@ enum Choice<'a> {
     Before(i64),
     IdStarts(&'a str),
     Waiting,
+    /// A JSON list.
+    Numbers(&'a str),
 }
 
 fn rfc3339<S: serde::Serializer>(time: &SystemTime, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_str(&humantime::format_rfc3339_seconds(*time))
 }
 
-/// The signals that follow the position `after`, which is moved to the last of them.
-fn page_of_signals(db: &Connection, run: i64, after: &mut Vec<u8>) -> rusqlite::Result<Vec<StoredSignal>> {
+/// The signals between the positions `after` and `end`. The first of those is moved to the last signal.
+fn page_of_signals(db: &Connection, run: i64, after: &mut Vec<u8>, end: &[u8]) -> rusqlite::Result<Vec<StoredSignal>> {
     let mut select = db.prepare_cached(
-        "SELECT record, effects, position FROM signals WHERE run = ? AND position > ? ORDER BY position",
+        "SELECT record, effects, position FROM signals WHERE run = ? AND position > ? AND position < ? ORDER BY position",
     )?;
-    let mut rows = select.query(params![run, after.clone()])?;
+    let mut rows = select.query(params![run, after.clone(), end])?;
     let mut page = Vec::new();
     let mut bytes = 0;
     while bytes < PAGE_BYTES
@@ -115,7 +117,13 @@ fn stored_signal(db: &Connection, row: &Row<'_>, bytes: &mut usize) -> rusqlite:
         Ok(StoredEffect { kind: row.get(0)?, request, outcome, ended: row.get(3)? })
     };
     let mut effects: Vec<_> = select.query_map([row.get::<_, String>(1)?], effect)?.collect::<Result<_, _>>()?;
-    effects.sort_by_key(|effect| effect.request["sample"].as_u64());
+    // Samples are drawn side by side. What follows from all of them stays where it is.
+    let follows_samples = |effect: &StoredEffect| {
+        effect.request["purpose"] == "judge" || ["question", "lesson", "publication"].contains(&&*effect.kind)
+    };
+    for side_by_side in effects.split_mut(follows_samples) {
+        side_by_side.sort_by_key(|effect| effect.request["sample"].as_u64());
+    }
     Ok(StoredSignal { signal: contents::read_and_weigh(db, row, 0, bytes)?, effects })
 }
 
@@ -214,11 +222,16 @@ impl History {
         Err(HistoryError::new(ProblemKind::NoSuchRun, message, hint))
     }
 
+    pub(super) fn runs_numbered(&self, numbers: &[i64]) -> Result<Vec<PastRun>, HistoryError> {
+        self.select(Choice::Numbers(&to_json(&numbers)), numbers.len())
+    }
+
     fn select(&self, choice: Choice<'_>, most: usize) -> Result<Vec<PastRun>, HistoryError> {
         let (condition, value): (_, &dyn ToSql) = match &choice {
             Choice::Before(number) => ("number < ?1", number),
             // Ids are in hexadecimal.
             Choice::IdStarts(start) => ("number IN (SELECT number FROM runs WHERE id >= ?1 AND id < ?1 || 'g')", start),
+            Choice::Numbers(list) => ("number IN (SELECT value FROM json_each(?1))", list),
             Choice::Waiting => {
                 ("number IN (SELECT run FROM effects INDEXED BY open_questions WHERE outcome IS NULL)", &0)
             }
@@ -257,11 +270,25 @@ impl History {
     ///
     /// # Errors
     /// If the history cannot be read.
-    pub fn signals(&self, run: &PastRun, mut visit: impl FnMut(StoredSignal) -> bool) -> Result<(), HistoryError> {
-        let mut after = Vec::new();
+    pub fn signals(&self, run: &PastRun, visit: impl FnMut(StoredSignal) -> bool) -> Result<(), HistoryError> {
+        self.signals_of_row(run, None, visit)
+    }
+
+    /// The same for one row, or for all.
+    #[doc(hidden)]
+    pub fn signals_of_row(
+        &self,
+        run: &PastRun,
+        row: Option<u32>,
+        mut visit: impl FnMut(StoredSignal) -> bool,
+    ) -> Result<(), HistoryError> {
+        // No segment of a path starts with this byte.
+        let past_all_below = |row: u32| [position(&row.to_string()).unwrap_or_default(), vec![u8::MAX]].concat();
+        let mut after = row.map(|row| past_all_below(row.saturating_sub(1))).unwrap_or_default();
+        let end = row.map_or(vec![u8::MAX], past_all_below);
         loop {
             // `visit` may wait for a person. While a read is open, the log of every other run's writes only grows.
-            let page = self.store.blocking(|db| page_of_signals(db, run.number, &mut after))?;
+            let page = self.store.blocking(|db| page_of_signals(db, run.number, &mut after, &end))?;
             if page.is_empty() || !page.into_iter().all(&mut visit) {
                 return Ok(());
             }

@@ -141,6 +141,7 @@ END;
 const OUTPUTS: &str = "
 CREATE TABLE outputs (
     run INTEGER PRIMARY KEY,
+    -- It is empty for a batch that writes no file.
     path TEXT NOT NULL,
     -- JSON: the names of the input's columns, and what each column of the output holds.
     columns TEXT NOT NULL,
@@ -191,7 +192,32 @@ WHEN old.input GLOB '@*' OR old.record GLOB '@*' OR old.earlier GLOB '@*' BEGIN
     INSERT INTO use_counter VALUES (old.earlier, -1);
 END;
 
+-- A run of one task has no kind here, nor does any that an earlier version began.
+ALTER TABLE runs ADD COLUMN kind TEXT;
+ALTER TABLE runs ADD COLUMN rows INTEGER;
+ALTER TABLE runs ADD COLUMN upload TEXT;
+-- Both are JSON, and never a reference.
+ALTER TABLE runs ADD COLUMN ending TEXT;
+ALTER TABLE runs ADD COLUMN report TEXT;
+CREATE INDEX rulings ON effects (run) WHERE kind IN ('question', 'lesson');
+
+CREATE TABLE listed_rows (
+    run INTEGER NOT NULL,
+    row INTEGER NOT NULL,
+    state TEXT NOT NULL,
+    confidence REAL,
+    task TEXT NOT NULL,
+    result TEXT NOT NULL,
+    note TEXT NOT NULL,
+    cells TEXT NOT NULL,
+    -- Whether a ruling has been given or undone since a pass last ended the row.
+    is_due INTEGER NOT NULL
+) STRICT;
+CREATE UNIQUE INDEX listed_rows_in_order ON listed_rows (run, row);
+CREATE INDEX due_rows ON listed_rows (run, row) WHERE is_due;
+
 CREATE TRIGGER output_of_run_deleted AFTER DELETE ON runs BEGIN
+    DELETE FROM listed_rows WHERE run = old.number;
     DELETE FROM output_rows WHERE run = old.number;
     DELETE FROM outputs WHERE run = old.number;
 END;

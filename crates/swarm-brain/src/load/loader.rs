@@ -151,6 +151,10 @@ impl Loader {
         self.home.state()
     }
 
+    pub(crate) fn pool(&self) -> &Pool {
+        &self.shared.pool
+    }
+
     pub(crate) fn replaces_models(&self) -> bool {
         !self.replacements.is_empty()
     }

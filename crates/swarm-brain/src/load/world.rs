@@ -1,6 +1,7 @@
 //! Reads what `brain.yaml` declares of the world: `Allow`, `Knowledge`, `OCR`, `Tools` and `Mail`.
 
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -36,10 +37,13 @@ pub(super) fn read(fields: &Fields<'_>, files: &Files<'_>, roster: &Roster, vars
     let label = roster.loader.encoding.as_ref();
     let encoding = label.and_then(|label| reading::encoding(label, &Place::whole("--encoding"), files.mistakes));
     let treatment = || Treatment { size: None, encoding, ocr: ocr.as_ref().map(Ocr::identity) };
+    let vars_in_paths = RefCell::default();
+    let body = |item| Arc::new(knowledge(item, files, roster, (vars, &vars_in_paths), treatment()));
     World {
         allow: Arc::new(allow(fields, files, roster)),
         web: roster.loader.shared.web.clone(),
-        knowledge: named("Knowledge").map(|item| Arc::new(knowledge(item, files, roster, vars, treatment()))).collect(),
+        knowledge: named("Knowledge").map(body).collect(),
+        vars_in_paths: vars_in_paths.take(),
         servers: named("Tools").filter_map(|item| server(item.expanding(), files)).map(Arc::new).collect(),
         mail_server: fields.get("Mail").and_then(|item| mail_server(item.expanding())),
         ocr: ocr.map(Arc::new),
@@ -88,7 +92,7 @@ fn knowledge(
     item: Item<'_>,
     files: &Files<'_>,
     roster: &Roster,
-    (vars, given): Vars<'_>,
+    ((vars, given), vars_in_paths): (Vars<'_>, &RefCell<BTreeSet<String>>),
     usual: Treatment,
 ) -> Knowledge {
     let names: Vec<_> = vars.keys().map(|name| (name.clone(), Ok(Slot::Var(name.clone())))).collect();
@@ -102,6 +106,7 @@ fn knowledge(
             if let Slot::Var(name) = slot {
                 base = if out.is_empty() && given.contains(name) { Path::new("") } else { base };
                 out.push_str(&vars[name]);
+                vars_in_paths.borrow_mut().insert(name.clone());
             }
         });
         Some(Located::new(&absolute(base, ""), &text, Trust::Written))

@@ -52,6 +52,7 @@ pub async fn batch(
 ) -> Thought {
     let is_new = run.options.journal.as_mut().is_some_and(|journal| !journal.read_back());
     let session = Session::begin(run.options, true).await;
+    session.count_rows(table.len()).await;
     let mut summary = Summary::default();
     let mut reported = 0;
     let mut is_writable = true;
@@ -232,6 +233,7 @@ impl<C: RowTransport> Batch<'_, C> {
                 let mut thought = Thought::from(self.report(row.number, &mut reports, &mut early).await?);
                 thought.run.clone_from(&self.session.id);
                 summary.add(&thought);
+                self.session.list_row(&thought, || crate::batch::line_of(self.table, &row, &thought)).await;
                 sink(&row, &thought).map_err(unwritten)?;
             }
         }

@@ -24,6 +24,14 @@ pub enum Event<'a> {
         /// The host's label.
         host: &'a str,
     },
+    /// A host has failed a call that it had taken. The call may start again, wait for a host, or end.
+    #[non_exhaustive]
+    TryFailed {
+        /// As in [`Event::CallStarted`].
+        call: u64,
+    },
+    /// None of a model's hosts can be reached, and a call waits for one to come back.
+    WaitingForHosts,
     /// More of a reply from the last layer that calls a model. Later steps may still change or replace it.
     #[non_exhaustive]
     Draft {

@@ -22,7 +22,7 @@ pub(crate) use self::place::Place;
 pub use self::plan::{Outline, Plan};
 pub use self::problem::{Problem, ProblemKind};
 pub use self::question::{Question, Ruling};
-pub use self::signal::{Ballot, Fate, Signal};
+pub use self::signal::{Ballot, FailedTry, Fate, Signal};
 pub use self::thought::{Detail, Skipped, Status, Thought};
 pub(crate) use self::usage::Spending;
 pub use self::usage::{Seconds, Usage};

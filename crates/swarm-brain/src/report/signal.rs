@@ -42,6 +42,12 @@ pub struct Signal {
     /// Refused attempts, warnings and what its scripts printed.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    /// The first 100 tries at a host that failed in its last pass.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub failed_tries: Vec<FailedTry>,
+    /// How many tasks its result was split into, if several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tasks: Option<usize>,
     /// What its own calls spent, replayed ones too.
     pub usage: Usage,
     /// How long it took.
@@ -85,4 +91,20 @@ pub struct Ballot {
     pub key: Option<String>,
     /// Its score, under `score` and `similar`.
     pub score: Option<f64>,
+    /// Whether it became the layer's result.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub chosen: bool,
+}
+
+/// One request that a host did not answer.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct FailedTry {
+    /// The host's label.
+    pub host: String,
+    /// The seconds on the run's own clock when it began.
+    pub start: f64,
+    /// The same when it failed.
+    pub end: f64,
 }

@@ -101,12 +101,13 @@ impl PreparedRun {
         Ok(Some(claim))
     }
 
-    /// Has a batch note its rows, so that a later update knows them.
+    /// Has a batch note its rows, for the page and for a later update.
     pub(super) fn keep_rows(&self, journal: &mut Journal, claim: Option<OutputClaim>) -> Result<(), SetupError> {
-        let is_whole_and_here = self.spec().workers.is_none() && !self.spec().is_sample();
-        if let (Work::Batch(table), Some(claim), true) = (self.work(), claim, is_whole_and_here) {
-            journal.keep_rows(&claim, table.columns())?;
-        }
+        let (Work::Batch(table), None) = (self.work(), &self.spec().workers) else { return Ok(()) };
+        match claim.filter(|_| !self.spec().is_sample()) {
+            Some(claim) => journal.keep_rows(&claim, table.columns())?,
+            None => journal.keep_rows_of_no_output(table.columns())?,
+        };
         Ok(())
     }
 
@@ -163,6 +164,7 @@ impl PreparedRun {
             None => {
                 let previous = setting.read_output(None, source.columns())?;
                 let mut journal = history.start(brain.name(), &input, &spec)?;
+                journal.describe(spec.kind(), None)?;
                 let ledger = journal.keep_rows(&setting.claim, source.columns())?;
                 (journal, ledger, previous)
             }

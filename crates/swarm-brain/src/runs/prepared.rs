@@ -63,6 +63,7 @@ impl RunSpec {
             let message = "the brain has changed since its rows were handed to the workers";
             return Err(Problem::new(message, "put it back as it was, or start a new batch").into());
         }
+        self.asked_vars = brain.changed_vars(&self.asked_vars)?;
         if self.batch.is_some() || self.evaluation.is_some() || self.tuning.is_some() {
             self.require_own_folder()?;
         }
@@ -167,8 +168,16 @@ impl PreparedRun {
         let batch_file = self.spec.batch.as_ref().map(|batch| &batch.file);
         let file = batch_file.or(self.spec.evaluation.as_ref().map(|evaluation| &evaluation.file));
         let file = file.or(self.spec.tuning.as_ref().map(|tuning| &tuning.file));
-        let file_name = file.map(|file| file.to_string_lossy());
+        let as_sent = |file: &'_ std::path::PathBuf| match (&self.spec.upload, self.work()) {
+            (Some(_), Work::Batch(table)) if table.is_folder() => format!("{} files", table.rows_in_file()),
+            (Some(_), _) => file.file_name().unwrap_or_default().to_string_lossy().into(),
+            (None, _) => file.to_string_lossy().into(),
+        };
+        let file_name = file.map(as_sent);
         let mut journal = history.start(self.brain.name(), file_name.as_deref().unwrap_or(task), &recipe)?;
+        if !self.spec.is_one_task() || self.spec.upload.is_some() {
+            journal.describe(self.spec.kind(), self.spec.upload.as_deref())?;
+        }
         self.keep_rows(&mut journal, claim)?;
         Ok(self.stored_run(journal, task))
     }
@@ -211,7 +220,7 @@ impl PreparedRun {
         }
     }
 
-    pub(super) fn stored_run(&self, mut journal: Journal, task: &str) -> Run {
+    pub(crate) fn stored_run(&self, mut journal: Journal, task: &str) -> Run {
         if self.spec.cache {
             journal.use_cache();
         }
@@ -222,6 +231,7 @@ impl PreparedRun {
         let spec = &self.spec;
         let mut run = spec.chat.iter().fold(Run::new(&self.brain), |run, (input, result)| run.after(input, result));
         run = spec.attachments.iter().cloned().fold(run, Run::attach);
+        run.options.asked_vars.clone_from(&spec.asked_vars);
         if spec.may_read_task {
             run = run.may_read(task);
         }

@@ -40,6 +40,14 @@ pub struct RunSpec {
     /// The pictures and documents that go with its task.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub attachments: Vec<Attachment>,
+    /// Values of `Vars` that came with a request. They are trusted no more than a task, like a batch's columns.
+    #[doc(hidden)]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub asked_vars: Vec<(String, String)>,
+    /// The id of the files that it was sent, which are deleted with it.
+    #[doc(hidden)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub upload: Option<String>,
     /// Whether it has no task, and only brings the brain's `Knowledge` up to date.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub only_learns: bool,
@@ -186,6 +194,18 @@ impl RunSpec {
         self.batch.is_none() && self.evaluation.is_none() && self.tuning.is_none() && !self.only_learns
     }
 
+    /// These names are stored.
+    pub(super) fn kind(&self) -> &'static str {
+        match self {
+            Self { tuning: Some(_), .. } => "tuning",
+            Self { evaluation: Some(_), .. } => "evaluation",
+            Self { batch: Some(BatchSpec { rows: Some(_), .. }), .. } => "sample",
+            Self { batch: Some(_), .. } => "batch",
+            Self { only_learns: true, .. } => "learning",
+            _ => "run",
+        }
+    }
+
     pub(super) fn is_sample(&self) -> bool {
         self.batch.as_ref().is_some_and(|batch| batch.rows.is_some())
     }
@@ -193,6 +213,7 @@ impl RunSpec {
     /// Itself, with the lowest version that knows all that it says.
     pub(super) fn as_stored(&self) -> Self {
         let is_plain = self.attachments.is_empty()
+            && self.asked_vars.is_empty()
             && !self.only_learns
             && self.tuning.is_none()
             && self.choices.ocr.is_none()

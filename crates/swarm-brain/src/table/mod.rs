@@ -72,11 +72,13 @@ pub(crate) struct Dialect<'a> {
     pub encoding: Option<Encoding>,
     /// `Limits.FileSize`, which holds for a workbook, since that is read into memory.
     pub largest: usize,
+    /// Whether it is only looked at, so that it need have no column of tasks.
+    pub takes_any_column: bool,
 }
 
 impl Default for Dialect<'_> {
     fn default() -> Self {
-        Self { sheet: None, encoding: None, largest: crate::text::DEFAULT_FILE_SIZE }
+        Self { sheet: None, encoding: None, largest: crate::text::DEFAULT_FILE_SIZE, takes_any_column: false }
     }
 }
 
@@ -187,7 +189,7 @@ impl Table {
             fingerprint: String::new(),
         };
         if !table.columns.is_empty() {
-            table.task = task_index(&table.columns, task_column)?;
+            table.task = if dialect.takes_any_column { 0 } else { task_index(&table.columns, task_column)? };
             table.rows = table.count_rows(&mut fingerprint)?;
             table.fingerprint = fingerprint.finalize().to_hex()[..32].into();
         }
@@ -228,6 +230,23 @@ impl Table {
             Format::Kept(inputs) => inputs.first().is_some_and(|input| input.file.is_some()),
             _ => false,
         }
+    }
+
+    /// Of a workbook: the sheet that has been read, and all that have rows.
+    pub(crate) fn sheets(&self) -> (Option<String>, Vec<String>) {
+        let Format::Sheet(headed) = &self.format else { return Default::default() };
+        (Some(headed.sheet.name.clone()), headed.all_sheets.clone())
+    }
+
+    /// The same table with only these rows, which are in order.
+    pub(crate) fn only(&self, numbers: Vec<u32>) -> Self {
+        Self { numbers: Some(numbers.into()), ..self.clone() }
+    }
+
+    /// The column of the tasks if none is named, or else any that has a name of its own.
+    pub(crate) fn task_among(columns: &[String]) -> Option<String> {
+        let named = columns.iter().filter_map(|name| task_index(columns, Some(name)).ok());
+        task_index(columns, None).into_iter().chain(named).next().map(|index| columns[index].clone())
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -308,7 +327,7 @@ impl Table {
 }
 
 fn open_sheet(path: &Path, task_column: Option<&str>, dialect: Dialect<'_>) -> Result<HeadedSheet, Problem> {
-    let Dialect { sheet, encoding, largest } = dialect;
+    let Dialect { sheet, encoding, largest, takes_any_column } = dialect;
     if path.metadata().map_err(unreadable)?.len() > largest as u64 {
         let message = format!("it is larger than `Limits.FileSize` ({})", crate::text::size(largest));
         return Err(Problem::past_limit("FileSize", message));
@@ -319,8 +338,9 @@ fn open_sheet(path: &Path, task_column: Option<&str>, dialect: Dialect<'_>) -> R
     let names: Vec<String> = in_use.map(|sheet| sheet.name.clone()).collect();
     let sheet = workbook::choose_sheet(workbook, sheet)?;
     sheet.require_values()?;
-    let headed = HeadedSheet::new(sheet, task_column)?;
-    if names.len() > 1 && !headed.columns.is_empty() {
+    let mut headed = HeadedSheet::new(sheet, task_column)?;
+    headed.all_sheets.clone_from(&names);
+    if names.len() > 1 && !headed.columns.is_empty() && !takes_any_column {
         let others = listing(names.iter().map(String::as_str).filter(|name| *name != headed.sheet.name));
         let in_sheet =
             |problem: Problem| problem.about(format_args!("sheet `{}` (it also has {others})", headed.sheet.name));

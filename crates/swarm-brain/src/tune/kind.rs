@@ -12,6 +12,7 @@ const MOST_LABELS: usize = 1000;
 const LONGEST_LABEL: usize = 100;
 /// With more different numbers than this, they are sums or amounts, and no grades.
 const MOST_NUMBERS_AS_LABELS: usize = 12;
+const MOST_ORDERED_FIELDS: usize = 200;
 const MOST_CHOICES_IN_A_LINE: usize = 10;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -117,9 +118,31 @@ impl Kind {
     }
 }
 
+/// The names of all fields, in the order that most of the objects have them in. A host holds a reply to the schema's
+/// order, so a model that follows its examples would otherwise have to leave fields out.
+fn names_in_order(objects: &[Map<String, Value>]) -> Vec<String> {
+    let mut unplaced = Vec::<&String>::new();
+    let mut orders = BTreeMap::<(&String, &String), usize>::new();
+    for object in objects {
+        unplaced.extend(object.keys().filter(|name| !unplaced.contains(name)).collect::<Vec<_>>());
+        object.keys().zip(object.keys().skip(1)).for_each(|neighbours| *orders.entry(neighbours).or_default() += 1);
+    }
+    let mut names = Vec::new();
+    while !unplaced.is_empty() {
+        let times_behind = |name| unplaced.iter().filter_map(|other| orders.get(&(*other, name))).sum::<usize>();
+        let first = (0..unplaced.len()).min_by_key(|at| times_behind(unplaced[*at])).unwrap_or_default();
+        names.push(unplaced.remove(first).clone());
+    }
+    names
+}
+
 /// A field whose values are of several types may have any.
 fn schemas_of(objects: Vec<Map<String, Value>>) -> Map<String, Value> {
-    let mut schemas = Map::new();
+    let is_few = |objects: &[Map<String, Value>]| {
+        objects.iter().flat_map(Map::keys).collect::<std::collections::BTreeSet<_>>().len() <= MOST_ORDERED_FIELDS
+    };
+    let names = if is_few(&objects) { names_in_order(&objects) } else { Vec::new() };
+    let mut schemas: Map<_, _> = names.into_iter().map(|name| (name, Value::Null)).collect();
     for (name, value) in objects.into_iter().flatten() {
         let schema = match value {
             Value::Null => continue,
@@ -129,10 +152,9 @@ fn schemas_of(objects: Vec<Map<String, Value>>) -> Map<String, Value> {
             Value::Array(_) => json!({"type": "array"}),
             Value::Object(_) => json!({"type": "object"}),
         };
-        let known = schemas.entry(name).or_insert_with(|| schema.clone());
-        if *known != schema {
-            *known = json!({});
-        }
+        let known = schemas.entry(name).or_insert(Value::Null);
+        *known = if known.is_null() || *known == schema { schema } else { json!({}) };
     }
+    schemas.retain(|_, schema| !schema.is_null());
     schemas
 }

@@ -29,6 +29,9 @@ impl Run {
             Err(Stop::Suspended) => (session.not_started(), None),
             Err(Stop::Failed(problem)) => (session.failed(problem), None),
         };
+        if let Some(tuned) = &tuned {
+            session.write_report(tuned).await;
+        }
         (session.end(thought).await, tuned)
     }
 }

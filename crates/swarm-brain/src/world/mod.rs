@@ -45,6 +45,8 @@ pub(crate) struct World {
     pub allow: Arc<Allow>,
     pub web: Arc<Web>,
     pub knowledge: Vec<Arc<Knowledge>>,
+    /// The `Vars` that have filled the paths of those.
+    pub vars_in_paths: std::collections::BTreeSet<String>,
     pub servers: Vec<Arc<Server>>,
     pub mail_server: Option<MailServer>,
     pub ocr: Option<Arc<Ocr>>,

@@ -42,7 +42,7 @@ pub fn execute(command: Command) -> Exit {
         Command::Test { brain, record: None } => test::test(&brain),
         Command::Test { brain, record: Some(run) } => test::record(&brain, &run),
         Command::New { dir, from } => new::new(&dir, &from),
-        Command::Runs { json, last, delete } if delete.is_empty() => runs::list(json, last),
+        Command::Runs { search, json, last, delete } if delete.is_empty() => runs::list(&search.into(), json, last),
         Command::Runs { delete, .. } => runs::delete(&delete),
         Command::Serve { brains, listen } => serve::serve(brains, listen),
         Command::Worker { temporal, brains, choices } => crate::temporal::worker(&temporal, &brains, &choices),

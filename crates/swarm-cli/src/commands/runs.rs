@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use console::style;
+use swarm_brain::workbench::RunFilter;
 
 use crate::print::{aside, counted, json_line, one_line, seconds};
 use crate::refusal::Exit;
@@ -10,10 +11,11 @@ use crate::setup::history;
 
 const LISTED: usize = 20;
 
-pub fn list(json: bool, last: Option<usize>) -> Exit {
+pub fn list(filter: &RunFilter, json: bool, last: Option<usize>) -> Exit {
     let most = last.unwrap_or(if json { usize::MAX } else { LISTED });
     let mut out = io::stdout().lock();
-    let mut runs = history()?.runs(most.saturating_add(1))?;
+    let history = history()?;
+    let mut runs: Vec<_> = history.search(filter, None, most.saturating_add(1))?.into_iter().map(|(run, _)| run).collect();
     let more = runs.len() > most;
     runs.truncate(most);
     if json {
@@ -21,7 +23,7 @@ pub fn list(json: bool, last: Option<usize>) -> Exit {
         return Ok(0);
     }
     if runs.is_empty() && !more {
-        aside("There are no runs yet.");
+        aside(if history.runs(1)?.is_empty() { "There are no runs yet." } else { "No run fits." });
         return Ok(0);
     }
     let line = |[run, started, status, calls, time, brain, task]: [&str; 7]| {

@@ -1,14 +1,14 @@
 //! `swarm serve` and `swarm mcp`.
 
 use std::io::{self, Write};
-use std::net::{SocketAddr, ToSocketAddrs};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 
 use swarm_brain::{Home, RunSpec};
 use swarm_server::{Access, Server, served_name};
 use tokio::net::{TcpListener, TcpSocket};
 
 use crate::args::{ListenArgs, ServedArgs};
-use crate::print::aside;
+use crate::print::{aside, warning};
 use crate::server_log::ServerLog;
 
 use crate::refusal::{Exit, Refusal};
@@ -44,9 +44,24 @@ pub fn serve(brains: ServedArgs, args: ListenArgs) -> Exit {
     address = listener.local_addr()?;
     aside(format_args!("Serving {names}. The page and Ollama's routes are at this address, and OpenAI's below /v1:"));
     writeln!(io::stdout(), "http://{address}")?;
+    if args.open {
+        open_in_the_browser(address);
+    }
     runtime.block_on(server.http(listener, access, stop));
     runtime.block_on(temporal::settle());
     Ok(0)
+}
+
+fn open_in_the_browser(mut address: SocketAddr) {
+    if address.ip().is_unspecified() {
+        address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
+    }
+    // A browser that runs in the terminal returns only when it is closed.
+    std::thread::spawn(move || {
+        if let Err(error) = webbrowser::open(&format!("http://{address}")) {
+            aside(warning(&format!("no browser could be opened ({error}); open the address above in one")));
+        }
+    });
 }
 
 pub fn mcp(brains: ServedArgs) -> Exit {
@@ -75,7 +90,8 @@ fn open(args: ServedArgs, traces: Option<&Traces>) -> Result<(Server, String), R
         specs.push(spec);
     }
     let names: Vec<_> = args.brains.iter().map(|given| served_name(given)).collect();
-    let server = Server::new(specs, setup::loader(), &Home::from_env(), ServerLog::new(traces), args.queue.get())?;
+    let log = ServerLog::new(traces);
+    let server = Server::new(specs, setup::loader(), &Home::from_env(), log, args.queue.get(), std::env::current_exe()?)?;
     Ok((server, names.join(", ")))
 }
 

@@ -32,7 +32,7 @@ pub fn plot(contender: &Contender) -> Option<String> {
     }
     parts.push(r#"<text x="360" y="340" text-anchor="middle">Share of the rows taken, the surest first; upwards, how many of those are right</text>"#.into());
     Some(format!(
-        "<svg viewBox=\"0 0 700 350\" role=img aria-label=\"Accuracy against the share taken\">\n{}\n</svg>\n",
+        "<div class=scroll><svg viewBox=\"0 0 700 350\" role=img aria-label=\"Accuracy against the share taken\">\n{}\n</svg></div>\n",
         parts.join("\n")
     ))
 }

@@ -71,14 +71,17 @@ pub fn plot_points(all: &[Point], unpriced: Unpriced) -> String {
         parts.push(format!(r#"<text x="{:.1}" y="315" text-anchor="middle">{}</text>"#, x(cost), figure(cost)));
     }
     let mut labels = Vec::<(f64, f64)>::new();
-    for one in all {
+    // From the top down, so that a label which has to give way stays below that of a better one.
+    let mut ranked: Vec<&Point> = all.iter().collect();
+    ranked.sort_by(|one, other| other.score.total_cmp(&one.score));
+    for one in ranked {
         let x = x(cost(one));
         let [low, high] = one.interval.map(y);
         let middle = y(one.score);
         let mut label = middle;
         let room = if one.name.len() > 2 { 200.0 } else { LINE_HEIGHT };
-        while labels.iter().any(|other| (other.0 - x).abs() < room && (other.1 - label).abs() < LINE_HEIGHT) {
-            label += LINE_HEIGHT;
+        for (_, other) in labels.iter().filter(|(other, _)| (other - x).abs() < room) {
+            label = label.max(other + LINE_HEIGHT);
         }
         labels.push((x, label));
         let (side, shift) = if x > (LEFT + RIGHT) * 0.6 { ("end", -10) } else { ("start", 10) };
@@ -88,5 +91,5 @@ pub fn plot_points(all: &[Point], unpriced: Unpriced) -> String {
         ));
     }
     parts.push(format!(r#"<text x="360" y="340" text-anchor="middle">{axis}; the bars are 95% intervals</text>"#));
-    format!("<svg viewBox=\"0 0 700 350\" role=img aria-label=\"Score against cost\">\n{}\n</svg>\n", parts.join("\n"))
+    format!("<div class=scroll><svg viewBox=\"0 0 700 350\" role=img aria-label=\"Score against cost\">\n{}\n</svg></div>\n", parts.join("\n"))
 }

@@ -41,4 +41,5 @@ mod tools;
 mod tune;
 mod update_properties;
 mod updates;
+mod workbench;
 mod workbooks;

@@ -47,14 +47,18 @@ impl Classifier {
         Self { labels, fitted, calibration: Calibration::of(&outcomes), accuracy }
     }
 
-    /// The likeliest of the labels that are allowed, and its confidence. A likelier one that is not allowed is a reason
-    /// for doubt, so it keeps its share.
-    pub fn pick(&self, query: Query<'_>, is_allowed: impl Fn(&str) -> bool) -> Option<(&str, f64)> {
+    /// The five likeliest of the labels that are allowed, and the confidence of the first. A likelier one that is not
+    /// allowed is a reason for doubt, so it keeps its share.
+    pub fn pick(&self, query: Query<'_>, is_allowed: impl Fn(&str) -> bool) -> Option<(Vec<&str>, f64)> {
         let guess = self.fitted.guess(&words::count(query.task), query.vector);
         let (label, evidence) = best_of(&guess, |label| is_allowed(&self.labels[label]))?;
         let is_the_likeliest = guess.probabilities.iter().all(|other| *other <= evidence.probability);
         let most = if is_the_likeliest { 1.0 } else { f64::from(evidence.probability) };
-        Some((&self.labels[label], self.calibration.confidence(evidence).min(most)))
+        let mut others: Vec<usize> = (0..self.labels.len()).filter(|other| *other != label).collect();
+        others.sort_by(|one, other| guess.probabilities[*other].total_cmp(&guess.probabilities[*one]));
+        let ranked = [label].into_iter().chain(others).map(|label| self.labels[label].as_str());
+        let likeliest = ranked.filter(|label| is_allowed(label)).take(5).collect();
+        Some((likeliest, self.calibration.confidence(evidence).min(most)))
     }
 }
 

@@ -101,7 +101,8 @@ impl Extractor {
                     }
                 }
                 Source::Classified(classifier) => {
-                    let (label, own_confidence) = classifier.pick(query, |_| true).unwrap_or((NO_VALUE, 0.0));
+                    let (labels, own_confidence) = classifier.pick(query, |_| true).unwrap_or_default();
+                    let label = labels.first().unwrap_or(&NO_VALUE);
                     confidence *= own_confidence;
                     (serde_json::from_str(label).ok(), own_confidence)
                 }
@@ -116,7 +117,7 @@ impl Extractor {
             let blank = || serde_json::from_str(field.blank.as_ref()?).ok();
             object.extend(value.or_else(blank).map(|value| (field.name.clone(), value)));
         }
-        Answer { result: Value::Object(object).to_string(), confidence, fields }
+        Answer { result: Value::Object(object).to_string(), confidence, fields, runners_up: Vec::new() }
     }
 }
 

@@ -54,20 +54,26 @@ pub(super) struct Trouble {
 pub(super) struct Health {
     pub trouble: Option<Trouble>,
     pub answered: Option<Instant>,
-    seconds: Mean,
+    /// It outlasts the trouble.
+    pub last_fault: Option<(Fault, Instant)>,
+    pub seconds: Mean,
+    /// In tokens.
+    pub written: Mean,
     size: Mean,
 }
 
 impl Health {
-    pub fn succeed(&mut self, size: f64, time: Duration) {
+    pub fn succeed(&mut self, tokens: (u64, u64), time: Duration) {
         self.trouble = None;
         self.answered = Some(Instant::now());
         self.seconds.add(time.as_secs_f64());
-        self.size.add(size);
+        self.written.add(tokens.1 as f64);
+        self.size.add(size(tokens));
     }
 
     pub fn fail(&mut self, fault: &Fault, call_started: Instant) {
         let now = Instant::now();
+        self.last_fault = Some((fault.clone(), now));
         let (strikes, began) = match &self.trouble {
             Some(old) if call_started <= old.struck && old.fault.kind == fault.kind => return,
             Some(old) => (old.strikes.saturating_add(1), old.began),

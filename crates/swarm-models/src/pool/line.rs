@@ -100,6 +100,10 @@ impl<Slot> WaitQueue<Slot> {
         }
     }
 
+    pub fn waiting_calls(&self) -> usize {
+        self.backlogs.values().flat_map(|backlog| &backlog.levels).map(BTreeMap::len).sum()
+    }
+
     pub fn join(&mut self, place: Place, waiter: Waiter<Slot>) {
         let (_, arrival) = place.order;
         let backlog = self.backlogs.entry(place.caller).or_insert_with(|| {

@@ -7,6 +7,7 @@
 mod choice;
 mod health;
 mod line;
+mod reading;
 mod replica;
 mod scheduler;
 mod state;
@@ -19,6 +20,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use self::health::backoff;
 pub use self::line::{CallerId, Rank};
+pub use self::reading::HostReading;
 pub use self::replica::{HostFault, Replica};
 use self::scheduler::{Lease, Scheduler};
 pub use self::work::{Work, perform_alone};
@@ -54,6 +56,11 @@ impl Pool {
         let members = replicas.into_iter().map(|membership| membership.member).collect();
         let line = self.scheduler.update(|state| state.add_line(members));
         Queue { scheduler: self.scheduler.clone(), line }
+    }
+
+    /// One for each replica.
+    pub fn readings(&self) -> Vec<HostReading> {
+        self.scheduler.update(|state| state.readings())
     }
 
     /// How many calls all the hosts can hold at once.

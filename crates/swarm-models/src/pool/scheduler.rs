@@ -48,7 +48,7 @@ impl Lease {
     /// Notes a reply, and gives the replica's position in its line.
     pub fn succeed(&self, tokens: (u64, u64), time: Duration) -> usize {
         let state = &mut *self.scheduler.0.lock();
-        state.hosts[state.members[self.member].host].health.succeed(health::size(tokens), time);
+        state.hosts[state.members[self.member].host].health.succeed(tokens, time);
         let line = &mut state.lines[self.line];
         line.size.add(health::size(tokens));
         line.members.iter().position(|&member| member == self.member).unwrap_or_default()

@@ -53,7 +53,7 @@ fn largest(manager: &RunManager, limit: fn(&Brain) -> usize) -> usize {
 }
 
 /// None if there are more bytes than `most`.
-async fn read(request: Request, most: usize) -> Result<Option<Vec<u8>>, Fault> {
+pub(super) async fn read(request: Request, most: usize) -> Result<Option<Vec<u8>>, Fault> {
     let declared = request.body().size_hint().lower();
     let mut pieces = request.into_body().into_data_stream();
     let mut bytes = Vec::new();

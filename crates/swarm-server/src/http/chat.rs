@@ -76,7 +76,7 @@ impl Conversation {
         let scheme = if header("x-forwarded-proto") == "https" { "https" } else { "http" };
         Ok(Self {
             served,
-            asked: Asked { task: said.join("\n\n"), chat, files },
+            asked: Asked { task: said.join("\n\n"), chat, files, ..Asked::default() },
             page: format!("{scheme}://{}/", header(HOST.as_str())),
         })
     }

@@ -11,13 +11,17 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use include_dir::{Dir, include_dir};
 use serde::Serialize;
 use serde_json::{Map, json};
+use swarm_brain::workbench::RowQuery;
 use swarm_brain::{History, HistoryError, PastRun};
 
-use super::rest::RunInFull;
+use super::rest::{Rows, RunInFull};
 use super::shared::Router;
 use crate::feed::Feed;
 
 static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/web");
+
+/// A shared file lists so many rows, and as many questions.
+const SHARED_ROWS: usize = 1000;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; \
     connect-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'";
@@ -94,11 +98,13 @@ where
     let module =
         |name: &str| (format!("ui/{name}"), data_url(name, &own(name).replace("from \"./", "from \"ui/")).into());
     let imports = json!({"imports": named(".js").map(module).collect::<Map<_, _>>()});
-    let record = RunInFull::new(run.clone(), history.outcome(run)?, history.waiting(run)?, false);
+    let record = RunInFull::read(history, run.clone(), SHARED_ROWS, false)?;
+    let rows = history.rows(&run.id, &RowQuery { most: SHARED_ROWS, ..RowQuery::default() })?.map(Rows::from);
     write!(out, r#"{before}<script type="importmap">{imports}</script>"#)?;
-    write!(out, r#"<script type="application/json" id="record">{{"run":{},"signals":{{"#, to_inert(&record))?;
+    write!(out, r#"<script type="application/json" id="record">{{"run":{},"#, to_inert(&record))?;
+    write!(out, r#""rows":{},"signals":{{"#, to_inert(&rows))?;
 
-    let feed = Feed::new(0.0);
+    let feed = Feed::new();
     let mut written = Ok(());
     let mut comma = "";
     history.signals(run, |stored| {

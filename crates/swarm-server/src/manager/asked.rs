@@ -15,6 +15,9 @@ pub(crate) struct Asked {
     pub task: String,
     pub chat: Chat,
     pub files: Vec<SentFile>,
+    pub vars: Vec<(String, String)>,
+    /// The id of the copy of those files that is kept with the run.
+    pub upload: Option<String>,
 }
 
 /// A file that came within a request.
@@ -39,9 +42,13 @@ impl Asked {
         if self.task.len() > brain.largest_task() {
             return Err(Fault::too_large("task", brain.largest_task()));
         }
-        if self.files.len() > MOST_FILES {
-            let message = format!("the conversation has {} files, and the most is {MOST_FILES}", self.files.len());
-            return Err(Fault::bad(message, "start a new conversation, or give `swarm batch` a folder"));
+        Self::check_number_of_files(self.files.len())
+    }
+
+    pub fn check_number_of_files(files: usize) -> Result<(), Fault> {
+        if files > MOST_FILES {
+            let message = format!("the conversation has {files} files, and the most is {MOST_FILES}");
+            return Err(Fault::bad(message, "start a new conversation, or make a batch of them"));
         }
         Ok(())
     }

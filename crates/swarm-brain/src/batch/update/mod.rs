@@ -13,3 +13,4 @@ mod writing;
 
 pub(crate) use self::planning::{Setting, Wishes};
 pub use self::planning::{Update, UpdateReport};
+pub(crate) use self::rows::shown_rows;

@@ -101,6 +101,15 @@ impl Rows {
     }
 }
 
+/// A row's number, and what an output has for it.
+type ShownRow = (u32, (RowInput, Thought));
+
+/// The input's columns, and all rows that the ledger has.
+pub(crate) fn shown_rows(ledger: &Ledger, run: &str) -> Result<(Vec<String>, Vec<ShownRow>), Problem> {
+    let Rows { columns, all } = Rows::read(ledger)?;
+    Ok((columns, all.into_iter().map(|row| (row.number, row.into_shown(run))).collect()))
+}
+
 fn is_a_result(record: &Thought) -> bool {
     record.status == Status::Done && (!record.results.is_empty() || record.skipped.is_empty())
 }

@@ -13,7 +13,10 @@ use crate::engine::inputs::Scene;
 use crate::models::{PooledModel, ReasoningHabit, listed};
 use crate::reply::reasoning::Reader;
 use crate::report::Spending;
-use crate::{CallReport, Event, Host};
+use crate::{CallReport, Event, FailedTry, Host};
+
+/// For one signal.
+const MOST_FAILED_TRIES: usize = 100;
 
 /// How long the first answer of a model is held back, to see whether it is reasoning.
 const FIRST_ANSWER_HOLD: Duration = Duration::from_millis(700);
@@ -35,6 +38,8 @@ pub(super) struct CallObserver<'a> {
     /// Given when the call first starts.
     number: OnceLock<u64>,
     is_in_flight: AtomicBool,
+    /// The try that is under way, as it would be noted if it failed.
+    present_try: Mutex<Option<FailedTry>>,
     left_its_host: Notify,
     text_arrived: Notify,
 }
@@ -50,6 +55,7 @@ impl<'a> CallObserver<'a> {
             answer: (streaming == Streaming::DraftAndAnswer).then(filter),
             number: OnceLock::new(),
             is_in_flight: AtomicBool::new(false),
+            present_try: Mutex::default(),
             left_its_host: Notify::new(),
             text_arrived: Notify::new(),
         }
@@ -93,6 +99,9 @@ impl<'a> CallObserver<'a> {
 
     /// `outcome` is None for a call that the run stopped.
     pub fn report(&self, outcome: Option<Result<&Reply, &str>>, spending: Spending, host: Option<&Host>) {
+        if let Some(Err(_)) = outcome {
+            self.note_failed_try();
+        }
         let (Some(&call), Some(host)) = (self.number.get(), host.or(self.model.hosts.first())) else { return };
         self.scene.session().tell(Event::CallEnded(&CallReport {
             call,
@@ -105,6 +114,19 @@ impl<'a> CallObserver<'a> {
             usage: spending.usage,
             time: Duration::from_secs_f64(spending.seconds),
         }));
+    }
+
+    fn seconds(&self) -> f64 {
+        self.scene.session().budget.elapsed().as_secs_f64()
+    }
+
+    fn note_failed_try(&self) {
+        let Some(begun) = self.present_try.lock().take() else { return };
+        self.scene.session().tell(Event::TryFailed { call: self.number() });
+        let failed_tries = &mut self.scene.remarks.lock().failed_tries;
+        if failed_tries.len() < MOST_FAILED_TRIES {
+            failed_tries.push(FailedTry { end: self.seconds(), ..begun });
+        }
     }
 
     fn number(&self) -> u64 {
@@ -129,6 +151,8 @@ impl Caller for CallObserver<'_> {
         let session = self.scene.session();
         match notice {
             Notice::Started(host) => {
+                self.note_failed_try();
+                *self.present_try.lock() = Some(FailedTry { host: host.into(), start: self.seconds(), end: 0.0 });
                 self.is_in_flight.store(true, Ordering::Release);
                 self.answer.iter().for_each(|filter| filter.lock().start());
                 session.tell(Event::CallStarted { call: self.number(), path: &self.scene.path, host });
@@ -147,12 +171,15 @@ impl Caller for CallObserver<'_> {
             Notice::Progress(Progress::Warning(text)) => session.warn(text),
             Notice::Progress(_) => {}
             Notice::Failed(failed) => {
+                self.note_failed_try();
                 self.scene.note(failed.to_string());
                 if failed.fault.kind != FaultKind::Oversize {
                     session.warn(&failed.to_string());
                 }
             }
             Notice::Waiting(faults) => {
+                self.note_failed_try();
+                session.tell(Event::WaitingForHosts);
                 self.is_in_flight.store(false, Ordering::Release);
                 self.left_its_host.notify_one();
                 let most = humantime::format_duration(session.limits().wait_for_hosts);

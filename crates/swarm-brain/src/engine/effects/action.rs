@@ -83,7 +83,7 @@ impl Door<'_> {
                 action.name
             );
             let question = self.question(message, action.content);
-            if self.ask_person(&question, occasion, &(digest, round)).await? != Ruling::Approve {
+            if self.ask_person(&question, Default::default(), occasion, &(digest, round)).await? != Ruling::Approve {
                 return Ok(None);
             }
         }

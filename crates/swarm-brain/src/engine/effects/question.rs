@@ -1,11 +1,13 @@
 //! A question to a person: an effect whose outcome may come in a later pass.
 
+use std::time::SystemTime;
+
 use serde::Serialize;
 
 use super::door::Door;
 use super::effect::{Kind, Occasion, Outcome, Recalled, Ticket};
 use crate::engine::state::{Break, Stepped};
-use crate::journal::{Durability, Entry, Replay, question_id};
+use crate::journal::{AskedQuestion, Durability, Entry, Matter, Replay, question_id};
 use crate::report::Spending;
 use crate::stable::to_json;
 use crate::{Question, Ruling};
@@ -33,6 +35,7 @@ impl Door<'_> {
     pub async fn ask_person(
         &self,
         question: &Question,
+        matter: Matter,
         occasion: Occasion,
         request: &impl Serialize,
     ) -> Stepped<Ruling> {
@@ -46,8 +49,13 @@ impl Door<'_> {
             let _pause = self.session().budget.pause();
             ruling = self.row.unless_halted(reviewer(question.clone())).await.unwrap_or_default();
         }
-        self.write_question(ticket, &question, ruling).await?.ok_or_else(|| {
-            self.row.log.lock().waiting.push(question);
+        let now = SystemTime::UNIX_EPOCH.elapsed().ok().map(|time| time.as_secs());
+        let asked = AskedQuestion { question, matter: Matter { asked: now, ..matter } };
+        self.write_question(ticket, &asked, ruling).await?.ok_or_else(|| {
+            let log = &mut *self.row.log.lock();
+            let confidences = log.confidence_in_question.into_iter().chain(asked.matter.confidence);
+            log.confidence_in_question = confidences.reduce(f64::min);
+            log.waiting.push(asked.question);
             self.ledger.lock().is_waiting = true;
             Break::Suspend
         })
@@ -57,7 +65,7 @@ impl Door<'_> {
     async fn write_question(
         &self,
         ticket: Ticket,
-        question: &Question,
+        question: &AskedQuestion,
         ruling: Option<Ruling>,
     ) -> Stepped<Option<Ruling>> {
         let session = self.session();

@@ -32,6 +32,9 @@ pub(crate) struct Scene<'a> {
 pub(crate) struct Remarks {
     pub notes: Vec<String>,
     pub ballots: Vec<Ballot>,
+    pub failed_tries: Vec<crate::FailedTry>,
+    /// The labels that a learned model found likeliest, in order.
+    pub likeliest: Vec<String>,
     /// That of the result which a script had before it when it finished the branch.
     pub certainty_at_finish: Option<crate::Certainty>,
     /// Replayed calls count too.

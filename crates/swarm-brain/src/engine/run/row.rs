@@ -45,6 +45,8 @@ pub(crate) async fn think_row(Start { session, number, brain, intake, turn, colu
     let mut frame = Frame::new(row.clone(), brain, input.clone(), chat, run_inner_brain);
     frame.pictures = pictures;
     frame.are_pictures_read = are_pictures_read;
+    let asked = session.options.asked_vars.iter().filter(|(name, _)| frame.vars.contains_key(name));
+    let columns: Vec<_> = asked.map(|(name, value)| (name.clone(), value.as_str().into())).chain(columns).collect();
     if !columns.is_empty() {
         frame.columns = columns.iter().map(|(name, _)| name.clone()).collect();
         Arc::make_mut(&mut frame.vars).extend(columns);
@@ -64,6 +66,7 @@ fn record_of(row: &Row, flowed: Yield, began: Instant) -> Thought {
         status: if log.waiting.is_empty() && !log.queued { Status::Done } else { Status::Waiting },
         skipped: log.skipped,
         waiting: log.waiting,
+        confidence_in_question: log.confidence_in_question,
         reviewed: log.is_reviewed,
         signals: log.signals,
         usage: log.spent.usage,

@@ -36,6 +36,7 @@ pub(crate) async fn run_signal(
     let began = Instant::now();
     let mut transmitter = begin(frame, layer, task, carried);
     let transmitted = transmit_or_recover(&mut transmitter, part).await;
+    transmitter.signal.tasks = transmitted.as_ref().ok().map(|done| done.tasks.len()).filter(|tasks| *tasks > 1);
     let (stored, carried) = end(transmitter, transmitted.as_ref().err(), began).await;
     (stored.and(transmitted), carried)
 }
@@ -84,6 +85,7 @@ async fn end(transmitter: Transmitter<'_>, early: Option<&Break>, began: Instant
     signal.usage = remarks.spent.usage;
     signal.notes = remarks.notes;
     signal.ballots = remarks.ballots;
+    signal.failed_tries = remarks.failed_tries;
     signal.seconds = Seconds { wall: began.elapsed().as_secs_f64(), model: remarks.spent.seconds };
     session.tell(Event::SignalEnded(&signal));
 

@@ -27,7 +27,7 @@ pub(crate) struct Frame {
     /// Whether OCR has put their text into the input. A brain inside another is given its pictures as a model is.
     pub are_pictures_read: bool,
     pub vars: Arc<BTreeMap<String, Text>>,
-    /// The `Vars` that a batch's row has filled, and that are trusted no more than its task.
+    /// The `Vars` that a batch's row or a request has filled, and that are trusted no more than its task.
     pub columns: Vec<String>,
     /// The conversation's earlier turns.
     pub chat: Vec<Message>,

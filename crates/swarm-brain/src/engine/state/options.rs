@@ -45,6 +45,12 @@ pub(crate) struct RunOptions {
     pub reports_every_row: bool,
     pub is_streamed: bool,
     pub given: Option<Arc<str>>,
+    /// Values of `Vars` that are trusted no more than a task.
+    pub asked_vars: Vec<(String, String)>,
+    /// What it warns of at its start.
+    pub notices: Vec<String>,
+    /// In a pass over some of a batch's rows, how the others stand.
+    pub of_other_rows: Option<(crate::Status, Option<crate::Problem>)>,
 }
 
 impl RunOptions {
@@ -69,6 +75,9 @@ impl RunOptions {
             keep_signals: false,
             reports_every_row: false,
             is_streamed: false,
+            asked_vars: Vec::new(),
+            notices: Vec::new(),
+            of_other_rows: None,
             given: None,
             others: Vec::new(),
         }

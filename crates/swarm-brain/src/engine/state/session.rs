@@ -1,6 +1,6 @@
 //! One pass over a run or a batch.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicU64;
@@ -17,7 +17,7 @@ use super::options::RunOptions;
 use super::outcome::{Break, Stepped};
 use super::overwrites::EarlierWrites;
 use crate::brain::Limits;
-use crate::journal::{EntryId, Replay, new_id};
+use crate::journal::{Ending, EntryId, ListedRow, Replay, new_id};
 use crate::report::Spending;
 use crate::stable::to_json;
 use crate::threads::cores;
@@ -82,7 +82,7 @@ pub(crate) struct Session {
     /// Lets the calls in flight end, and starts no others.
     pub drain: CancellationToken,
     stop: Mutex<Option<(Status, Problem)>>,
-    warned: Mutex<HashSet<String>>,
+    warned: Mutex<Vec<String>>,
 }
 
 impl Session {
@@ -145,7 +145,7 @@ impl Session {
         if !session.options.attachments.is_empty() {
             session.abandon(Problem::new("attachments go with one task", "give a batch a folder of files"));
         }
-        session.brain().0.notices.iter().for_each(|notice| session.warn(notice));
+        session.brain().0.notices.iter().chain(&session.options.notices).for_each(|notice| session.warn(notice));
         Arc::new(session)
     }
 
@@ -170,14 +170,19 @@ impl Session {
 
     /// Ends the pass, with what holds for all of it laid over `thought`.
     pub async fn end(&self, mut thought: Thought) -> Thought {
+        if let Some((status, error)) = self.options.of_other_rows.clone().filter(|(status, _)| *status > thought.status) {
+            thought.status = status;
+            thought.error = error;
+        }
         self.overrule(&mut thought);
+        let ending = Ending::of(&thought, self.warned.lock().clone());
         let spent = self.budget.spent();
         let wall = self.budget.elapsed().as_secs_f64();
         thought.run = self.id.clone();
         thought.usage = spent.usage;
         thought.seconds = Seconds { wall, model: spent.seconds };
         if let Some(journal) = &self.options.journal
-            && let Err(error) = journal.end(&thought).await
+            && let Err(error) = journal.end(&thought, ending).await
         {
             self.abandon(error.into());
             self.overrule(&mut thought);
@@ -234,6 +239,29 @@ impl Session {
         }
     }
 
+    /// Notes in the history how many rows there are.
+    pub async fn count_rows(&self, rows: usize) {
+        if let Some(journal) = &self.options.journal {
+            _ = self.stored(journal.count_rows(rows as u32).await);
+        }
+    }
+
+    /// Notes in the history how a row has ended.
+    pub async fn list_row(&self, thought: &Thought, line: impl FnOnce() -> ListedRow) {
+        if let Some(journal) = &self.options.journal {
+            _ = self.stored(journal.list_row(line(), thought.waiting.len()).await);
+        }
+    }
+
+    /// Keeps what the run has found out. Its user is told of that anyway, so a failure only loses the copy.
+    pub async fn write_report(&self, report: &impl serde::Serialize) {
+        if let Some(journal) = &self.options.journal
+            && let Err(error) = journal.write_report(report).await
+        {
+            self.warn(&error.to_string());
+        }
+    }
+
     pub fn tell(&self, event: Event<'_>) {
         if let Some(observer) = &self.options.observer {
             observer(event);
@@ -242,7 +270,8 @@ impl Session {
 
     pub fn warn(&self, message: &str) {
         let mut warned = self.warned.lock();
-        if warned.len() < MOST_WARNINGS && warned.insert(message.into()) {
+        if warned.len() < MOST_WARNINGS && !warned.iter().any(|known| known == message) {
+            warned.push(message.into());
             drop(warned);
             self.tell(Event::Warning(message));
         }

@@ -7,6 +7,7 @@ use crate::engine::calls::holds_for;
 use crate::engine::effects::Door;
 use crate::engine::inputs::Input;
 use crate::engine::state::{Cue, Stepped};
+use crate::journal::Matter;
 use crate::{Question, Ruling};
 
 /// None if nobody need be asked.
@@ -26,7 +27,7 @@ pub(crate) async fn review(door: &Door<'_>, checkpoint: &Checkpoint, input: Inpu
     let scene = input.scene;
     let ruling = match &scene.session().options.rehearsal {
         Some(rehearsal) => rehearsal.ruling(&Cue { layer: &scene.layer.name, place: scene.path.to_string() }),
-        None => door.ask_person(&question, input.occasion, &request).await?,
+        None => door.ask_person(&question, matter_of(&question, input), input.occasion, &request).await?,
     };
     scene.frame.row.log.lock().is_reviewed = true;
 
@@ -48,6 +49,25 @@ pub(crate) async fn review(door: &Door<'_>, checkpoint: &Checkpoint, input: Inpu
         teach(door, body, result, input).await?;
     }
     Ok(Some(ruling))
+}
+
+fn matter_of(question: &Question, input: Input<'_>) -> Matter {
+    let remarks = input.scene.remarks.lock();
+    let voted = remarks.ballots.iter().filter_map(|ballot| ballot.result.as_deref());
+    let nearest = input.scene.material.pieces.iter().filter_map(|piece| piece.result.as_deref());
+    let learned = remarks.likeliest.iter().map(String::as_str);
+    let mut likeliest = Vec::new();
+    for label in [input.result()].into_iter().chain(learned).chain(voted).chain(nearest) {
+        let choice = question.choices.iter().find(|choice| *choice == label);
+        likeliest.extend(choice.filter(|choice| !likeliest.contains(*choice)).cloned());
+    }
+    Matter {
+        task: Some(input.task.into()),
+        confidence: input.draft.and_then(|draft| draft.certainty?.confidence),
+        fields: input.draft.map(|draft| draft.fields.clone()).unwrap_or_default(),
+        likeliest,
+        ..Matter::default()
+    }
 }
 
 async fn is_needed(door: &Door<'_>, checkpoint: &Checkpoint, input: Input<'_>) -> Stepped<bool> {

@@ -17,13 +17,21 @@ pub(crate) async fn result_of_models(door: &Door<'_>, brief: &Brief<'_>, input: 
         None => take_sample(door, &layer.neurons[seat], seat, brief, input).await.map(Decided::Settled),
     };
     let fallback = match first {
-        Ok(Decided::Settled(draft)) if !draft.is_unsure() => return Ok(draft),
+        Ok(Decided::Settled(draft)) if !draft.is_unsure() => return Ok(as_chosen(draft, input)),
         Ok(Decided::Settled(unsure)) => Ok(unsure),
         Ok(Decided::ShortOfItsLead(leader)) => Ok(leader),
         Err(Break::Fail(failure)) if failure.cause == Cause::Replies => Err(Break::Fail(failure)),
         Err(end) => return Err(end),
     };
     Box::pin(escalate(door, fallback, seat, brief, input)).await
+}
+
+/// Marks the sample that the draft is, if it is one.
+fn as_chosen(draft: Draft, input: Input<'_>) -> Draft {
+    let ballots = &mut input.scene.remarks.lock().ballots;
+    let chosen = ballots.iter_mut().find(|ballot| ballot.result.as_ref() == Some(&draft.text));
+    chosen.into_iter().for_each(|ballot| ballot.chosen = true);
+    draft
 }
 
 /// For the note on an escalation.
@@ -71,5 +79,5 @@ async fn escalate(
         }
         fallback = Err(Break::Fail(failure));
     }
-    fallback
+    fallback.map(|standing| as_chosen(standing, input))
 }

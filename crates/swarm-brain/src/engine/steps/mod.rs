@@ -37,3 +37,4 @@ pub(crate) use self::research::research;
 pub(crate) use self::split::split_result;
 pub(crate) use self::tally::{Tally, first_best};
 pub(crate) use self::task::{change_task, join_tasks};
+pub(crate) use self::teach::lesson_id;

@@ -57,6 +57,7 @@ pub(super) async fn ask_specialist(
     let answered = door.read_effect(ticket, &request, answer(body, input.task, choices.cloned(), scene)).await?;
     scene.remarks.lock().spent += answered.embedding.unwrap_or_default();
     let Some(answer) = answered.answer else { return Ok(Err("none of its labels is among the `Choices`".into())) };
+    scene.remarks.lock().likeliest = [answer.result.clone()].into_iter().chain(answer.runners_up).collect();
 
     let detail = |FieldAnswer { name, confidence, span }| {
         let (start, end) = span.map(|span| (span.start, span.end)).unzip();
@@ -76,6 +77,10 @@ async fn answer(
     let new_embedder = || Embedder::new(&scene.frame.row, body, Some(&scene.path));
     let edition = refresh(body, &new_embedder(), scene).await?;
     let embedder = new_embedder();
-    let answer = body.answer(task, choices, &edition, &embedder).await?;
+    let mut answer = body.answer(task, choices, &edition, &embedder).await?;
+    if scene.layer.checkpoint.is_none() {
+        // Only a person would look at them.
+        answer.iter_mut().for_each(|answer| answer.runners_up.clear());
+    }
     Ok(Answered { answer, embedding: embedder.spent() })
 }

@@ -8,7 +8,7 @@ use crate::Problem;
 use crate::engine::effects::{Door, Kind, Occasion};
 use crate::engine::inputs::Input;
 use crate::engine::state::{Break, Row, Session, Stepped};
-use crate::journal::Journal;
+use crate::journal::{EntryId, Journal};
 use crate::stable::mix;
 use crate::threads::off_thread;
 use crate::world::{Knowledge, Lesson};
@@ -27,13 +27,16 @@ pub(super) async fn teach(door: &Door<'_>, body: &Arc<Knowledge>, result: String
     lessons_known_to(&scene.frame.row.session, body).await?;
     let request = json!({"teach": body.name, "task": input.task, "result": result});
     let ticket = door.ticket(Kind::Lesson, input.occasion, &request);
-    // The same ruling has the same id in every pass, so a kill teaches nothing twice.
-    let ruling = door.last_entry();
-    let id = format!("{}-{:016x}", scene.session().id, mix(&(&scene.path, &request, ruling)));
-    let lesson = Lesson { task: input.task.into(), result: result.into(), id };
+    let id = lesson_id(&scene.session().id, door.last_entry(), &scene.path);
+    let lesson = Lesson { task: input.task.into(), result: result.into(), id, withdraws: None };
     // Otherwise `OnError` could pass over a person's work, and a batch would keep the failure.
     let add = async { body.teach(lesson).await.inspect_err(|problem| scene.session().abandon(problem.clone())) };
     door.read_effect(ticket, &request, add).await
+}
+
+/// The same ruling has the same id in every pass, so a kill teaches nothing twice. Without a journal it has no entry.
+pub(crate) fn lesson_id(run: &str, ruling: Option<EntryId>, path: &str) -> String {
+    format!("{run}-{:016x}", ruling.map_or_else(|| mix(&path), |entry| mix(&entry)))
 }
 
 /// How many lines of taught examples there were when the run, or its latest update, first needed them. None stands for

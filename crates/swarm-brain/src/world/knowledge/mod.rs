@@ -239,12 +239,20 @@ impl Knowledge {
         let file =
             self.taught_file().ok_or_else(|| format!("the examples of `{}` are no longer one file", self.name))?;
         let this = self.clone();
-        off_thread(move || {
-            this.known_lessons.lock().add(&file, &lesson).map_err(|error| {
-                Problem::new(format!("{} cannot be written: {error}", file.display()), "make its folder writable")
-            })
+        off_thread(move || this.add_lesson(&file, &lesson)).await
+    }
+
+    /// Takes the lesson with this id back, if it has been taught here. It blocks.
+    pub fn withdraw(&self, id: &str) -> Result<(), Problem> {
+        let Some(file) = self.taught_file().filter(|file| file.exists()) else { return Ok(()) };
+        let withdraws = Some(id.into());
+        self.add_lesson(&file, &Lesson { task: String::new(), result: "".into(), id: format!("not-{id}"), withdraws })
+    }
+
+    fn add_lesson(&self, file: &std::path::Path, lesson: &Lesson) -> Result<(), Problem> {
+        self.known_lessons.lock().add(file, lesson).map_err(|error| {
+            Problem::new(format!("{} cannot be written: {error}", file.display()), "make its folder writable")
         })
-        .await
     }
 
     /// Those of its table and then its lessons, without what cannot be read, which a refresh reports. It blocks.

@@ -24,6 +24,9 @@ pub(crate) struct Lesson {
     /// The ruling that it comes from. A line that a person has typed needs none.
     #[serde(default)]
     pub id: String,
+    /// The id of an earlier lesson whose ruling has been undone. Such a line teaches nothing itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub withdraws: Option<String>,
 }
 
 /// The ids in a file, so that each of many lessons need not read all of it.
@@ -41,14 +44,14 @@ pub(super) fn beside(examples: &Path) -> PathBuf {
 }
 
 impl KnownLessons {
-    /// Adds a lesson, unless one of its id is there. It blocks.
+    /// Adds a lesson, unless one of its id is there, or the one that it withdraws is not. It blocks.
     pub fn add(&mut self, path: &Path, lesson: &Lesson) -> io::Result<()> {
         let mut file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
         file.lock()?;
         if self.stamp.take() != stamp_of(path) {
             self.read_and_mend(&mut file)?;
         }
-        if !self.ids.contains(&lesson.id) {
+        if !self.ids.contains(&lesson.id) && lesson.withdraws.as_ref().is_none_or(|id| self.ids.contains(id)) {
             file.seek(SeekFrom::End(0))?;
             file.write_all((serde_json::to_string(lesson)? + "\n").as_bytes())?;
             file.sync_data()?;
@@ -102,24 +105,28 @@ pub(super) fn line_count(path: &Path) -> Result<u32, Problem> {
     Ok(lines_in(&bytes_of(path)?).count() as u32)
 }
 
-/// All of its lessons, also those that later ones overrule.
+/// Its lessons that have not been withdrawn, also those that later ones overrule.
 pub(super) fn examples_in(path: &Path) -> Result<Vec<Piece>, Problem> {
     let bytes = bytes_of(path)?;
-    let mut examples = Vec::new();
+    let mut examples = Vec::<(String, Piece)>::new();
     for (number, line) in (1..).zip(lines_in(&bytes)).filter(|(_, line)| !line.trim_ascii().is_empty()) {
         let refusal = |why: &dyn std::fmt::Display| {
             let message = format!("line {number} of {} is no example: {why}", path.display());
             Problem::new(message, r#"write it like {"task": "...", "result": "..."}, or delete it"#)
         };
         let lesson: Lesson = serde_json::from_slice(line).map_err(|error| refusal(&error))?;
+        if let Some(withdrawn) = &lesson.withdraws {
+            examples.retain(|(id, _)| id != withdrawn);
+            continue;
+        }
         let result = lesson.result.as_str().map_or_else(|| lesson.result.to_string(), |text| text.trim().into());
         if lesson.task.trim().is_empty() || result.is_empty() || lesson.result.is_null() {
             return Err(refusal(&"its task or its result is empty"));
         }
         let piece = Piece::new("", lesson.task.trim());
-        examples.push(Piece { result: Some(result), row: Some(number), is_taught: true, ..piece });
+        examples.push((lesson.id, Piece { result: Some(result), row: Some(number), is_taught: true, ..piece }));
     }
-    Ok(examples)
+    Ok(examples.into_iter().map(|(_, example)| example).collect())
 }
 
 /// An example in an index.
