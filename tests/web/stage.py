@@ -56,7 +56,7 @@ BRAINS = {
             }
         ]
     },
-    "tied": {"Layers": [{"Prompt": "count", "Decide": {"Samples": 2}}]},
+    "tied": {"Layers": [{"Prompt": "%%TASK%%", "Decide": {"Samples": 2}}]},
     "thrifty": {"Limits": {"TotalCalls": 2}, "Layers": [{"Prompt": "%%TASK%%"}]},
     "order": {
         "Layers": [

@@ -149,15 +149,15 @@ class Stories(InBrowser):
 
     def test_a_tie_is_named_with_its_winner(self):
         self.serve()
-        self.watch("tied", "go", until="done")
+        self.watch("tied", "count", until="done")
         expect(self.region("Chosen signal")).to_contain_text("a tie")
         winner = self.region("Result").locator(".answer").inner_text().strip()
         expect(self.page.locator(".vote.leader")).to_have_text(f"{winner}1 vote · chosen")
 
     def test_an_escalation_comes_after_the_vote(self):
-        vote = "{Prompt: count, Decide: {Samples: 2, Lead: 2}, Escalate: [echo-1]}"
+        vote = "{Prompt: '%%TASK%%', Decide: {Samples: 2, Lead: 2}, Escalate: [echo-1]}"
         self.serve(files={"tied/brain.yaml": f"Layers: [{vote}]"})
-        self.watch("tied", "go", until="done")
+        self.watch("tied", "count", until="done")
         steps = self.region("Chosen signal").locator(".effects summary")
         expect(steps).to_contain_text(["sample 1", "sample 2", "after the samples"])
         self.expect_text("None of the samples was taken")

@@ -161,7 +161,7 @@ class Tables(InBrowser):
     def test_close_contenders_keep_their_order_in_the_plot(self):
         picky = (
             "Layers: [{Prompt: '%%TASK%%', ChangeResultFns: spoil}]\n"
-            "Lua: function spoil(text) return text == 're: 0' and 'no' or text end"
+            "Lua: |\n  function spoil(text) return text == 're: 0' and 'no' or text end"
         )
         table = "task,answer\n" + "".join(f"{n},re: {n}\n" for n in range(20)) + "x,y\n" * 20
         self.serve(files={"picky/brain.yaml": picky, "rows.csv": table})
