@@ -13,6 +13,8 @@ class Review(InBrowser):
         for task in reversed(tasks):
             self.watch("review", task, until="waiting")
         self.go("Review")
+        # The page of the last run shows its question too.
+        expect(self.page.get_by_role("heading", level=1)).to_have_text("Review")
         self.card = self.page.get_by_role("article")
         expect(self.card).to_contain_text(tasks[0])
 

@@ -93,7 +93,7 @@ class Screens(InBrowser):
         self.check("evaluation", "hello there")
         self.open_batch("echo", lines, "done", "tunings", learned_only=True, **scoring)
         self.check("tuning", "held-out")
-        self.open_batch("thrifty", ["task", "sour", "a", "b", "c"], "failed")
+        self.open_batch("thrifty", ["task", "sour", "a", "b", "c"], "limited")
         self.check("failed-batch", "it is sour")
         self.host.flowing.clear()
         self.watch("echo", "take your time", until="running")

@@ -104,6 +104,13 @@ class Tables(InBrowser):
         self.expect_chosen("120")
         expect(self.page.get_by_role("treeitem")).to_have_count(1)
 
+    def test_a_row_shows_its_own_sources(self):
+        self.serve()
+        run = self.open_batch("manual", ["task", "zzz", "quay"], until="done")
+        self.visit(f"runs/{run}/rows/2")
+        expect(self.region("Result")).to_contain_text("manual.pdf, page")
+        self.assertEqual(self.server.request(f"runs/{run}/rows/1")["sources"], [])
+
     def test_failed_rows_are_tried_again(self):
         self.serve()
         self.open_batch("echo", ["task", "sweet", "sour"], until="failed")

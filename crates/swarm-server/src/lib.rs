@@ -29,6 +29,16 @@ pub use self::observer::{Observer, Watcher};
 /// How long runs and replies get to end once the server is told to stop. A journal is safe however it ends.
 const GRACE: Duration = Duration::from_secs(4);
 
+const BETWEEN_CLEARINGS: Duration = Duration::from_secs(3600);
+
+async fn clear_away_unused_uploads(manager: Arc<RunManager>) {
+    while !manager.closing.is_cancelled() {
+        let uploads = manager.uploads.clone();
+        tokio::task::spawn_blocking(move || uploads.clear_away_unused());
+        manager.closing.run_until_cancelled(tokio::time::sleep(BETWEEN_CLEARINGS)).await;
+    }
+}
+
 /// Runs brains for clients.
 pub struct Server(Arc<RunManager>);
 
@@ -54,6 +64,7 @@ impl Server {
     /// Serves HTTP until `stop`, and then interrupts every run.
     pub async fn http(self, listener: TcpListener, access: Access, stop: impl Future<Output = ()>) {
         let serving = tokio::spawn(http::serve(self.0.clone(), listener, access));
+        tokio::spawn(clear_away_unused_uploads(self.0.clone()));
         // A download tries again, and tells its user if that fails too.
         drop(self.0.take_up_stored_rulings().await);
         self.work_until(stop).await;

@@ -53,14 +53,18 @@ impl Uploads {
         Ok(Upload { folder: parent.join(&id), id })
     }
 
-    pub fn stage(&self) -> Result<Upload, Fault> {
+    /// Deletes what was sent long ago and never used.
+    pub fn clear_away_unused(&self) {
         let age = |entry: &fs::DirEntry| entry.metadata().ok()?.modified().ok()?.elapsed().ok();
         for entry in self.staged.read_dir().into_iter().flatten().flatten() {
             if age(&entry).is_some_and(|age| age > KEPT_UNUSED_FOR) {
-                // The next upload tries again.
+                // The next round tries again.
                 drop(fs::remove_dir_all(entry.path()));
             }
         }
+    }
+
+    pub fn stage(&self) -> Result<Upload, Fault> {
         Self::new_in(&self.staged).map_err(unstored)
     }
 

@@ -4,7 +4,7 @@ import { button, el, fill, setText } from "./dom.js";
 import { count, number } from "./format.js";
 import { problemNotice } from "./widgets.js";
 
-const TABLE_ENDING = /\.(xlsx|xls|ods|csv|tsv|jsonl|ndjson|json)$/i;
+const TABLE_ENDING = /\.(xlsx|xlsm|xls|ods|csv|tsv|tab|jsonl|ndjson|json)$/i;
 const MOST_LISTED = 12;
 const MOST_PROBLEMS = 20;
 

@@ -46,7 +46,7 @@ export function rowPage(id, number, left, moved) {
       status: record?.status ?? "",
       results: record?.results ?? [],
       answers,
-      sources: [],
+      sources: row.sources,
     });
     problem.clear();
     return run.status;

@@ -136,7 +136,15 @@
  * @typedef {{upload: string, files: string[], table: Preview | null}} Uploaded
  * @typedef {{rows: Row[], matching: number, states: Record<string, number>, labels: Record<string, number>}} Rows
  * @typedef {{status: string, error: string | null, results: string[], details: object[]}} RowRecord
- * @typedef {{cells: string[][], record: RowRecord | null, html: (string | null)[], pictures: string[]}} RowInFull
+ */
+
+/**
+ * @typedef {object} RowInFull
+ * @property {string[][]} cells
+ * @property {RowRecord | null} record
+ * @property {(string | null)[]} html
+ * @property {Run["sources"]} sources
+ * @property {string[]} pictures
  */
 
 /**

@@ -7,7 +7,7 @@ use swarm_models::PictureFile;
 use crate::table::RowInput;
 use crate::text::DEFAULT_FILE_SIZE;
 use crate::world::{Piece, document::bytes_of};
-use crate::{History, HistoryError, PastRun, Thought};
+use crate::{History, HistoryError, Thought};
 
 const MOST_PICTURES: usize = 10;
 const MOST_SOURCES: usize = 100;
@@ -27,10 +27,10 @@ pub struct RowPicture {
     pub base64: String,
 }
 
-/// The passages that a run of one task has been shown, without its labelled examples.
-pub fn sources(history: &History, run: &PastRun) -> Result<Vec<Source>, HistoryError> {
+/// The passages that a row has been shown, without its labelled examples. A run of one task is row 1.
+pub fn sources(history: &History, run: &str, row: u32) -> Result<Vec<Source>, HistoryError> {
     let mut sources = Vec::new();
-    for (_, mut outcome) in history.entries_of_kind(&run.id, 1, "research", MOST_SOURCES)? {
+    for (_, mut outcome) in history.entries_of_kind(run, row, "research", MOST_SOURCES)? {
         let pieces = outcome.pointer_mut("/done/pieces").map(serde_json::Value::take).unwrap_or_default();
         let pieces: Vec<Piece> = serde_json::from_value(pieces).unwrap_or_default();
         for piece in pieces.iter().filter(|piece| piece.result.is_none()) {

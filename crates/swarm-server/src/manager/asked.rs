@@ -47,8 +47,8 @@ impl Asked {
 
     pub fn check_number_of_files(files: usize) -> Result<(), Fault> {
         if files > MOST_FILES {
-            let message = format!("the conversation has {files} files, and the most is {MOST_FILES}");
-            return Err(Fault::bad(message, "start a new conversation, or make a batch of them"));
+            let message = format!("{files} files were sent with this task, and the most is {MOST_FILES}");
+            return Err(Fault::bad(message, "make a batch of them, or in a chat start a new conversation"));
         }
         Ok(())
     }

@@ -9,6 +9,7 @@ use swarm_brain::Thought;
 use swarm_brain::workbench::{self, ListedRow, RowPage, RowQuery, RowSorting};
 use utoipa::{IntoParams, ToSchema};
 
+use super::run_in_full::Source;
 use super::shapes::{Answer, Error, count_up_to};
 use crate::fault::Fault;
 use crate::http::shared::Shared;
@@ -78,6 +79,8 @@ pub(super) struct RowInFull {
     record: Option<Thought>,
     /// For each of the record's results, as in a run's `answers`.
     html: Vec<Option<String>>,
+    /// The first 100 passages that its research found.
+    sources: Vec<Source>,
     /// As `data:` URLs.
     pictures: Vec<String>,
 }
@@ -123,6 +126,7 @@ pub(super) async fn show_row(State(manager): Shared, Path((id, number)): Path<(S
             cells: cells.into_iter().map(|(column, cell)| vec![column, as_sent(cell)]).collect(),
             html: record.iter().flat_map(|record| &record.results).map(|result| markdown::html_of(result)).collect(),
             record,
+            sources: Source::all_of(&history, &id, number)?,
             pictures: workbench::pictures(&history, &id, number)?.into_iter().map(as_url).collect(),
         }))
     };

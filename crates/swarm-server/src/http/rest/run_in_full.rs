@@ -64,6 +64,13 @@ pub(super) struct Source {
     text: String,
 }
 
+impl Source {
+    pub fn all_of(history: &History, run: &str, row: u32) -> Result<Vec<Self>, HistoryError> {
+        let found = workbench::sources(history, run, row)?;
+        Ok(found.into_iter().map(|workbench::Source { citation, text }| Self { citation, text }).collect())
+    }
+}
+
 /// How many questions there are of each sort.
 #[derive(Serialize, ToSchema)]
 struct Rulings {
@@ -100,7 +107,7 @@ impl RunInFull {
                 unsure: certainty.is_some_and(|certainty| certainty.unsure),
             }
         };
-        let sources = if results.is_empty() { Vec::new() } else { workbench::sources(history, &run)? };
+        let sources = if results.is_empty() { Vec::new() } else { Source::all_of(history, &run.id, 1)? };
         let asker = Asker { run: &run.id, brain: &run.brain, task: &run.task, kind: &facts.kind, can_resume };
         let waiting = history.open_questions(&run.id, None, questions)?.into_iter();
         let waiting = waiting.map(|asked| Checkpoint::new(&asker, asked)).collect();
@@ -116,7 +123,7 @@ impl RunInFull {
             plan: plan.into(),
             answers: results.iter().enumerate().take(MOST_ANSWERS).map(answer).collect(),
             results,
-            sources: sources.into_iter().map(|workbench::Source { citation, text }| Source { citation, text }).collect(),
+            sources,
             waiting,
             can_resume,
             can_ask_again: false,
