@@ -61,8 +61,8 @@ pub use self::models::Host;
 pub use self::models::KeptModel;
 pub use self::output::{Output, Written};
 pub use self::report::{
-    Ballot, CallReport, Certainty, Detail, EmbeddingReport, Event, FailedTry, Fate, FieldDetail, LoadError, Mistake, Outline,
-    Plan, Problem, ProblemKind, Question, Ruling, Seconds, Signal, Skipped, Status, Thought, Usage,
+    Ballot, CallReport, Certainty, Detail, EmbeddingReport, Event, FailedTry, Fate, FieldDetail, LoadError, Mistake,
+    Outline, Plan, Problem, ProblemKind, Question, Ruling, Seconds, Signal, Skipped, Status, Thought, Usage,
 };
 pub use self::runs::{
     Allowed, BatchSpec, Choices, EvaluationSpec, PreparedRun, Resumption, RunSpec, UpdateSpec, Work, WorkersSpec,

@@ -115,9 +115,10 @@ impl From<Problem> for Fault {
     fn from(problem: Problem) -> Self {
         let status = match problem.kind() {
             ProblemKind::NoSuchRun => StatusCode::NOT_FOUND,
-            ProblemKind::RunDeleted | ProblemKind::RunInProgress | ProblemKind::WrongRuling | ProblemKind::MustStartAnew => {
-                StatusCode::CONFLICT
-            }
+            ProblemKind::RunDeleted
+            | ProblemKind::RunInProgress
+            | ProblemKind::WrongRuling
+            | ProblemKind::MustStartAnew => StatusCode::CONFLICT,
             ProblemKind::Misfit | ProblemKind::WrongChoice { .. } => StatusCode::BAD_REQUEST,
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };

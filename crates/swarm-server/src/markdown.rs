@@ -16,7 +16,8 @@ static CLEANER: LazyLock<ammonia::Builder<'static>> = LazyLock::new(|| {
 
 /// HTML in it stays text, and a picture becomes a link. None for JSON, and for a very long text.
 pub(crate) fn html_of(text: &str) -> Option<String> {
-    let is_json = || text.trim_start().starts_with(['{', '[']) && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
+    let is_json =
+        || text.trim_start().starts_with(['{', '[']) && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
     // Markdown would take the answer `42.` for an empty list, and `- 5` for one with a five in it.
     let has_no_words = !text.contains(char::is_alphabetic);
     if text.len() > LONGEST || has_no_words || is_json() {
@@ -31,10 +32,14 @@ pub(crate) fn html_of(text: &str) -> Option<String> {
         Event::End(TagEnd::HtmlBlock) => Event::End(TagEnd::Paragraph),
         Event::SoftBreak => Event::HardBreak,
         // The stars in `2*3*4` are no emphasis.
-        Event::Start(Tag::Emphasis) | Event::End(TagEnd::Emphasis) if text[..place.start].ends_with(char::is_alphanumeric) => {
+        Event::Start(Tag::Emphasis) | Event::End(TagEnd::Emphasis)
+            if text[..place.start].ends_with(char::is_alphanumeric) =>
+        {
             Event::Text("*".into())
         }
-        Event::Start(Tag::Image { link_type, dest_url, title, id }) => Event::Start(Tag::Link { link_type, dest_url, title, id }),
+        Event::Start(Tag::Image { link_type, dest_url, title, id }) => {
+            Event::Start(Tag::Link { link_type, dest_url, title, id })
+        }
         Event::End(TagEnd::Image) => Event::End(TagEnd::Link),
         Event::Start(Tag::Heading { level, id, classes, attrs }) => {
             Event::Start(Tag::Heading { level: lower(level), id, classes, attrs })

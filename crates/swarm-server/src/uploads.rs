@@ -131,7 +131,11 @@ impl Upload {
             let (stem, ending) = safe_name(name);
             let mut number = 1;
             loop {
-                let path = folder.join(if number == 1 { format!("{stem}{ending}") } else { format!("{stem} ({number}){ending}") });
+                let path = folder.join(if number == 1 {
+                    format!("{stem}{ending}")
+                } else {
+                    format!("{stem} ({number}){ending}")
+                });
                 match whole.persist_noclobber(&path) {
                     Ok(_) => return Ok(path),
                     Err(taken) if taken.error.kind() == io::ErrorKind::AlreadyExists => whole = taken.file,
@@ -169,11 +173,14 @@ fn safe_name(given: &str) -> (String, String) {
     let is_forbidden = |letter: char| letter.is_control() || r#"<>:"|?*"#.contains(letter);
     let name = last.replace(is_forbidden, "_");
     let name = name.trim_matches([' ', '.', '~']);
-    let (stem, ending) = name.split_at(name.rfind('.').filter(|dot| name.len() - dot <= LONGEST_ENDING).unwrap_or(name.len()));
+    let (stem, ending) =
+        name.split_at(name.rfind('.').filter(|dot| name.len() - dot <= LONGEST_ENDING).unwrap_or(name.len()));
     let stem = &stem[..stem.floor_char_boundary(LONGEST_STEM)];
     let start = stem.split('.').next().unwrap_or_default().trim().to_lowercase();
     let is_a_device = ["con", "prn", "aux", "nul"].contains(&&*start)
-        || start.len() == 4 && (start.starts_with("com") || start.starts_with("lpt")) && start.ends_with(char::is_numeric);
+        || start.len() == 4
+            && (start.starts_with("com") || start.starts_with("lpt"))
+            && start.ends_with(char::is_numeric);
     let is_passed_over = ["models.yaml", "models.yml", "thumbs.db", "desktop.ini"].contains(&&*name.to_lowercase());
     let prefix = if stem.is_empty() || is_a_device || is_passed_over { "_" } else { "" };
     (format!("{prefix}{stem}"), ending.into())

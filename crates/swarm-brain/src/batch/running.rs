@@ -20,7 +20,9 @@ impl Run {
         let session = Session::begin(self.options, true).await;
         // An update's rows may have any numbers.
         let highest_number = table.number_after(table.len().saturating_sub(1) as u32);
-        session.count_rows(if table.is_kept() && table.len() > 0 { highest_number as usize } else { table.len() }).await;
+        session
+            .count_rows(if table.is_kept() && table.len() > 0 { highest_number as usize } else { table.len() })
+            .await;
         let shared = Arc::new(table.clone());
         let start = |_, row: TableRow| {
             let session = session.clone();
@@ -65,7 +67,8 @@ pub(crate) fn line_of(table: &Table, row: &TableRow, thought: &Thought) -> Liste
         let name = std::path::Path::new(&row.cells[0]).file_name().unwrap_or_default();
         return ListedRow::new(row.number, &name.to_string_lossy(), "", thought);
     }
-    let others = row.cells.iter().enumerate().filter(|(column, cell)| *column != table.task_index() && !cell.is_empty());
+    let others =
+        row.cells.iter().enumerate().filter(|(column, cell)| *column != table.task_index() && !cell.is_empty());
     let others: Vec<&str> = others.map(|(_, cell)| cell.as_str()).collect();
     ListedRow::new(row.number, &table.task_of(row), &others.join(" · "), thought)
 }

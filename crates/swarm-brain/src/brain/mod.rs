@@ -25,5 +25,5 @@ pub(crate) use self::steps::{
     Checkpoint, Command, Context, OnError, Publication, Reduce, Repeat, Research, Sifting, TargetTemplate, Toolbox,
 };
 pub use self::touches::Touch;
-pub(crate) use crate::template::{Meaning, Slot, Template};
 pub use self::variables::Variable;
+pub(crate) use crate::template::{Meaning, Slot, Template};

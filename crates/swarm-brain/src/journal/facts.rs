@@ -134,7 +134,8 @@ impl History {
     }
 
     pub fn write_report(&self, run: &str, report: &Value) -> Result<(), HistoryError> {
-        self.store.blocking(|db| db.execute("UPDATE runs SET report = ? WHERE id = ?", [&to_json(report), run]).map(drop))
+        self.store
+            .blocking(|db| db.execute("UPDATE runs SET report = ? WHERE id = ?", [&to_json(report), run]).map(drop))
     }
 
     /// Where the files lie that a run has been sent. It is deleted with that run.

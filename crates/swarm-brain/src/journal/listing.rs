@@ -110,7 +110,8 @@ impl Journal {
     pub(crate) async fn list_row(&self, line: ListedRow, questions: usize) -> Result<(), HistoryError> {
         let run = self.number;
         let write = move |db: &Connection| {
-            let upsert = "INSERT INTO listed_rows VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9 > 0 AND ?9 > (SELECT count(*)
+            let upsert =
+                "INSERT INTO listed_rows VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9 > 0 AND ?9 > (SELECT count(*)
                               FROM effects INDEXED BY effects_by_place WHERE run = ?1 AND row = ?2 AND outcome IS NULL))
                           ON CONFLICT DO UPDATE SET state = ?3, confidence = ?4, task = ?5, result = ?6, note = ?7,
                               cells = ?8, is_due = excluded.is_due
@@ -181,7 +182,9 @@ fn page_of_rows(db: &Connection, run: i64, query: &RowQuery) -> rusqlite::Result
                 RowSorting::Confidence => (String::new(), confidence),
                 RowSorting::State => (state.into(), 0.0),
                 RowSorting::Task => (text(3)?.to_lowercase(), 0.0),
-                RowSorting::Result => result.parse().map_or_else(|_| (result.to_lowercase(), 0.0), |n| (String::new(), n)),
+                RowSorting::Result => {
+                    result.parse().map_or_else(|_| (result.to_lowercase(), 0.0), |n| (String::new(), n))
+                }
             };
             keys.push(SortKey { text, number, row });
         }
@@ -225,7 +228,8 @@ impl History {
 
     /// The ids of the batches and evaluations that have rulings on which no pass has acted.
     pub fn runs_with_due_rows(&self) -> Result<Vec<String>, HistoryError> {
-        let select = "SELECT id FROM runs WHERE number IN (SELECT run FROM listed_rows INDEXED BY due_rows WHERE is_due)";
+        let select =
+            "SELECT id FROM runs WHERE number IN (SELECT run FROM listed_rows INDEXED BY due_rows WHERE is_due)";
         self.store.blocking(|db| db.prepare_cached(select)?.query_map([], |row| row.get(0))?.collect())
     }
 }
@@ -236,7 +240,9 @@ impl Journal {
         let run = self.number;
         self.store.blocking(|db| {
             let select = "SELECT rows FROM runs JOIN outputs ON run = number WHERE number = ? AND rows IS NOT NULL";
-            let Some(rows) = db.query_row(select, [run], |row| row.get::<_, u32>(0)).optional()? else { return Ok(None) };
+            let Some(rows) = db.query_row(select, [run], |row| row.get::<_, u32>(0)).optional()? else {
+                return Ok(None);
+            };
             let select = "SELECT row FROM listed_rows INDEXED BY due_rows WHERE run = ? AND is_due ORDER BY row";
             let due = db.prepare_cached(select)?.query_map([run], |row| row.get(0))?.collect::<Result<_, _>>()?;
             let select = "SELECT count(*) FILTER (WHERE is_due OR state != ?2),

@@ -113,14 +113,16 @@ impl History {
              WHERE run = {RUN} AND outcome IS NULL AND (?2 IS NULL OR row = ?2) ORDER BY row, length(path), path LIMIT ?3"
         );
         let values = params![run, row, i64::try_from(most).unwrap_or(-1)];
-        self.store.blocking(|db| db.prepare_cached(&select)?.query_map(values, |row| asked_question(db, row))?.collect())
+        self.store
+            .blocking(|db| db.prepare_cached(&select)?.query_map(values, |row| asked_question(db, row))?.collect())
     }
 
     /// The questions with this path or id, each with the ruling that it has.
     pub fn questions_at(&self, run: &str, place: &str) -> Result<Vec<(Question, Option<Ruling>)>, HistoryError> {
         self.store.blocking(|db| {
             let mut select = db.prepare_cached("SELECT path, digest, request, outcome FROM effects WHERE id = ?")?;
-            let whole = |row: &rusqlite::Row<'_>| Ok((asked_question(db, row)?.question, contents::read_json(db, row, 3)?));
+            let whole =
+                |row: &rusqlite::Row<'_>| Ok((asked_question(db, row)?.question, contents::read_json(db, row, 3)?));
             entries_at(db, run, place)?.into_iter().map(|(entry, _)| select.query_row([entry], whole)).collect()
         })
     }
@@ -169,7 +171,8 @@ impl History {
     pub(crate) fn undo(&self, GivenRuling { run, entry, path }: &GivenRuling) -> Result<(), HistoryError> {
         let row = row_of(path);
         let reopen = |db: &Connection| {
-            let copy = "INSERT INTO effects SELECT NULL, run, row, path, digest, epoch, 0, kind, 0, 0, 0, 0, 0, elapsed,
+            let copy =
+                "INSERT INTO effects SELECT NULL, run, row, path, digest, epoch, 0, kind, 0, 0, 0, 0, 0, elapsed,
                         request, NULL FROM effects WHERE id = ? AND standing = 0";
             db.execute(copy, [entry])?;
             let void = "UPDATE effects INDEXED BY effects_by_place SET standing = 1
@@ -194,7 +197,8 @@ impl History {
              WHERE run = {RUN} AND row = ?2 AND kind = ?3 AND standing = 0 ORDER BY id LIMIT ?4"
         );
         self.store.blocking(|db| {
-            let entry = |row: &rusqlite::Row<'_>| Ok((contents::read_json(db, row, 0)?, contents::read_json(db, row, 1)?));
+            let entry =
+                |row: &rusqlite::Row<'_>| Ok((contents::read_json(db, row, 0)?, contents::read_json(db, row, 1)?));
             db.prepare_cached(&select)?.query_map(params![run, row, kind, most as u32], entry)?.collect()
         })
     }

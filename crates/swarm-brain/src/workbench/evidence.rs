@@ -77,6 +77,7 @@ fn picture_in_its_file(input: &str) -> Option<PictureFile> {
     let file = serde_json::from_str::<RowInput>(input).ok()?.file.filter(|file| file.is_picture)?;
     let bytes = bytes_of(file.place.as_ref(), DEFAULT_FILE_SIZE).ok()?;
     let hash = file.hash.filter(|hash| blake3::hash(&bytes).to_hex().as_str() == hash)?;
-    let picture = Picture::prepare(bytes, Viewer::Model, &Options { largest: DEFAULT_FILE_SIZE, encoding: None }).ok()?;
+    let picture =
+        Picture::prepare(bytes, Viewer::Model, &Options { largest: DEFAULT_FILE_SIZE, encoding: None }).ok()?;
     Some(PictureFile::new(&hash, picture.media_type, &picture.bytes))
 }

@@ -1,7 +1,9 @@
 //! Acts on a batch's rulings without going through its other rows, and takes a ruling back.
 
 use crate::engine::steps::lesson_id;
-use crate::{Brain, History, Journal, PastRun, PreparedRun, Problem, ProblemKind, Run, SetupError, Status, Table, Work};
+use crate::{
+    Brain, History, Journal, PastRun, PreparedRun, Problem, ProblemKind, Run, SetupError, Status, Table, Work,
+};
 
 /// A pass over the rows that have new rulings. The journal comes back if only a whole pass will do: an output is
 /// written from all rows, and appends keep their order.

@@ -15,7 +15,8 @@ pub fn list(filter: &RunFilter, json: bool, last: Option<usize>) -> Exit {
     let most = last.unwrap_or(if json { usize::MAX } else { LISTED });
     let mut out = io::stdout().lock();
     let history = history()?;
-    let mut runs: Vec<_> = history.search(filter, None, most.saturating_add(1))?.into_iter().map(|(run, _)| run).collect();
+    let mut runs: Vec<_> =
+        history.search(filter, None, most.saturating_add(1))?.into_iter().map(|(run, _)| run).collect();
     let more = runs.len() > most;
     runs.truncate(most);
     if json {

@@ -91,7 +91,8 @@ fn open(args: ServedArgs, traces: Option<&Traces>) -> Result<(Server, String), R
     }
     let names: Vec<_> = args.brains.iter().map(|given| served_name(given)).collect();
     let log = ServerLog::new(traces);
-    let server = Server::new(specs, setup::loader(), &Home::from_env(), log, args.queue.get(), std::env::current_exe()?)?;
+    let server =
+        Server::new(specs, setup::loader(), &Home::from_env(), log, args.queue.get(), std::env::current_exe()?)?;
     Ok((server, names.join(", ")))
 }
 

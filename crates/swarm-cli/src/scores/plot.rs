@@ -91,5 +91,8 @@ pub fn plot_points(all: &[Point], unpriced: Unpriced) -> String {
         ));
     }
     parts.push(format!(r#"<text x="360" y="340" text-anchor="middle">{axis}; the bars are 95% intervals</text>"#));
-    format!("<div class=scroll><svg viewBox=\"0 0 700 350\" role=img aria-label=\"Score against cost\">\n{}\n</svg></div>\n", parts.join("\n"))
+    format!(
+        "<div class=scroll><svg viewBox=\"0 0 700 350\" role=img aria-label=\"Score against cost\">\n{}\n</svg></div>\n",
+        parts.join("\n")
+    )
 }

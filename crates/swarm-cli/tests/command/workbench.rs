@@ -124,7 +124,8 @@ fn of_many_people_who_rule_on_one_row_one_is_heard() {
     let run = start_batch(&served, "task\na\n");
     served.until(&run, "waiting");
     let question = first_question(&served, &run);
-    let rule = |person: usize| read(served.post(&question, json!({"ruling": "edit", "text": format!("person {person}")})));
+    let rule =
+        |person: usize| read(served.post(&question, json!({"ruling": "edit", "text": format!("person {person}")})));
     let answers: Vec<_> = std::thread::scope(|scope| {
         let people: Vec<_> = (0..8).map(|person| scope.spawn(move || rule(person))).collect();
         people.into_iter().map(|person| person.join().unwrap()).collect()

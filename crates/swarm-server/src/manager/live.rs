@@ -48,7 +48,12 @@ pub(crate) struct Started {
 
 impl Live {
     pub fn new(stop: CancellationToken) -> Self {
-        Self { feed: Arc::new(Feed::new()), stop, has_new_ruling: AtomicBool::new(false), left_waiting: Mutex::default() }
+        Self {
+            feed: Arc::new(Feed::new()),
+            stop,
+            has_new_ruling: AtomicBool::new(false),
+            left_waiting: Mutex::default(),
+        }
     }
 }
 

@@ -23,7 +23,12 @@ pub(super) enum Pass {
 
 impl RunManager {
     /// Gives None after a pass of the command.
-    pub(super) async fn make_pass(self: &Arc<Self>, id: &str, pass: Pass, live: &Arc<Live>) -> Result<Option<Thought>, Fault> {
+    pub(super) async fn make_pass(
+        self: &Arc<Self>,
+        id: &str,
+        pass: Pass,
+        live: &Arc<Live>,
+    ) -> Result<Option<Thought>, Fault> {
         match pass {
             Pass::Here(job, run, rows) => Ok(Some(self.pass_here(&job, *run, rows, live).await)),
             Pass::Command(flags) => self.pass_of_the_command(id, flags, live).await.map(|()| None),

@@ -38,7 +38,13 @@ impl RunManager {
     }
 
     /// Without a `first` pass, it begins with one for the rulings that are stored.
-    pub(super) fn launch(self: &Arc<Self>, id: &str, first: Option<Pass>, live: Arc<Live>, place: OwnedSemaphorePermit) -> Started {
+    pub(super) fn launch(
+        self: &Arc<Self>,
+        id: &str,
+        first: Option<Pass>,
+        live: Arc<Live>,
+        place: OwnedSemaphorePermit,
+    ) -> Started {
         live.has_new_ruling.store(first.is_none(), Ordering::Release);
         self.live.lock().insert(id.into(), live.clone());
         self.setbacks.lock().remove(id);

@@ -104,7 +104,13 @@ impl RunManager {
         self.writer.with(open).await
     }
 
-    async fn job_of(self: &Arc<Self>, run: &PastRun, mut spec: RunSpec, served: Served, wish: &Wish) -> Result<Job, Fault> {
+    async fn job_of(
+        self: &Arc<Self>,
+        run: &PastRun,
+        mut spec: RunSpec,
+        served: Served,
+        wish: &Wish,
+    ) -> Result<Job, Fault> {
         let mut later = Choices::default();
         later.limits.extend(wish.limit.clone());
         spec.amend(later)?;

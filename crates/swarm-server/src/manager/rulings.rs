@@ -67,7 +67,10 @@ impl RunManager {
             }
             drop(alone);
             if began.elapsed() > PATIENCE {
-                return Err(Fault::conflict("the run may be acting on that ruling right now", "stop the run, and undo it then"));
+                return Err(Fault::conflict(
+                    "the run may be acting on that ruling right now",
+                    "stop the run, and undo it then",
+                ));
             }
             tokio::time::sleep(GLANCE).await;
         };

@@ -31,12 +31,19 @@ impl RunManager {
     }
 
     /// The same with the files of an upload, of which the run keeps a copy.
-    pub async fn start_with(self: &Arc<Self>, served: Served, mut asked: Asked, upload: Upload) -> Result<Started, Fault> {
+    pub async fn start_with(
+        self: &Arc<Self>,
+        served: Served,
+        mut asked: Asked,
+        upload: Upload,
+    ) -> Result<Started, Fault> {
         let uploads = self.uploads.clone();
         let read = move || {
             let paths: Vec<_> = upload.table().into_iter().chain(upload.files()).collect();
             Asked::check_number_of_files(paths.len())?;
-            let file = |path: &std::path::PathBuf| Ok(SentFile { name: Some(name_of(path)), bytes: std::fs::read(path)?, turn: None });
+            let file = |path: &std::path::PathBuf| {
+                Ok(SentFile { name: Some(name_of(path)), bytes: std::fs::read(path)?, turn: None })
+            };
             let files = paths.iter().map(file).collect::<Result<_, _>>().map_err(unstored)?;
             Ok((files, uploads.keep(&upload)?))
         };
@@ -46,7 +53,11 @@ impl RunManager {
         self.start(served, asked, Audience::default()).await.inspect_err(|_| kept.delete())
     }
 
-    pub(super) async fn begin(self: &Arc<Self>, job: Job, place: tokio::sync::OwnedSemaphorePermit) -> Result<Started, Fault> {
+    pub(super) async fn begin(
+        self: &Arc<Self>,
+        job: Job,
+        place: tokio::sync::OwnedSemaphorePermit,
+    ) -> Result<Started, Fault> {
         let begin = move |history: &History| -> Result<_, SetupError> {
             let run = job.prepared.start(Some(history), &job.task)?;
             Ok((job, run))

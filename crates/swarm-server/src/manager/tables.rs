@@ -35,7 +35,8 @@ impl TableJob {
         let mut spec = RunSpec::clone(&served.spec);
         spec.upload = Some(kept.id.clone());
         spec.asked_vars = self.vars;
-        let table = || kept.table().ok_or_else(|| Fault::conflict("the upload is no table", "send a workbook or a CSV file"));
+        let table =
+            || kept.table().ok_or_else(|| Fault::conflict("the upload is no table", "send a workbook or a CSV file"));
         match self.work {
             TableWork::Batch { sample, cache } => {
                 spec.cache |= cache;

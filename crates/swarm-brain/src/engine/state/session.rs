@@ -170,7 +170,8 @@ impl Session {
 
     /// Ends the pass, with what holds for all of it laid over `thought`.
     pub async fn end(&self, mut thought: Thought) -> Thought {
-        if let Some((status, error)) = self.options.of_other_rows.clone().filter(|(status, _)| *status > thought.status) {
+        if let Some((status, error)) = self.options.of_other_rows.clone().filter(|(status, _)| *status > thought.status)
+        {
             thought.status = status;
             thought.error = error;
         }

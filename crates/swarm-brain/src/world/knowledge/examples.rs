@@ -37,7 +37,12 @@ impl ExampleColumns {
             ProblemKind::WrongChoice { .. } => Problem::new(problem.message, "check `Sheet`, beside `Examples`"),
             _ => problem,
         };
-        let dialect = Dialect { sheet: self.sheet.as_deref(), encoding: options.encoding, largest: options.largest, ..Dialect::default() };
+        let dialect = Dialect {
+            sheet: self.sheet.as_deref(),
+            encoding: options.encoding,
+            largest: options.largest,
+            ..Dialect::default()
+        };
         let table = Table::open_as(path, Some(&self.task), dialect).map_err(advise)?;
         let names = match &self.result {
             ResultColumns::Label(name) => std::slice::from_ref(name),

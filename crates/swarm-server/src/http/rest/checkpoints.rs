@@ -99,7 +99,8 @@ pub(super) struct Asker<'a> {
 impl Checkpoint {
     pub fn new(asker: &Asker<'_>, AskedQuestion { question, matter }: AskedQuestion) -> Self {
         let seen = fingerprint(&question);
-        let Question { id, path, layer, message, result, can_retry, can_edit, mut choices, schema, teaches, .. } = question;
+        let Question { id, path, layer, message, result, can_retry, can_edit, mut choices, schema, teaches, .. } =
+            question;
         let Matter { task, asked, confidence, fields, likeliest } = matter;
         choices.sort_by_key(|choice| likeliest.iter().position(|likely| likely == choice).unwrap_or(usize::MAX));
         let time = |seconds| humantime::format_rfc3339_seconds(SystemTime::UNIX_EPOCH + Duration::from_secs(seconds));
@@ -158,7 +159,8 @@ pub(super) async fn list_checkpoints(State(manager): Shared, Query(choosing): Qu
     let most = count_up_to(MOST_CHECKPOINTS, "limit", choosing.limit.unwrap_or(MOST_CHECKPOINTS))?;
     let each = count_up_to(MOST_CHECKPOINTS, "each", choosing.each.unwrap_or(MOST_CHECKPOINTS))?;
     let only = choosing.run.clone();
-    let waiting = manager.reader.with(move |history| history.waiting_runs(only.as_deref(), MOST_CHECKPOINTS.into())).await?;
+    let waiting =
+        manager.reader.with(move |history| history.waiting_runs(only.as_deref(), MOST_CHECKPOINTS.into())).await?;
     let mut checkpoints = Vec::new();
     for run in &waiting {
         let room = each.min(most - checkpoints.len());
@@ -212,7 +214,11 @@ pub(super) async fn answer_checkpoint(
     (status = 202, description = "They are taken", body = RunId),
     (status = "default", description = "404 if one of them no longer waits", body = Error),
 ))]
-pub(super) async fn approve_many(manager: Shared, Path(id): Path<String>, Body(mut approvals): Body<Approvals>) -> Accepted {
+pub(super) async fn approve_many(
+    manager: Shared,
+    Path(id): Path<String>,
+    Body(mut approvals): Body<Approvals>,
+) -> Accepted {
     count_up_to(MOST_CHECKPOINTS, "ids", approvals.ids.len().try_into().unwrap_or(u16::MAX))?;
     approvals.ids.sort();
     approvals.ids.dedup();

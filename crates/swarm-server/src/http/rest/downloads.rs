@@ -27,7 +27,10 @@ pub(super) struct Saving {
 }
 
 fn as_download(name: &str, bytes: Vec<u8>) -> Response {
-    let headers = [(CONTENT_TYPE, "application/octet-stream".into()), (CONTENT_DISPOSITION, format!("attachment; filename=\"{name}\""))];
+    let headers = [
+        (CONTENT_TYPE, "application/octet-stream".into()),
+        (CONTENT_DISPOSITION, format!("attachment; filename=\"{name}\"")),
+    ];
     (headers, bytes).into_response()
 }
 

@@ -93,8 +93,11 @@ pub(super) async fn list_hosts(State(manager): Shared) -> Json<Hosts> {
             queued: reading.map_or(0, |reading| reading.queued),
             seconds_a_call: reading.and_then(|reading| reading.seconds_a_call),
             tokens_a_second: reading.and_then(|reading| reading.tokens_a_second).filter(|rate| rate.is_finite()),
-            last_fault: last_fault
-                .map(|(fault, age)| LastFault { message: fault.reason, hint: fault.hint, seconds_ago: age.as_secs_f64() }),
+            last_fault: last_fault.map(|(fault, age)| LastFault {
+                message: fault.reason,
+                hint: fault.hint,
+                seconds_ago: age.as_secs_f64(),
+            }),
         }
     };
     Json(Hosts { hosts: hosts_of(&manager).into_iter().map(state).collect() })
@@ -107,7 +110,8 @@ pub(super) async fn list_hosts(State(manager): Shared) -> Json<Hosts> {
 ))]
 pub(super) async fn check_host(State(manager): Shared, Body(wanted): Body<HostName>) -> Answer<Checked> {
     let host = hosts_of(&manager).into_iter().find(|host| host.label() == wanted.host && host.model() == wanted.model);
-    let host = host.ok_or_else(|| Fault::not_found("no served brain has that host", "take one from the list of hosts"))?;
+    let host =
+        host.ok_or_else(|| Fault::not_found("no served brain has that host", "take one from the list of hosts"))?;
     Ok(Json(match tokio::time::timeout(TIME_FOR_A_CHECK, host.probe()).await {
         Ok(Ok(time)) => Checked { seconds: Some(time.as_secs_f64()), error: None },
         Ok(Err(problem)) => Checked { seconds: None, error: Some(problem.to_string()) },

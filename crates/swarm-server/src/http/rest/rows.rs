@@ -65,7 +65,15 @@ struct Row {
 
 impl From<RowPage> for Rows {
     fn from(RowPage { rows, matching, states, labels }: RowPage) -> Self {
-        let shown = |ListedRow { row, state, confidence, task, result, note, cells }| Row { row, state, confidence, task, result, note, cells };
+        let shown = |ListedRow { row, state, confidence, task, result, note, cells }| Row {
+            row,
+            state,
+            confidence,
+            task,
+            result,
+            note,
+            cells,
+        };
         Self { rows: rows.into_iter().map(shown).collect(), matching, states, labels }
     }
 }
@@ -90,7 +98,11 @@ pub(super) struct RowInFull {
     (status = 200, description = "One page of those that fit", body = Rows),
     (status = "default", description = "Refused or failed", body = Error),
 ))]
-pub(super) async fn list_rows(State(manager): Shared, Path(id): Path<String>, Query(asked): Query<Filtering>) -> Answer<Rows> {
+pub(super) async fn list_rows(
+    State(manager): Shared,
+    Path(id): Path<String>,
+    Query(asked): Query<Filtering>,
+) -> Answer<Rows> {
     let query = RowQuery {
         words: asked.words.unwrap_or_default(),
         state: asked.state,
@@ -120,7 +132,8 @@ pub(super) async fn show_row(State(manager): Shared, Path((id, number)): Path<(S
     let read = move || {
         let (cells, record) = workbench::row(&history, &id, number)?.unwrap_or_default();
         let folder = history.facts(&run)?.upload.map(|upload| history.folder_of_upload(&upload));
-        let as_sent = |cell: String| folder.as_ref().map(|folder| crate::uploads::without_folders(&cell, folder)).unwrap_or(cell);
+        let as_sent =
+            |cell: String| folder.as_ref().map(|folder| crate::uploads::without_folders(&cell, folder)).unwrap_or(cell);
         let as_url = |picture: workbench::RowPicture| format!("data:{};base64,{}", picture.media_type, picture.base64);
         Ok(Json(RowInFull {
             cells: cells.into_iter().map(|(column, cell)| vec![column, as_sent(cell)]).collect(),

@@ -86,7 +86,8 @@ fn warnings_of(facts: &RunFacts) -> Vec<String> {
         1 => Some(format!("1 {one}")),
         _ => Some(format!("{count} {many}")),
     };
-    let skipped = counted(facts.ending.skipped, "task failed, and the run went on", "tasks failed, and the run went on");
+    let skipped =
+        counted(facts.ending.skipped, "task failed, and the run went on", "tasks failed, and the run went on");
     let rejected = counted(facts.rejected as usize, "result was rejected", "results were rejected");
     skipped.into_iter().chain(rejected).chain(facts.ending.warnings.clone()).collect()
 }

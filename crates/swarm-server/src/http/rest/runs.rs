@@ -90,9 +90,10 @@ pub(super) struct Runs {
 
 fn one_of(known: &[&str], name: &str, given: Option<String>) -> Result<Option<String>, Fault> {
     match given {
-        Some(given) if !known.contains(&&*given) => {
-            Err(Fault::bad(format!("no run has the {name} `{}`", excerpt(&given, 40)), format!("give one of {}", known.join(", "))))
-        }
+        Some(given) if !known.contains(&&*given) => Err(Fault::bad(
+            format!("no run has the {name} `{}`", excerpt(&given, 40)),
+            format!("give one of {}", known.join(", ")),
+        )),
         given => Ok(given),
     }
 }
@@ -142,10 +143,7 @@ pub(super) async fn start_run(State(manager): Shared, Body(new): Body<NewRun>) -
 fn can_be_asked_again(spec: &RunSpec, served: &Served) -> bool {
     let mut choices = spec.choices.clone();
     choices.limits.clone_from(&served.spec.choices.limits);
-    spec.is_one_task()
-        && (spec.attachments.is_empty() || spec.upload.is_some())
-
-        && choices == served.spec.choices
+    spec.is_one_task() && (spec.attachments.is_empty() || spec.upload.is_some()) && choices == served.spec.choices
 }
 
 /// Starts a new run with the same task, variables and files.
@@ -156,7 +154,8 @@ fn can_be_asked_again(spec: &RunSpec, served: &Served) -> bool {
 pub(super) async fn ask_again(State(manager): Shared, Path(id): Path<String>) -> Accepted {
     let run = manager.find(&id).await?;
     let same = manager.spec_and_brain(&run).await?.filter(|(spec, served)| can_be_asked_again(spec, served));
-    let (spec, served) = same.ok_or_else(|| Fault::conflict("this server cannot set that run up again", "start a new one"))?;
+    let (spec, served) =
+        same.ok_or_else(|| Fault::conflict("this server cannot set that run up again", "start a new one"))?;
     let asked = Asked { chat: spec.chat, vars: spec.asked_vars, ..Asked::only(run.task) };
     let started = match spec.upload {
         Some(upload) => manager.start_with(served, asked, manager.uploads.kept(&upload)?).await?,
@@ -170,7 +169,11 @@ pub(super) async fn ask_again(State(manager): Shared, Path(id): Path<String>) ->
     (status = 200, description = "As it is now", body = RunInFull),
     (status = "default", description = "Refused or failed", body = Error),
 ))]
-pub(super) async fn show_run(State(manager): Shared, Path(id): Path<String>, Query(showing): Query<Showing>) -> Answer<RunInFull> {
+pub(super) async fn show_run(
+    State(manager): Shared,
+    Path(id): Path<String>,
+    Query(showing): Query<Showing>,
+) -> Answer<RunInFull> {
     let run = manager.find_by_start(&id).await?;
     let setup = manager.spec_and_brain(&run).await?;
     let feed = manager.live_feed(&run.id);
@@ -214,13 +217,18 @@ pub(super) async fn cancel_run(State(manager): Shared, Path(id): Path<String>) -
     (status = 202, description = "It is running", body = RunId),
     (status = "default", description = "409 if it is running, or if `can_resume` is false", body = Error),
 ))]
-pub(super) async fn resume_run(State(manager): Shared, Path(id): Path<String>, Query(asked): Query<Resuming>) -> Accepted {
+pub(super) async fn resume_run(
+    State(manager): Shared,
+    Path(id): Path<String>,
+    Query(asked): Query<Resuming>,
+) -> Accepted {
     let run = manager.find(&id).await?;
     let parted = |limit: String| {
         let parts = limit.split_once('=').map(|(name, value)| (name.into(), value.into()));
         parts.ok_or_else(|| Fault::bad("the limit has no value", "write it as in `tokens=50000`"))
     };
-    let wish = Wish { retry_failed: asked.retry_failed, limit: asked.limit.map(parted).transpose()?, ..Wish::default() };
+    let wish =
+        Wish { retry_failed: asked.retry_failed, limit: asked.limit.map(parted).transpose()?, ..Wish::default() };
     // In a task of its own, which a client that leaves cannot stop halfway.
     tokio::spawn(manager.resume(run, wish)).await??;
     Ok((StatusCode::ACCEPTED, Json(RunId { run: id })))
@@ -246,8 +254,12 @@ pub(super) async fn follow_run(
     (status = 200, description = "As in `swarm show --json`", body = Object),
     (status = "default", description = "404 until it has ended", body = Error),
 ))]
-pub(super) async fn show_signal(State(manager): Shared, Path((id, path)): Path<(String, String)>) -> Answer<StoredSignal> {
+pub(super) async fn show_signal(
+    State(manager): Shared,
+    Path((id, path)): Path<(String, String)>,
+) -> Answer<StoredSignal> {
     let found = manager.writer.history.signal(&manager.find(&id).await?, &path).await?;
-    let missing = || Fault::not_found(format!("no signal has ended at `{}`", excerpt(&path, 40)), "follow the run's events");
+    let missing =
+        || Fault::not_found(format!("no signal has ended at `{}`", excerpt(&path, 40)), "follow the run's events");
     found.map(Json).ok_or_else(missing)
 }

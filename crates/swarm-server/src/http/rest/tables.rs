@@ -143,5 +143,6 @@ pub(super) async fn start_tuning(manager: Shared, Body(new): Body<NewTuning>) ->
     spec.with.extend(new.learned_only.then(|| "none".into()));
     spec.accuracy = new.accuracy;
     let work = TableWork::Tuning { spec, minutes: new.minutes };
-    start(manager, served, TableJob { upload: new.upload, sheet: new.sheet, task: new.task, vars: Vec::new(), work }).await
+    start(manager, served, TableJob { upload: new.upload, sheet: new.sheet, task: new.task, vars: Vec::new(), work })
+        .await
 }

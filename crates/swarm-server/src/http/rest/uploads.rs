@@ -80,7 +80,8 @@ pub(super) struct File(Vec<u8>);
 
 fn preview(upload: &Upload, sheet: Option<&str>, brain: &Brain) -> Result<Option<Preview>, Fault> {
     let Some(table) = upload.table() else { return Ok(None) };
-    let read = workbench::preview(&table, sheet, brain).map_err(|problem| upload.as_sent(Fault::of_sent_file(&problem)));
+    let read =
+        workbench::preview(&table, sheet, brain).map_err(|problem| upload.as_sent(Fault::of_sent_file(&problem)));
     let workbench::Preview { columns, likeliest_task, rows, first_rows, sheets, sheet } = read?;
     Ok(Some(Preview { columns, task: likeliest_task, rows, first_rows, sheet, sheets }))
 }
