@@ -10,6 +10,7 @@ from stage import Host, Server
 
 MARKUP = '<img src="x" onerror="window.ran = 1"><b>bold</b></script><!--<script>window.ran = 1'
 PATIENCE_MS = 20_000
+IN_FIREFOX = os.environ.get("SWARM_TEST_BROWSER") == "firefox"
 
 
 def on_path(*names):
@@ -20,7 +21,7 @@ def on_path(*names):
 
 
 def launch(playwright):
-    if os.environ.get("SWARM_TEST_BROWSER") == "firefox":
+    if IN_FIREFOX:
         path = on_path("firefox-esr", "firefox")
         return playwright.firefox.launch(channel="moz-firefox", executable_path=path)
     path = on_path("chromium", "chromium-browser")

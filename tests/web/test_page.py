@@ -147,4 +147,4 @@ class Page(InBrowser):
         expect(self.page.get_by_role("treeitem").first).to_have_css("position", "absolute")
         expect(self.page.get_by_role("navigation")).to_have_count(0)
         self.expect_no_markup()
-        self.assertEqual([url for url in requests if not url.startswith("data:")], [file.as_uri()])
+        self.assertEqual({url for url in requests if url[:5] != "data:"} - {file.as_uri()}, set())

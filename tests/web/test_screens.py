@@ -1,6 +1,6 @@
 """Each screen, empty, busy and failed: in light and dark, at a desk's and a phone's width.
 
-SWARM_TEST_PICTURES names a folder for a picture of each.
+SWARM_TEST_PICTURES names a folder for a picture of each, from Chromium.
 """
 
 import os
@@ -8,10 +8,12 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from browser import InBrowser
+from browser import IN_FIREFOX, InBrowser
 from test_tables import as_lines, tickets
 
-LOOKS = [("light", 1280), ("dark", 1280), ("light", 390), ("dark", 390)]
+# Playwright cannot make Firefox prefer the dark.
+SCHEMES = ["light"] if IN_FIREFOX else ["light", "dark"]
+LOOKS = [(scheme, width) for width in (1280, 390) for scheme in SCHEMES]
 SORTER = """
 Knowledge: {past: {Examples: ../examples.csv, Task: text, Result: label}}
 Layers:
@@ -37,7 +39,8 @@ class Screens(InBrowser):
                 self.assertEqual([(one["id"], one["nodes"][0]["html"]) for one in serious], [])
                 whole_width = self.page.evaluate("document.documentElement.scrollWidth")
                 self.assertLessEqual(whole_width, width)
-            if folder := os.environ.get("SWARM_TEST_PICTURES"):
+            # For a picture in Firefox, Playwright adds a style that the page's policy refuses.
+            if (folder := os.environ.get("SWARM_TEST_PICTURES")) and not IN_FIREFOX:
                 self.page.screenshot(path=f"{folder}/{name}-{scheme}-{width}.png")
 
     def test_the_empty_screens(self):
@@ -74,7 +77,7 @@ class Screens(InBrowser):
     def test_the_screens_of_tables(self):
         known = "\n".join(as_lines(tickets(90, seed=1)))
         files = {"review/brain.yaml": SORTER, "examples.csv": known}
-        self.serve(brains=["review", "echo", "thrifty"], files=files)
+        self.serve(brains=["review", "echo"], files=files)
         odd = [("my parcel invoice is locked", "billing"), ("hello there", "account")]
         lines = as_lines([*odd, ("late refund", "billing"), *tickets(60, seed=4)])
         self.go("Tables")
@@ -93,7 +96,7 @@ class Screens(InBrowser):
         self.check("evaluation", "hello there")
         self.open_batch("echo", lines, "done", "tunings", learned_only=True, **scoring)
         self.check("tuning", "held-out")
-        self.open_batch("thrifty", ["task", "sour", "a", "b", "c"], "limited")
+        self.open_batch("echo", ["task", "sour", "a", "b", "c"], "failed")
         self.check("failed-batch", "it is sour")
         self.host.flowing.clear()
         self.watch("echo", "take your time", until="running")

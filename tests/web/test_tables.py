@@ -106,7 +106,7 @@ class Tables(InBrowser):
 
     def test_a_row_shows_its_own_sources(self):
         self.serve()
-        run = self.open_batch("manual", ["task", "zzz", "quay"], until="done")
+        run = self.open_batch("manual", ["task", "zzz", "quay"], until="done, with warnings")
         self.visit(f"runs/{run}/rows/2")
         expect(self.region("Result")).to_contain_text("manual.pdf, page")
         self.assertEqual(self.server.request(f"runs/{run}/rows/1")["sources"], [])

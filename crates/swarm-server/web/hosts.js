@@ -3,7 +3,7 @@ import * as api from "./api.js";
 import { button, el, fill, refiller, setTitle } from "./dom.js";
 import { count, duration, facts, number, sentence } from "./format.js";
 import { every } from "./timing.js";
-import { empty, field, problemBox, status } from "./widgets.js";
+import { empty, explanation, field, problemBox, status } from "./widgets.js";
 
 /** @param {AbortSignal} left */
 export function hostsPage(left) {
@@ -82,7 +82,7 @@ function card(first) {
         field("State", status(state)),
         field("Busy", load),
         field("Speed", speed || "Not known yet"),
-        field("Last fault", fault || "None"),
+        field("Last fault", explanation(fault || "None")),
       ]);
     },
   };

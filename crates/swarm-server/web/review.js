@@ -104,9 +104,10 @@ export class Review {
     const card = waiting && new ReviewCard(waiting, (ruling) => this.#ruled([waiting], ruling));
     this.card = card;
     fill(this.#holder, card?.element);
+    // What is still hidden cannot take the focus.
+    this.#paint();
     if (card && (takesFocus || hadFocus)) card.focus();
     else if (hadFocus) this.element.focus({ preventScroll: true });
-    this.#paint();
   }
 
   #paint() {

@@ -4,7 +4,7 @@ import { Progress } from "./progress.js";
 import { Review } from "./review.js";
 import { RunView } from "./run-view.js";
 import { pause } from "./timing.js";
-import { field, notice, pictures, problemBox, prose, status } from "./widgets.js";
+import { explanation, field, notice, pictures, problemBox, prose, status } from "./widgets.js";
 
 /**
  * One row of a batch or an evaluation, with its signals.
@@ -30,7 +30,7 @@ export function rowPage(id, number, left, moved) {
     const shownCells = cells.map(([column, cell]) => field(column, prose(cell)));
     fill(
       given,
-      record?.error && notice("bad", "The row failed", prose(record.error)),
+      record?.error && notice("bad", "The row failed", explanation(record.error)),
       cells.length > 0 &&
         el("section", { class: "panel cells-of-row", "aria-label": "Cells" }, ...shownCells, pictures(row.pictures)),
     );

@@ -4,7 +4,7 @@ import { Refusal } from "./api.js";
 import { el, fill, refiller } from "./dom.js";
 import { effectList } from "./effects.js";
 import { count, facts, number, percent, spending } from "./format.js";
-import { field, notice, paged, problemBox, prose, status } from "./widgets.js";
+import { explanation, field, notice, paged, problemBox, prose, status } from "./widgets.js";
 
 /** A signal's last event can come just before its record is stored. */
 const RETRY_MILLISECONDS = 1000;
@@ -89,7 +89,7 @@ export class SignalView {
  */
 function parts({ task, result, error, ballots = [], notes = [], effects }, agreement) {
   return [
-    error && notice("bad", "It failed", prose(error)),
+    error && notice("bad", "It failed", explanation(error)),
     field("Task", prose(task)),
     result !== null && field("Result", prose(result)),
     ballots.length > 0 && decision(ballots, agreement),

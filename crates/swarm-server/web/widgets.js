@@ -27,6 +27,19 @@ export function prose(text) {
 }
 
 /**
+ * One of the server's messages, which has names between backticks.
+ * @param {string} text
+ */
+export const withNames = (text) =>
+  text
+    .slice(0, LONGEST_TEXT)
+    .split(/`([^`\n]+)`/)
+    .map((part, index) => (index % 2 === 1 ? el("code", {}, part) : part));
+
+/** @param {string} text */
+export const explanation = (text) => el("div", { class: "prose" }, ...withNames(text));
+
+/**
  * @param {string} label
  * @param {Child[]} content
  */
@@ -53,17 +66,17 @@ export function empty(title, ...advice) {
 
 /**
  * @param {"bad" | "held"} look
- * @param {string} title
+ * @param {string} title It may have names between backticks.
  * @param {Child[]} content
  */
 export function notice(look, title, ...content) {
-  return el("div", { class: `notice ${look}` }, el("strong", {}, title), ...content);
+  return el("div", { class: `notice ${look}` }, el("strong", {}, ...withNames(title)), ...content);
 }
 
 /** @param {unknown} error */
 export function problemNotice(error) {
   const message = error instanceof Error ? error.message : String(error);
-  return notice("bad", sentence(message), error instanceof Refusal && error.hint && el("p", {}, sentence(error.hint)));
+  return notice("bad", sentence(message), error instanceof Refusal && error.hint && explanation(sentence(error.hint)));
 }
 
 /**
@@ -73,13 +86,13 @@ export function problemNotice(error) {
  */
 export function stopNotice({ run, kind, task, status, error, hint, limit, setback }, linked = false) {
   const link = linked && el("p", {}, el("a", { href: `#/runs/${run}` }, `Open “${task.slice(0, 80) || run}”`));
-  if (setback) return notice("bad", "Your ruling is stored, but the run could not go on", prose(setback), link);
+  if (setback) return notice("bad", "Your ruling is stored, but the run could not go on", explanation(setback), link);
   if (!error) return null;
   const ofTheServer = `Whoever runs this server can ${hint ?? "look at its hosts and its log"}.`;
-  const step = el("p", {}, limit ? "All that is finished is kept. It goes on once the limit is raised." : ofTheServer);
+  const step = explanation(limit ? "All that is finished is kept. It goes on once the limit is raised." : ofTheServer);
   const title =
     status === "failed" ? `The ${kind} ${kind === "run" ? "failed" : "has failures"}` : `The ${kind} stopped`;
-  return notice(status === "failed" ? "bad" : "held", title, prose(sentence(error)), step, link);
+  return notice(status === "failed" ? "bad" : "held", title, explanation(sentence(error)), step, link);
 }
 
 export const noSuchRun = () => empty("There is no such run", el("a", { href: "#/runs" }, "See all runs"));

@@ -43,7 +43,8 @@ fn files_below(folder: &std::path::Path) -> Vec<String> {
 
 #[test]
 fn an_uploads_name_chooses_no_path_and_its_run_takes_it_along() {
-    let desk = Desk::with_brain(ASK, &Standin::echo(), "");
+    let host = Standin::echo();
+    let desk = Desk::with_brain(ASK, &host, "");
     let served = Served::start(&desk, &[]);
     let (_, first) = send(&served, "name=../../../x.txt", "one");
     let upload = first["upload"].as_str().unwrap();
@@ -62,7 +63,8 @@ fn an_uploads_name_chooses_no_path_and_its_run_takes_it_along() {
 
 #[test]
 fn an_upload_that_will_not_do_is_refused_with_its_cause() {
-    let desk = Desk::with_brain(ASK, &Standin::echo(), "");
+    let host = Standin::echo();
+    let desk = Desk::with_brain(ASK, &host, "");
     let served = Served::start(&desk, &["--limit", "filesize=1000"]);
     for (query, bytes, status, cause) in [
         ("name=big.txt", &*"x".repeat(1001), 413, "1000 bytes"),
@@ -119,7 +121,8 @@ fn a_ruling_runs_its_own_row_alone() {
 
 #[test]
 fn of_many_people_who_rule_on_one_row_one_is_heard() {
-    let desk = Desk::with_brain(GATED, &Standin::echo(), "");
+    let host = Standin::echo();
+    let desk = Desk::with_brain(GATED, &host, "");
     let served = Served::start(&desk, &[]);
     let run = start_batch(&served, "task\na\n");
     served.until(&run, "waiting");
@@ -142,7 +145,8 @@ fn an_undone_ruling_teaches_nothing() {
 Knowledge: {past: {Examples: past.csv}}
 Layers: [{NeuronModels: [learned/past], Checkpoint: {Teach: past}}]
 "#;
-    let desk = Desk::with_brain(brain, &Standin::echo(), "").file("b/past.csv", "task,result\nred,warm\nblue,cold\n");
+    let host = Standin::echo();
+    let desk = Desk::with_brain(brain, &host, "").file("b/past.csv", "task,result\nred,warm\nblue,cold\npink,warm\n");
     let served = Served::start(&desk, &[]);
     let proposal = || served.until(&served.run("red"), "waiting")["waiting"][0]["result"].clone();
     let run = start_batch(&served, "task\nred\n");
@@ -162,7 +166,8 @@ Layers: [{NeuronModels: [learned/past], Checkpoint: {Teach: past}}]
 #[test]
 fn a_run_from_another_folder_goes_on_in_that_folder() {
     let brain = "Layers: [{Prompt: '%%TASK%%', Checkpoint: 'Right?', Publish: {File: said.txt}}]";
-    let desk = Desk::with_brain(brain, &Standin::echo(), "").file("elsewhere/keep", "");
+    let host = Standin::echo();
+    let desk = Desk::with_brain(brain, &host, "").file("elsewhere/keep", "");
     let mut command = desk.program(env!("CARGO_BIN_EXE_swarm"));
     Running::start(command.args(["run", "../b", "hello"]).current_dir(desk.path("elsewhere")), "").wait().ends(3, &[]);
     let served = Served::start(&desk, &[]);
@@ -174,7 +179,8 @@ fn a_run_from_another_folder_goes_on_in_that_folder() {
 
 #[test]
 fn the_command_searches_the_history() {
-    let desk = Desk::with_brain(ASK, &Standin::echo(), "").file("rows.csv", "task\na\n");
+    let host = Standin::echo();
+    let desk = Desk::with_brain(ASK, &host, "").file("rows.csv", "task\na\n");
     desk.swarm(&["run", "b", &format!("{} Éclair", "long ".repeat(500))]).ok();
     desk.swarm(&["run", "b", "plain bread"]).ok();
     desk.swarm(&["batch", "b", "rows.csv"]).ok();
@@ -189,7 +195,8 @@ fn the_command_searches_the_history() {
 #[cfg(target_os = "linux")]
 #[test]
 fn the_page_is_opened_in_the_browser() {
-    let desk = Desk::with_brain(ASK, &Standin::echo(), "").file("browser.sh", "echo \"$1\" > part; mv part opened");
+    let host = Standin::echo();
+    let desk = Desk::with_brain(ASK, &host, "").file("browser.sh", "echo \"$1\" > part; mv part opened");
     let desk = desk.env("BROWSER", "sh browser.sh %s");
     let served = Served::start(&desk, &["--open"]);
     eventually("the browser", || desk.path("opened").exists());

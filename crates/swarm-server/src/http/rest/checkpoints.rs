@@ -25,6 +25,7 @@ pub(super) struct Choosing {
     /// Only those of this run.
     run: Option<String>,
     /// Only those of this row.
+    #[param(value_type = Option<u64>, maximum = 4_294_967_295u32)]
     row: Option<u32>,
     /// How many to list in all.
     #[param(minimum = 1, maximum = 1000, default = 1000)]

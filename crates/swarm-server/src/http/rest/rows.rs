@@ -31,6 +31,7 @@ pub(super) struct Filtering {
     sort: Option<RowSorting>,
     #[serde(default)]
     descending: bool,
+    #[param(value_type = Option<u64>, maximum = 4_294_967_295u32)]
     offset: Option<u32>,
     #[param(minimum = 1, maximum = 1000, default = 100)]
     limit: Option<u16>,
@@ -122,7 +123,7 @@ pub(super) async fn list_rows(
 }
 
 /// One row whole, with its pictures. A run of one task is row 1.
-#[utoipa::path(get, path = "/swarm/runs/{run}/rows/{row}", params(("run" = String, Path), ("row" = u32, Path)), responses(
+#[utoipa::path(get, path = "/swarm/runs/{run}/rows/{row}", params(("run" = String, Path), ("row" = u64, Path, maximum = 4_294_967_295u32)), responses(
     (status = 200, description = "What the history has of it", body = RowInFull),
     (status = "default", description = "Refused or failed", body = Error),
 ))]

@@ -80,6 +80,7 @@ pub(super) struct Showing {
 #[into_params(parameter_in = Query)]
 pub(super) struct Following {
     /// Only the signals of this row that have ended.
+    #[param(value_type = Option<u64>, maximum = 4_294_967_295u32)]
     row: Option<u32>,
 }
 
