@@ -5,8 +5,9 @@
 
 use std::ops::Range;
 
-use crate::kv::Kv;
-use crate::network::{Network, Piece};
+use swarm_models::Fault;
+
+use crate::backend::{Backend, Cache, Piece, common_length};
 
 /// A branch with a smaller share is not followed, and its choices get equal parts of that.
 const NEGLIGIBLE_SHARE: f32 = 0.001;
@@ -17,12 +18,12 @@ const BRANCHES_AT_ONCE: usize = 32;
 pub(crate) struct Choices(Vec<(Vec<u32>, usize)>);
 
 /// Some neighbours among the choices, whose first `depth` tokens are the same and whose next are not.
-struct Fork {
+struct Fork<C> {
     choices: Range<usize>,
     depth: usize,
     share: f32,
     /// It has read the prompt, and the tokens up to the fork before.
-    kv: Kv,
+    cache: C,
 }
 
 impl Choices {
@@ -33,29 +34,29 @@ impl Choices {
     }
 
     /// Each choice's share, in the order in which they were given. `logits` are those after the prompt.
-    pub fn shares(
+    pub fn shares<B: Backend>(
         &self,
-        network: &Network,
-        prompt: &Kv,
+        backend: &B,
+        prompt: &B::Cache,
         logits: &[f32],
         endings: &[u32],
-    ) -> candle_core::Result<Vec<f32>> {
+    ) -> Result<Vec<f32>, Fault> {
         let mut shares = vec![0.0; self.0.len()];
-        let root = Fork { choices: 0..self.0.len(), depth: 0, share: 1.0, kv: prompt.clone() };
+        let root = Fork { choices: 0..self.0.len(), depth: 0, share: 1.0, cache: prompt.clone() };
         let mut open = self.divide(&root, logits, endings, &mut shares);
         while !open.is_empty() {
             let mut forks = open.split_off(open.len().saturating_sub(BRANCHES_AT_ONCE));
             let mut pieces = Vec::new();
             for fork in &mut forks {
-                let read = fork.kv.tokens().len() - prompt.tokens().len();
+                let read = fork.cache.tokens().len() - prompt.tokens().len();
                 pieces.push(Piece {
                     tokens: &self.0[fork.choices.start].0[read..fork.depth],
-                    kv: &mut fork.kv,
+                    cache: &mut fork.cache,
                     outputs: 1,
                 });
             }
-            let logits = network.step(&mut pieces)?;
-            for (fork, logits) in forks.iter().zip(logits.chunks_exact(network.config.vocab_size)) {
+            let logits = backend.step(&mut pieces)?;
+            for (fork, logits) in forks.iter().zip(logits.chunks_exact(backend.vocabulary())) {
                 open.extend(self.divide(fork, logits, endings, &mut shares));
             }
         }
@@ -63,7 +64,7 @@ impl Choices {
     }
 
     /// Divides a fork's share among its branches, and gives those that fork again.
-    fn divide(&self, fork: &Fork, logits: &[f32], endings: &[u32], shares: &mut [f32]) -> Vec<Fork> {
+    fn divide<C: Cache>(&self, fork: &Fork<C>, logits: &[f32], endings: &[u32], shares: &mut [f32]) -> Vec<Fork<C>> {
         let next_token = |(tokens, _): &(Vec<u32>, usize)| tokens.get(fork.depth).copied();
         let logit_of = |token: u32| logits.get(token as usize).copied().unwrap_or(f32::MIN);
         let of_ending = endings.iter().copied().map(logit_of).fold(f32::MIN, f32::max);
@@ -81,8 +82,8 @@ impl Choices {
             if first == last || share < NEGLIGIBLE_SHARE {
                 branch.iter().for_each(|(_, position)| shares[*position] = share / branch.len() as f32);
             } else {
-                let depth = crate::kv::common_length(first, last);
-                forks.push(Fork { choices: start..start + branch.len(), depth, share, kv: fork.kv.clone() });
+                let depth = common_length(first, last);
+                forks.push(Fork { choices: start..start + branch.len(), depth, share, cache: fork.cache.clone() });
             }
             start += branch.len();
         }

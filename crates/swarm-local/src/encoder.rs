@@ -5,12 +5,14 @@ use std::path::Path;
 use candle_core::{Device, Tensor};
 use serde::Deserialize;
 use serde_json::Value;
+use swarm_kernels::{Instructions, LINE, Queries, Query, add, normalise};
 use swarm_models::{Fault, Vectors};
 use tokenizers::{EncodeInput, Encoding, Tokenizer, TruncationParams};
 
+use crate::backend::Cache;
 use crate::error::{AtPath, failed, read_json, unusable};
-use crate::kernel::{self, Linear, Matrix, Queries};
-use crate::kv::Kv;
+use crate::kernel::{Linear, Matrix, in_parallel};
+use crate::kv::{self, Kv};
 use crate::weights::Weights;
 
 /// Beside the configuration and the weights. They say how long a text may be, and how its tokens are pooled.
@@ -83,10 +85,7 @@ impl Encoder {
         let shape: Shape = read_json(&folder.join("config.json"))?;
         let hidden = shape.hidden_size;
         let inner = shape.intermediate_size;
-        if shape.hidden_act != "gelu"
-            || hidden == 0
-            || !hidden.is_multiple_of(shape.num_attention_heads * kernel::LANES)
-        {
+        if shape.hidden_act != "gelu" || hidden == 0 || !hidden.is_multiple_of(shape.num_attention_heads * LINE) {
             return Err(unusable(
                 "the embedded engine cannot run this kind of BERT model",
                 "serve it with Ollama instead",
@@ -169,7 +168,7 @@ impl Encoder {
         let count = tokens.len();
         let [words, places, segments] = &self.embeddings;
         let mut state = words.rows(&tokens)?;
-        kernel::add(&mut state, &places.rows(&positions)?);
+        add(&mut state, &places.rows(&positions)?, 1.0);
         self.add_and_normalise(&mut state, &segments.rows(&halves)?, &self.norm);
         for block in &self.blocks {
             let [queries, keys, values] =
@@ -185,7 +184,7 @@ impl Encoder {
             let mut sum = vec![0.0; hidden];
             let own = rows.by_ref().take(text.len()).enumerate();
             own.filter(|(position, _)| *position == 0 || !self.takes_first)
-                .for_each(|(_, row)| kernel::add(&mut sum, row));
+                .for_each(|(_, row)| add(&mut sum, row, 1.0));
             sum
         };
         Ok(texts.iter().map(pool).collect())
@@ -197,7 +196,7 @@ impl Encoder {
         let heads = self.shape.num_attention_heads;
         let mut rows = keys.chunks_exact(hidden).zip(values.chunks_exact(hidden));
         let cache = |text: &Vec<u32>| {
-            let mut kv = Kv::with_shape(1, heads, hidden / heads);
+            let mut kv = Kv::new(kv::Shape { layers: 1, heads, head_size: hidden / heads, is_halved: false });
             kv.extend(text);
             rows.by_ref()
                 .take(text.len())
@@ -208,26 +207,27 @@ impl Encoder {
         let caches: Vec<_> = texts.iter().map(cache).collect();
         let mut output = vec![0.0; queries.len()];
         let mut jobs = Vec::new();
+        let scale = 1.0 / ((hidden / heads) as f32).sqrt();
         let mut rows = queries.chunks_exact(hidden / heads).zip(output.chunks_exact_mut(hidden / heads));
         for kv in &caches {
             let first = jobs.len();
             let length = kv.tokens().len();
-            jobs.extend((0..heads).map(|head| Queries { rows: Vec::new(), pages: kv.head(0, head) }));
-            for (index, (query, result)) in rows.by_ref().take(length * heads).enumerate() {
-                jobs[first + index % heads].rows.push((query, 0..length, result));
+            jobs.extend((0..heads).map(|head| Queries { queries: Vec::new(), pages: kv.head(0, head), scale }));
+            for (index, (values, result)) in rows.by_ref().take(length * heads).enumerate() {
+                jobs[first + index % heads].queries.push(Query { values, sees: 0..length, result });
             }
         }
-        kernel::in_parallel(jobs.into_iter(), kernel::attend);
+        in_parallel(jobs.into_iter(), |job| job.attend(Instructions::chosen()));
         output
     }
 
     fn add_and_normalise(&self, state: &mut [f32], change: &[f32], Norm(weights, biases): &Norm) {
-        kernel::add(state, change);
+        add(state, change, 1.0);
         for row in state.chunks_exact_mut(weights.len()) {
             let mean = row.iter().sum::<f32>() / row.len() as f32;
             row.iter_mut().for_each(|value| *value -= mean);
-            kernel::normalise(row, weights, self.shape.layer_norm_eps);
-            kernel::add(row, biases);
+            normalise(row, weights, self.shape.layer_norm_eps);
+            add(row, biases, 1.0);
         }
     }
 }

@@ -4,26 +4,35 @@ use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
+use candle_core::quantized::GgmlDType;
 use candle_core::quantized::gguf_file::{Content, TensorInfo, Value};
 use serde_json::Value as Json;
 use swarm_models::Fault;
 
-use crate::error::AtPath;
+use crate::error::{AtPath, unusable};
+
+/// The formats that we write, by their numbers in a file.
+pub(crate) const KINDS: [(u32, GgmlDType); 5] =
+    [(0, GgmlDType::F32), (2, GgmlDType::Q4_0), (8, GgmlDType::Q8_0), (12, GgmlDType::Q4K), (14, GgmlDType::Q6K)];
 
 /// The parts of a tensor's name in `transformers`, and in llama.cpp.
-const NAMES: [(&str, &str); 15] = [
+const NAMES: [(&str, &str); 19] = [
     ("model.embed_tokens", "token_embd"),
     ("model.norm", "output_norm"),
     ("lm_head", "output"),
     ("model.layers", "blk"),
     ("input_layernorm", "attn_norm"),
-    ("post_attention_layernorm", "ffn_norm"),
+    ("post_attention_layernorm", "post_attention_norm"),
+    ("pre_feedforward_layernorm", "ffn_norm"),
+    ("post_feedforward_layernorm", "post_ffw_norm"),
+    ("self_attn.qkv_proj", "attn_qkv"),
     ("self_attn.q_proj", "attn_q"),
     ("self_attn.k_proj", "attn_k"),
     ("self_attn.v_proj", "attn_v"),
     ("self_attn.o_proj", "attn_output"),
     ("self_attn.q_norm", "attn_q_norm"),
     ("self_attn.k_norm", "attn_k_norm"),
+    ("mlp.gate_up_proj", "ffn_up"),
     ("mlp.gate_proj", "ffn_gate"),
     ("mlp.up_proj", "ffn_up"),
     ("mlp.down_proj", "ffn_down"),
@@ -34,11 +43,33 @@ pub(crate) struct Gguf {
     content: Content,
 }
 
+pub(crate) fn in_several_parts() -> Fault {
+    unusable(
+        "the embedded engine cannot run a GGUF file that is split into parts",
+        "join them with `llama-gguf-split --merge`, or take a model in one file",
+    )
+}
+
 impl Gguf {
+    /// Reads no further than the tensors' places. The inner error says why the file, so far, has no whole header.
+    pub fn header(path: &Path) -> Result<candle_core::Result<Self>, Fault> {
+        let content = match Content::read(&mut BufReader::new(File::open(path).reading(path)?)) {
+            Err(error) if error.to_string().contains("unknown dtype for tensor") => {
+                return Err(unusable(
+                    "the embedded engine cannot run the format of these weights, which is one such as IQ4_XS or MXFP4",
+                    "take the model's Q4_K_M, Q5_K_M, Q6_K, Q8_0 or Q4_0 file, or serve this one with Ollama",
+                ));
+            }
+            Err(error) => return Ok(Err(error)),
+            Ok(content) => content,
+        };
+        let file = Self { path: path.into(), content };
+        if file.get("split.count").as_u64() > Some(1) { Err(in_several_parts()) } else { Ok(Ok(file)) }
+    }
+
     pub fn open(path: &Path) -> Result<Self, Fault> {
-        let file = File::open(path).reading(path)?;
-        let content = Content::read(&mut BufReader::new(&file)).reading(path)?;
-        let length = file.metadata().reading(path)?.len();
+        let Self { content, .. } = Self::header(path)?.reading(path)?;
+        let length = path.metadata().reading(path)?.len();
         let end =
             |tensor: &TensorInfo| content.tensor_data_offset.checked_add(tensor.offset)?.checked_add(bytes(tensor)?);
         if !content.tensor_infos.values().all(|tensor| end(tensor).is_some_and(|end| end <= length)) {
@@ -55,13 +86,15 @@ impl Gguf {
     /// By its name in `transformers`, which our own quantised copies keep, or by llama.cpp's for it.
     pub fn tensor(&self, name: &str) -> Option<&TensorInfo> {
         let tensors = &self.content.tensor_infos;
-        tensors
-            .get(name)
-            .or_else(|| tensors.get(&NAMES.iter().fold(name.to_owned(), |name, (old, new)| name.replace(old, new))))
+        tensors.get(name).or_else(|| {
+            let theirs = NAMES.iter().fold(name.to_owned(), |name, (old, new)| name.replace(old, new));
+            // Where only one norm stands between the two halves of a layer, llama.cpp names it after the second.
+            tensors.get(&theirs).or_else(|| tensors.get(&theirs.replace("post_attention_norm", "ffn_norm")))
+        })
     }
 
-    pub fn tensors(&self) -> impl Iterator<Item = &TensorInfo> {
-        self.content.tensor_infos.values()
+    pub fn tensors(&self) -> impl Iterator<Item = (&String, &TensorInfo)> {
+        self.content.tensor_infos.iter()
     }
 
     pub fn rows(&self, name: &str) -> Option<usize> {
@@ -88,9 +121,12 @@ impl Gguf {
     }
 }
 
-pub(crate) fn bytes(tensor: &TensorInfo) -> Option<u64> {
-    let count = tensor.shape.dims().iter().try_fold(1usize, |count, size| count.checked_mul(*size))?;
-    let kind = tensor.ggml_dtype;
+fn bytes(tensor: &TensorInfo) -> Option<u64> {
+    bytes_of(tensor.ggml_dtype, tensor.shape.dims())
+}
+
+pub(crate) fn bytes_of(kind: GgmlDType, shape: &[usize]) -> Option<u64> {
+    let count = shape.iter().try_fold(1usize, |count, size| count.checked_mul(*size))?;
     (count / kind.block_size())
         .checked_mul(kind.type_size())
         .map(|bytes| bytes as u64)

@@ -8,7 +8,7 @@ use llguidance::{Matcher, ParserFactory};
 use serde_json::json;
 use swarm_models::{Fault, FaultKind, Form, Quoting};
 
-use crate::chat::Chat;
+use crate::chat::{Chat, END_OF_THOUGHT};
 use crate::quoting::{self, WayOut};
 use crate::sampler::log_sum;
 
@@ -25,6 +25,9 @@ pub(crate) struct Constraint {
     matcher: Matcher,
     ending: u32,
     way_out: Option<WayOut>,
+    spellings: Arc<[Vec<u8>]>,
+    /// The last bytes of the reasoning, for as long as that lasts. The form starts after it.
+    thought: Option<Vec<u8>>,
 }
 
 fn unenforceable(why: impl std::fmt::Display) -> Fault {
@@ -51,7 +54,7 @@ impl Grammars {
         Ok(Self { factory, spellings, ending })
     }
 
-    pub fn constrain(&self, form: &Form, quoting: Option<&Quoting>) -> Result<Constraint, Fault> {
+    pub fn constrain(&self, form: &Form, quoting: Option<&Quoting>, thinks_first: bool) -> Result<Constraint, Fault> {
         let grammar = match form {
             Form::Schema(schema) if schema.is_object() => match quoting {
                 Some(quoting) => TopLevelGrammar::from_lark(quoting::grammar(schema, quoting)),
@@ -65,13 +68,24 @@ impl Grammars {
         };
         let parser = self.factory.create_parser(grammar).map_err(unenforceable)?;
         let way_out = quoting.map(|quoting| WayOut::new(quoting, self.spellings.clone()));
-        Ok(Constraint { matcher: Matcher::new(Ok(parser)), ending: self.ending, way_out })
+        Ok(Constraint {
+            matcher: Matcher::new(Ok(parser)),
+            ending: self.ending,
+            way_out,
+            spellings: self.spellings.clone(),
+            thought: thinks_first.then(Vec::new),
+        })
     }
 }
 
 impl Constraint {
     /// Makes the tokens that cannot come next impossible. Where the reply may end, any of `endings` may end it.
     pub fn mask(&mut self, logits: &mut [f32], endings: &[u32]) -> Result<(), Fault> {
+        if self.thought.is_some() {
+            let ending_logits = (0..).zip(logits).filter(|(token, _)| endings.contains(token));
+            ending_logits.for_each(|(_, logit)| *logit = f32::NEG_INFINITY);
+            return Ok(());
+        }
         let allowed = self.matcher.compute_mask_or_eos().map_err(unenforceable)?;
         let way_out =
             self.way_out.as_ref().filter(|way_out| way_out.is_open()).map(|way_out| (way_out, log_sum(logits)));
@@ -84,8 +98,21 @@ impl Constraint {
         Ok(())
     }
 
+    /// The likeliest tokens for the text that must come next, such as the name of a field.
+    pub fn forced_tokens(&self) -> Vec<u32> {
+        let Some(tokens) = self.matcher.tok_env().ok().filter(|_| self.thought.is_none()) else { return Vec::new() };
+        // Asking moves a parser on, so a copy is asked.
+        tokens.tokenize_bytes(&self.matcher.clone().compute_ff_bytes())
+    }
+
     /// Takes the token in, and says whether nothing can follow it.
     pub fn advance(&mut self, token: u32) -> Result<bool, Fault> {
+        if let Some(thought) = &mut self.thought {
+            thought.drain(..thought.len().saturating_sub(END_OF_THOUGHT.len()));
+            thought.extend(&self.spellings[token as usize]);
+            self.thought.take_if(|thought| String::from_utf8_lossy(thought).contains(END_OF_THOUGHT));
+            return Ok(false);
+        }
         self.matcher.consume_token(token).map_err(unenforceable)?;
         self.way_out.iter_mut().for_each(|way_out| way_out.hear(token));
         Ok(self.matcher.is_stopped())

@@ -13,6 +13,12 @@ use tokio::io::AsyncWriteExt;
 
 use crate::error::{AtPath, unusable};
 
+/// A download is first looked at when it has so many bytes, and then each time that it has doubled.
+const FIRST_LOOK: u64 = 256 << 10;
+
+/// Looks at the start of a file, and says whether it has seen enough. Its fault ends the download.
+pub(crate) type Inspector<'a> = &'a (dyn Fn(&Path) -> Result<bool, Fault> + Sync);
+
 pub(crate) struct Hub {
     client: Client,
     address: String,
@@ -30,6 +36,18 @@ impl Hub {
     /// Puts `file` of `model` into `folder` unless it is there. False means that the hub has no such file.
     /// The file gets its name only when it is whole.
     pub async fn fetch(&self, model: &str, file: &str, folder: &Path, listener: &Listener<'_>) -> Result<bool, Fault> {
+        self.fetch_inspected(model, file, folder, &|_| Ok(true), listener).await
+    }
+
+    /// The same. A file that `inspect` refuses is not kept.
+    pub async fn fetch_inspected(
+        &self,
+        model: &str,
+        file: &str,
+        folder: &Path,
+        inspect: Inspector<'_>,
+        listener: &Listener<'_>,
+    ) -> Result<bool, Fault> {
         let [whole, part, tag] = ["", ".part", ".etag"].map(|ending| folder.join(format!("{file}{ending}")));
         if whole.exists() {
             return Ok(true);
@@ -56,7 +74,7 @@ impl Hub {
             StatusCode::PARTIAL_CONTENT if version.as_ref() == Some(&current) => kept,
             StatusCode::PARTIAL_CONTENT | StatusCode::RANGE_NOT_SATISFIABLE if version.is_some() => {
                 fs::remove_file(&tag).await.writing(&tag)?;
-                return Box::pin(self.fetch(model, file, folder, listener)).await;
+                return Box::pin(self.fetch_inspected(model, file, folder, inspect, listener)).await;
             }
             StatusCode::NOT_FOUND => return Ok(false),
             StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => return Err(not_on_hub(model)),
@@ -73,7 +91,13 @@ impl Hub {
         fs::write(&tag, current).await.writing(&tag)?;
         let what = format!("downloading {model} ({file})");
         let mut output_buffer = tokio::io::BufWriter::with_capacity(1 << 20, &mut output);
+        let mut next_look = FIRST_LOOK;
         let ending = loop {
+            if done >= next_look {
+                output_buffer.flush().await.writing(&part)?;
+                let discard = |_: &Fault| drop([&part, &tag].map(std::fs::remove_file));
+                next_look = if inspect(&part).inspect_err(discard)? { u64::MAX } else { 2 * done };
+            }
             match response.chunk().await {
                 Ok(Some(chunk)) => {
                     output_buffer.write_all(&chunk).await.writing(&part)?;

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use serde::Deserialize;
 use swarm_models::{BoxFuture, Fault, FaultKind, Listener, Model, Reply, Request, TextKind, Vectors, with_prefixes};
 use tokio::sync::{Mutex, OnceCell};
 
@@ -10,27 +9,9 @@ use crate::cross_encoder::{CrossEncoder, is_cross_encoder};
 use crate::encoder::{Encoder, is_encoder};
 use crate::error::{off_thread, unusable};
 use crate::memory;
+use crate::options::Options;
 use crate::store::{Files, Store};
 use crate::talker::Talker;
-
-/// What `Options` may hold for the embedded model.
-#[derive(Debug, Clone, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Options {
-    /// False runs the weights in f32, which is several times slower and larger.
-    pub quantize: bool,
-    /// Where a reply is cut when its layer sets no cap. Small models sometimes never stop.
-    pub max_tokens: u32,
-    /// A window smaller than the model's own.
-    #[serde(skip)]
-    pub context_size: Option<u32>,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self { quantize: true, max_tokens: 2048, context_size: None }
-    }
-}
 
 /// A model that runs in this process. Clones share the loaded weights.
 #[derive(Clone)]
@@ -85,9 +66,7 @@ impl LocalModel {
 
     async fn generate(&self, request: &Request, listener: &Listener<'_>) -> Result<Reply, Fault> {
         match self.loaded(listener).await? {
-            Loaded::Chat(talker) => {
-                talker.reply(request, self.options.context_size, self.options.max_tokens, listener).await
-            }
+            Loaded::Chat(talker) => talker.reply(request, self.options, listener).await,
             Loaded::Encoder(_) => {
                 Err(unusable(format!("`{}` makes embeddings, and cannot chat", self.name), "name it under `Embed`"))
             }

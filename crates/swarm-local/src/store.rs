@@ -11,15 +11,15 @@ use crate::chat::Chat;
 use crate::config::Config;
 use crate::encoder::{OPTIONAL_FILES, is_encoder};
 use crate::error::{AtPath, off_thread, unusable};
+use crate::gguf::{Gguf, in_several_parts};
 use crate::hub::{Hub, not_on_hub};
-use crate::memory;
 use crate::network::Network;
+use crate::precision::Precision;
+use crate::template::{self, TEMPLATE_FILE};
 use crate::weights::{self, SHARD_INDEX, SINGLE_FILE, Weights};
+use crate::{memory, ollama, quantised_copy};
 
-const QUANTISED: &str = "q8_0.gguf";
 const LOCK: &str = "lock";
-/// A q8_0 block takes 34 bytes for 32 weights.
-const BYTES_A_WEIGHT: f64 = 34.0 / 32.0;
 
 /// Where models are kept, and where they come from.
 #[derive(Debug, Clone)]
@@ -30,6 +30,8 @@ pub struct Store {
     pub hub: String,
     /// The token for gated models.
     pub token: Option<Secret>,
+    /// Where Ollama may keep its models.
+    pub folders_of_ollama: Vec<PathBuf>,
 }
 
 /// A model whose files are all on this machine.
@@ -40,6 +42,10 @@ pub(crate) struct Files {
 }
 
 impl Files {
+    fn of_gguf(path: PathBuf, precision: Precision) -> Result<Self, Fault> {
+        Ok(Self { weights: Weights::gguf(&path, precision)?, place: path })
+    }
+
     pub fn load_chat(&self) -> Result<(Chat, Network), Fault> {
         let file = self.weights.file().filter(|file| file.path == self.place);
         let config = file.map_or_else(|| Config::load(&self.place), Config::of_gguf)?;
@@ -60,22 +66,32 @@ pub struct Kept {
 }
 
 impl Store {
-    /// A store in `folder` that heeds `HF_ENDPOINT` and `HF_TOKEN`.
+    /// A store in `folder` that heeds `HF_ENDPOINT`, `HF_TOKEN` and `OLLAMA_MODELS`.
     pub fn new(folder: PathBuf) -> Self {
         let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
         let hub = variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into());
-        Self { folder, hub, token: variable("HF_TOKEN").map(|token| Secret::new(&token)) }
+        let token = variable("HF_TOKEN").map(|token| Secret::new(&token));
+        Self { folder, hub, token, folders_of_ollama: ollama::usual_folders() }
     }
 
     /// Opens a model by hub name or path, first doing whatever fetching and quantising is left to do.
-    pub(crate) async fn open(&self, model: &str, quantised: bool, listener: &Listener<'_>) -> Result<Files, Fault> {
+    pub(crate) async fn open(
+        &self,
+        model: &str,
+        precision: Precision,
+        listener: &Listener<'_>,
+    ) -> Result<Files, Fault> {
+        if let Some(name) = model.strip_prefix(ollama::PREFIX) {
+            // Ollama imports a model unquantised unless it is told otherwise.
+            return Files::of_gguf(ollama::weights_of(name, &self.folders_of_ollama)?, precision);
+        }
         if Path::new(model).is_file() {
-            return Ok(Files { place: model.into(), weights: Weights::gguf(model.as_ref())? });
+            return Files::of_gguf(model.into(), Precision::Full);
         }
         let from_hub = !Path::new(model).is_dir();
         let own = self.folder.join(if from_hub { hub_folder(model)? } else { path_folder(Path::new(model))? });
         let folder = if from_hub { own.clone() } else { model.into() };
-        let kept = own.join(QUANTISED);
+        let kept = precision.file().map(|name| own.join(name));
 
         fs::create_dir_all(&own).writing(&own)?;
         // Held to the end, so that two processes never fetch or quantise the same model.
@@ -84,32 +100,48 @@ impl Store {
             off_thread(move || File::create(&lock).and_then(|file| file.lock().map(|()| file)).writing(&lock)).await?;
 
         if let Some((repository, file)) = model.rsplit_once('/').filter(|_| from_hub && is_gguf(model)) {
-            if !Hub::new(&self.hub, self.token.clone())?.fetch(repository, file, &own, listener).await? {
-                return Err(unusable(
-                    format!("the hub has no file `{file}` in `{repository}`"),
-                    "check the name (OWNER/MODEL/FILE.gguf)",
-                ));
-            }
-            return Ok(Files { weights: Weights::gguf(&own.join(file))?, place: own.join(file) });
+            self.fetch_gguf(repository, file, &own, listener).await?;
+            return Files::of_gguf(own.join(file), Precision::Full);
         }
-        if !(quantised && kept.exists()) {
-            let fetched = from_hub && self.fetch(model, &own, listener).await?;
-            // An embedding model is small, and its vectors must match those of other programs.
-            if !quantised || is_encoder(&folder) {
-                return Ok(Files { weights: Weights::safetensors(&folder)?, place: folder });
-            }
-            quantise(model, &folder, &kept, listener).await?;
-            // The originals are twice the size of what is used from now on.
+        let is_kept = kept.as_ref().is_some_and(|kept| kept.exists());
+        let fetched = !is_kept && from_hub && self.fetch(model, &own, precision, listener).await?;
+        // An embedding model is small, and its vectors must match those of other programs.
+        let Some(kept) = kept.filter(|_| !is_encoder(&folder)) else {
+            return Ok(Files { weights: Weights::safetensors(&folder)?, place: folder });
+        };
+        if !is_kept {
+            quantise(model, &folder, &kept, precision, listener).await?;
+            // The originals are at least twice the size of what is used from now on.
             for original in weights::shards(&folder)?.iter().filter(|_| fetched) {
                 fs::remove_file(folder.join(original)).writing(&folder)?;
             }
         }
-        Ok(Files { weights: Weights::gguf(&kept)?, place: folder })
+        Ok(Files { weights: Weights::gguf(&kept, Precision::Full)?, place: folder })
+    }
+
+    /// Gives up as soon as the header shows a model that cannot run.
+    async fn fetch_gguf(&self, repository: &str, file: &str, own: &Path, listener: &Listener<'_>) -> Result<(), Fault> {
+        if is_one_of_several(file) {
+            return Err(in_several_parts());
+        }
+        let inspect = |start: &Path| {
+            let Ok(header) = Gguf::header(start)? else { return Ok(false) };
+            Config::of_gguf(&header)?;
+            Chat::of_gguf(&header)?;
+            memory::admit(file, weights::bytes_in_memory(&header, Precision::Full)).map(|()| true)
+        };
+        if Hub::new(&self.hub, self.token.clone())?.fetch_inspected(repository, file, own, &inspect, listener).await? {
+            return Ok(());
+        }
+        Err(unusable(
+            format!("the hub has no file `{file}` in `{repository}`"),
+            "check the name (OWNER/MODEL/FILE.gguf)",
+        ))
     }
 
     /// Fetches and quantises a model, so that its first call need not.
     pub async fn prepare(&self, model: &str, listener: &Listener<'_>) -> Result<(), Fault> {
-        self.open(model, true, listener).await.map(drop)
+        self.open(model, Precision::EightBits, listener).await.map(drop)
     }
 
     /// Its models, by name.
@@ -145,7 +177,13 @@ impl Store {
     }
 
     /// Downloads what is missing, and says whether anything was.
-    async fn fetch(&self, model: &str, folder: &Path, listener: &Listener<'_>) -> Result<bool, Fault> {
+    async fn fetch(
+        &self,
+        model: &str,
+        folder: &Path,
+        precision: Precision,
+        listener: &Listener<'_>,
+    ) -> Result<bool, Fault> {
         if weights::shards(folder)?.iter().all(|shard| folder.join(shard).exists()) {
             return Ok(false);
         }
@@ -161,14 +199,13 @@ impl Store {
             }
         } else {
             // Gigabytes are fetched only for a model that can run.
-            memory::admit(model, Config::load(folder)?.parameters() * BYTES_A_WEIGHT)?;
+            memory::admit(model, Config::load(folder)?.parameters() * precision.bytes_a_weight())?;
             need("tokenizer.json").await?;
             need("tokenizer_config.json").await?;
             fetch("generation_config.json").await?;
-            if crate::chat::template_source(folder).is_err() {
-                fetch("chat_template.jinja").await?;
-                crate::chat::template_source(folder)?;
-            }
+            // Where the other file has a template, a hub that fails to give this one does not stop the model.
+            let own_template = fetch(TEMPLATE_FILE).await;
+            template::source_in(folder).map_err(|lack| own_template.err().unwrap_or(lack))?;
         }
         if !fetch(SINGLE_FILE).await? {
             need(SHARD_INDEX).await?;
@@ -180,12 +217,19 @@ impl Store {
     }
 }
 
-async fn quantise(model: &str, folder: &Path, target: &Path, listener: &Listener<'_>) -> Result<(), Fault> {
-    memory::admit(model, Config::load(folder)?.parameters() * BYTES_A_WEIGHT)?;
+async fn quantise(
+    model: &str,
+    folder: &Path,
+    target: &Path,
+    precision: Precision,
+    listener: &Listener<'_>,
+) -> Result<(), Fault> {
+    memory::admit(model, Config::load(folder)?.parameters() * precision.bytes_a_weight())?;
     let folder = folder.to_owned();
     let target = target.to_owned();
     let (sender, mut progress) = mpsc::unbounded_channel();
-    let work = off_thread(move || weights::quantise(&folder, &target, |done, total| _ = sender.send((done, total))));
+    let tell = move |done, total| _ = sender.send((done, total));
+    let work = off_thread(move || quantised_copy::write(&folder, &target, precision, tell));
     let what = format!("quantising {model} (once)");
     let relay = async {
         while let Some((done, total)) = progress.recv().await {
@@ -207,12 +251,18 @@ fn hub_folder(model: &str) -> Result<String, Fault> {
     }
     Err(unusable(
         format!("`{model}` is neither a model's folder, a GGUF file nor a hub name"),
-        "give a name such as HuggingFaceTB/SmolLM2-360M-Instruct or OWNER/MODEL/FILE.gguf, or a path",
+        "give a name such as HuggingFaceTB/SmolLM2-360M-Instruct, OWNER/MODEL/FILE.gguf or ollama:NAME, or a path",
     ))
 }
 
 fn is_gguf(model: &str) -> bool {
     model.ends_with(".gguf")
+}
+
+/// llama.cpp names the parts as in `model-00001-of-00003.gguf`.
+fn is_one_of_several(file: &str) -> bool {
+    let count = file.trim_end_matches(".gguf").rsplit_once("-of-").map(|(_, count)| count);
+    count.is_some_and(|count| count.len() == 5 && count.parse::<u32>().is_ok_and(|count| count > 1))
 }
 
 /// The name changes with the weights, so that an edited model is quantised anew.

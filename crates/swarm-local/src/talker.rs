@@ -3,17 +3,20 @@
 use std::sync::mpsc::Sender;
 use std::sync::{Arc, OnceLock};
 
-use swarm_models::{Fault, FaultKind, Finish, Form, Listener, Progress, Reply, Request, Settings, Token};
+use swarm_models::{Fault, FaultKind, Finish, Form, Listener, Reply, Request, Settings, Token};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-use crate::batcher::{self, Generation, Output};
-use crate::chat::Chat;
+use crate::batcher;
+use crate::chat::{Chat, END_OF_THOUGHT, Prompt};
 use crate::choices::Choices;
 use crate::config::Config;
 use crate::error::{AtPath, failed, off_thread};
 use crate::grammar::{Constraint, Grammars};
+use crate::options::Options;
 use crate::sampler::Sampler;
+use crate::sequence::{Generation, Output};
 use crate::store::Files;
+use crate::transcript::Transcript;
 
 /// No token is longer, so a prompt with more bytes than this for each place in the window cannot fit.
 const LONGEST_TOKEN: usize = 128;
@@ -50,25 +53,27 @@ impl Talker {
         Ok(Self { chat, config, jobs, grammars: OnceLock::new() })
     }
 
-    /// `default_cap` is for a request that sets none.
     pub async fn reply(
         self: &Arc<Self>,
         request: &Request,
-        context_size: Option<u32>,
-        default_cap: u32,
+        options: Options,
         listener: &Listener<'_>,
     ) -> Result<Reply, Fault> {
-        let window = self.config.max_position_embeddings.min(context_size.map_or(usize::MAX, |size| size as usize));
+        let window = self.config.window().min(options.context_size.map_or(usize::MAX, |size| size as usize));
         let bytes: usize = request.messages.iter().map(|message| message.content.len()).sum();
         if bytes / LONGEST_TOKEN > window {
             return Err(too_long(format!("{bytes} bytes"), window));
         }
         let (output, outputs) = unbounded_channel();
         let (own, asked) = (self.clone(), request.clone());
-        let job = off_thread(move || own.job_for(&asked, window, default_cap, output)).await?;
+        let prepare = move || {
+            let prompt = own.chat.encode(&asked)?;
+            Ok((prompt.opens_a_thought, own.job_for(&asked, prompt, window, options, output)?))
+        };
+        let (thinks_first, job) = off_thread(prepare).await?;
         let prompt_tokens = job.tokens.len() as u64;
         self.jobs.send(job).map_err(|_| failed("its thread ended"))?;
-        let mut reply = self.hear(outputs, request, listener).await?;
+        let mut reply = self.hear(outputs, request, Transcript::new(request, listener, thinks_first)).await?;
         reply.prompt_tokens = prompt_tokens;
         Ok(reply)
     }
@@ -76,11 +81,11 @@ impl Talker {
     fn job_for(
         &self,
         request: &Request,
+        Prompt { tokens, opens_a_thought }: Prompt,
         window: usize,
-        default_cap: u32,
+        options: Options,
         output: UnboundedSender<Output>,
     ) -> Result<Generation, Fault> {
-        let tokens = self.chat.encode(request)?;
         if tokens.len() >= window {
             return Err(too_long(format!("{} tokens", tokens.len()), window));
         }
@@ -88,61 +93,52 @@ impl Talker {
             return Err(failed("its tokenizer or chat template does not fit its weights"));
         }
         let encode_all = |choices: &[String]| choices.iter().map(|choice| self.chat.encode_reply(choice)).collect();
-        let choices: Option<Result<Vec<_>, Fault>> = choices_to_score(request).map(encode_all);
+        let choices: Option<Result<Vec<_>, Fault>> =
+            choices_to_score(request).filter(|_| !opens_a_thought).map(encode_all);
         let form = request.form.as_ref().filter(|_| choices.is_none());
         Ok(Generation {
-            limit: window.min(tokens.len() + request.settings.max_tokens.unwrap_or(default_cap) as usize),
+            limit: window.min(tokens.len() + request.settings.max_tokens.unwrap_or(options.max_tokens) as usize),
             tokens,
             sampler: Sampler::new(&request.settings),
-            constraint: form.map(|form| self.constrain(form, request)).transpose()?,
+            constraint: form.map(|form| self.constrain(form, request, opens_a_thought)).transpose()?,
             choices: choices.transpose()?.map(Choices::new),
             wants_probabilities: request.wants_tokens,
+            takes_drafts: options.drafts,
             output,
         })
     }
 
-    fn constrain(&self, form: &Form, request: &Request) -> Result<Constraint, Fault> {
+    fn constrain(&self, form: &Form, request: &Request, thinks_first: bool) -> Result<Constraint, Fault> {
         let grammars = self.grammars.get_or_init(|| Grammars::new(&self.chat, self.config.vocab_size));
-        grammars.as_ref().map_err(Fault::clone)?.constrain(form, request.quoting.as_ref())
+        grammars.as_ref().map_err(Fault::clone)?.constrain(form, request.quoting.as_ref(), thinks_first)
     }
 
     async fn hear(
         &self,
         mut outputs: UnboundedReceiver<Output>,
         request: &Request,
-        listener: &Listener<'_>,
+        mut transcript: Transcript<'_>,
     ) -> Result<Reply, Fault> {
-        let stops = &request.settings.stop;
-        let mut reply = Reply::default();
         let mut decoder = self.chat.tokenizer.decode_stream(true);
-        let mut reported = 0;
-        reply.finish = loop {
-            let (token, log_probability) = match outputs.recv().await.ok_or_else(|| failed("its thread ended"))? {
-                Output::Token(token, log_probability) => (token, log_probability),
+        // The decoder leaves special tokens out, and some vocabularies make this mark one.
+        let end_of_thought = self.chat.tokenizer.token_to_id(END_OF_THOUGHT);
+        transcript.reply.finish = loop {
+            match outputs.recv().await.ok_or_else(|| failed("its thread ended"))? {
+                Output::Token(token, log_probability) => {
+                    let text = decoder.step(token).map_err(failed)?;
+                    let mark = if Some(token) == end_of_thought { END_OF_THOUGHT } else { "" };
+                    if transcript.add(text.as_deref().unwrap_or(mark), log_probability) {
+                        break Finish::Stop;
+                    }
+                }
                 Output::Shares(shares) => {
-                    reply = self.choose(choices_to_score(request).unwrap_or_default(), &shares, &request.settings)?;
-                    continue;
+                    let choices = choices_to_score(request).unwrap_or_default();
+                    transcript.reply = self.choose(choices, &shares, &request.settings)?;
                 }
                 Output::End(ending) => break ending?,
-            };
-            reply.completion_tokens += 1;
-            let start = reply.text.len();
-            reply.text.extend(decoder.step(token).map_err(failed)?);
-            reply.tokens.extend(log_probability.map(|own| Token::new(start..reply.text.len(), own)));
-            let unreported = &reply.text[reported..];
-            if let Some(at) = stops.iter().filter_map(|stop| unreported.find(stop)).min() {
-                reply.text.truncate(reported + at);
-                reply.tokens.retain(|token| token.bytes.start < reported + at);
-                break Finish::Stop;
             }
-            // Text that may yet turn out to be the start of a stop text is held back.
-            let may_stop = |at: &usize| stops.iter().any(|stop| stop.starts_with(&unreported[*at..]));
-            let certain = unreported.char_indices().map(|(at, _)| at).find(may_stop).unwrap_or(unreported.len());
-            listener.report(Progress::Text(&unreported[..certain]));
-            reported += certain;
         };
-        listener.report(Progress::Text(&reply.text[reported..]));
-        Ok(reply)
+        Ok(transcript.finish())
     }
 
     /// The likeliest choice, as one token whose rivals are the others. A request that asks for chance draws one.

@@ -1,6 +1,7 @@
-//! Builds a tokenizer from the metadata of a GGUF file, which holds the tokens but only names the rules.
+//! Builds a chat model's tokenizer. A GGUF file holds the tokens, but only names the rules.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use serde_json::{Value, json};
 use swarm_models::Fault;
@@ -15,9 +16,23 @@ const USER_DEFINED: i64 = 4;
 
 const WORDS: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+";
 const CASED_WORDS: &str = r"[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+|[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*";
+const CONTRACTION: &str = "(?i:'s|'t|'re|'ve|'m|'ll|'d)";
 const SPACE: &str = r"\s*[\r\n]+|\s+(?!\S)|\s+";
 
-pub(crate) fn tokenizer(file: &Gguf) -> Result<Tokenizer, Fault> {
+pub(crate) fn of_folder(folder: &Path) -> Result<Tokenizer, Fault> {
+    let path = folder.join("tokenizer.json");
+    let mut text = std::fs::read_to_string(&path).reading(&path)?;
+    // The library knows only version 1.0. Whatever else it does not know in a later one, it still refuses.
+    let start = &text[..text.floor_char_boundary(100)];
+    if let Some(at) = start.find("\"2.0\"").filter(|at| start[..*at].contains("\"version\"")) {
+        text.replace_range(at..at + 2, "\"1");
+    }
+    let mut tokenizer = Tokenizer::from_bytes(text).reading(&path)?;
+    tokenizer.with_padding(None).with_truncation(None).reading(&path)?;
+    Ok(tokenizer)
+}
+
+pub(crate) fn of_gguf(file: &Gguf) -> Result<Tokenizer, Fault> {
     let list = |key: &str| {
         if let Value::Array(items) = file.get(&format!("tokenizer.ggml.{key}")) { items } else { Vec::new() }
     };
@@ -55,14 +70,18 @@ fn byte_level(rules: &str, merges: Vec<Value>) -> Option<Value> {
     let bytes = |splits: bool| json!({"type": "ByteLevel", "add_prefix_space": false, "trim_offsets": false, "use_regex": splits});
     let split = |pattern: String| json!([{"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": false}, bytes(false)]);
     let (steps, whole_words) = match rules {
-        "llama-bpe" | "llama3" | "llama-v3" => {
+        "llama-bpe" | "llama3" | "llama-v3" | "smaug-bpe" => {
             (split(format!(r"{WORDS}|\p{{N}}{{1,3}}| ?[^\s\p{{L}}\p{{N}}]+[\r\n]*|{SPACE}")), true)
         }
         "qwen2" | "deepseek-r1-qwen" => {
             (split(format!(r"{WORDS}|\p{{N}}| ?[^\s\p{{L}}\p{{N}}]+[\r\n]*|{SPACE}")), false)
         }
         "tekken" => (split(format!(r"{CASED_WORDS}|\p{{N}}| ?[^\s\p{{L}}\p{{N}}]+[\r\n/]*|{SPACE}")), true),
-        "smollm" => (json!([{"type": "Digits", "individual_digits": true}, bytes(true)]), false),
+        "gpt-4o" => {
+            let words = format!("(?:{CASED_WORDS}){CONTRACTION}?");
+            (split(format!(r"{words}|\p{{N}}{{1,3}}| ?[^\s\p{{L}}\p{{N}}]+[\r\n/]*|{SPACE}")), false)
+        }
+        "smollm" | "refact" => (json!([{"type": "Digits", "individual_digits": true}, bytes(true)]), false),
         "default" | "gpt-2" => (json!([bytes(true)]), false),
         _ => return None,
     };
@@ -85,7 +104,7 @@ fn sentence_piece(tokens: &[&str], ids: &HashMap<&str, usize>, scores: &[Value],
         "normalizer": {"type": "Sequence", "normalizers": [{"type": "Prepend", "prepend": if space_first { "▁" } else { "" }}, replace(" ", "▁")]},
         "decoder": {
             "type": "Sequence",
-            "decoders": [replace("▁", " "), {"type": "ByteFallback"}, {"type": "Fuse"}, {"type": "Strip", "content": " ", "start": 1, "stop": 0}],
+            "decoders": [replace("▁", " "), {"type": "ByteFallback"}, {"type": "Fuse"}, {"type": "Strip", "content": " ", "start": usize::from(space_first), "stop": 0}],
         },
         "model": {"type": "BPE", "merges": merges, "byte_fallback": true},
     })

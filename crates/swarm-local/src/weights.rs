@@ -1,24 +1,31 @@
-//! Reads tensors from safetensors or GGUF, and makes a quantised copy of the former.
+//! Reads tensors from safetensors or GGUF.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
-use std::io::{BufWriter, Read};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use candle_core::quantized::{GgmlDType, QMatMul, QTensor, ggml_file, gguf_file};
+use candle_core::quantized::gguf_file::TensorInfo;
+use candle_core::quantized::{GgmlDType, QMatMul, QTensor, ggml_file};
 use candle_core::safetensors::MmapedSafetensors;
 use candle_core::{DType, Device, Tensor};
 use swarm_models::Fault;
 
 use crate::error::{AtPath, read_json};
-use crate::gguf::{self, Gguf};
-use crate::kernel::Matrix;
+use crate::gguf::{Gguf, bytes_of};
+use crate::kernel::{Matrix, Packed, format_of};
+use crate::precision::{Precision, quantise_rows};
 
 pub(crate) const SINGLE_FILE: &str = "model.safetensors";
 pub(crate) const SHARD_INDEX: &str = "model.safetensors.index.json";
 
-/// Ends the name of a tensor in our quantised copy that is laid out as the kernel reads it, and needs no loading.
-const PACKED: &str = ".packed";
+/// Ends the name of a tensor in our quantised copy that is laid out as the kernels read it, and needs no loading.
+pub(crate) const PACKED: &str = ".packed";
+/// A copy names that layout. Those of the first release do not, and have the same.
+pub(crate) const LAYOUT_KEY: &str = "swarm.layout";
+pub(crate) const LAYOUT: &str = "strips of 32 rows";
+
+/// candle keeps a second copy of weights in the formats for which we have no kernel.
+const GROWTH_IN_CANDLE: f64 = 2.3;
 
 pub(crate) struct Weights {
     path: PathBuf,
@@ -27,7 +34,8 @@ pub(crate) struct Weights {
 
 enum WeightsFile {
     Safetensors(MmapedSafetensors),
-    Gguf(Gguf),
+    /// With what its unquantised matrices become as they are loaded.
+    Gguf(Gguf, Precision),
 }
 
 /// The names of a model's safetensors files.
@@ -48,48 +56,34 @@ pub(crate) fn shards(folder: &Path) -> Result<BTreeSet<String>, Fault> {
 }
 
 #[expect(unsafe_code, reason = "mapping a file has no safe form")]
-fn map_safetensors(folder: &Path) -> Result<MmapedSafetensors, Fault> {
+pub(crate) fn map_safetensors(folder: &Path) -> Result<MmapedSafetensors, Fault> {
     let paths: Vec<_> = shards(folder)?.iter().map(|name| folder.join(name)).collect();
     // SAFETY: the store never changes a file that has its final name, and the map lasts only while loading.
     unsafe { MmapedSafetensors::multi(&paths) }.reading(folder)
 }
 
-/// Writes the model in `folder` to `target` as q8_0. `target` appears only when it is whole.
-pub(crate) fn quantise(folder: &Path, target: &Path, progress: impl Fn(u64, u64)) -> Result<(), Fault> {
-    let source = map_safetensors(folder)?;
-    let sizes: Vec<_> = source.tensors().into_iter().map(|(name, view)| (name, view.data().len() as u64)).collect();
-    let total = sizes.iter().map(|(_, size)| size).sum();
-    let mut tensors = Vec::new();
-    let mut done = 0;
-    for (name, size) in &sizes {
-        let tensor = source.load(name, &Device::Cpu).reading(folder)?;
-        let blocks = matches!(tensor.dims(), [_, width] if width.is_multiple_of(GgmlDType::Q8_0.block_size()));
-        let quantised =
-            QTensor::quantize(&tensor, if blocks { GgmlDType::Q8_0 } else { GgmlDType::F32 }).reading(folder)?;
-        tensors.push(match blocks.then(|| pack(&quantised)).transpose().reading(folder)?.flatten() {
-            Some(packed) => (format!("{name}{PACKED}"), packed),
-            None => (name.clone(), quantised),
-        });
-        done += size;
-        progress(done, total);
+fn floats_of(kind: GgmlDType) -> Option<DType> {
+    match kind {
+        GgmlDType::F32 => Some(DType::F32),
+        GgmlDType::F16 => Some(DType::F16),
+        GgmlDType::BF16 => Some(DType::BF16),
+        _ => None,
     }
-    let named: Vec<_> = tensors.iter().map(|(name, tensor)| (name.as_str(), tensor)).collect();
-    let part = target.with_extension("part");
-    let mut output = BufWriter::new(File::create(&part).writing(&part)?);
-    gguf_file::write(&mut output, &[], &named).writing(&part)?;
-    output.into_inner().writing(&part)?.sync_all().writing(&part)?;
-    fs::rename(&part, target).writing(target)
 }
 
-fn pack(tensor: &QTensor) -> candle_core::Result<Option<QTensor>> {
-    let (rows, width) = tensor.shape().dims2()?;
-    let blocks = tensor.data()?;
-    let mut unread = &blocks[..];
-    let matrix = Matrix::q8(rows, width, |buffer| unread.read_exact(buffer))?;
-    matrix
-        .packed_bytes()
-        .map(|bytes| ggml_file::qtensor_from_ggml(GgmlDType::Q8_0, bytes, vec![rows, width], &Device::Cpu))
-        .transpose()
+/// The format that a tensor has once it is loaded.
+fn kind_in_memory(name: &str, tensor: &TensorInfo, precision: Precision) -> GgmlDType {
+    floats_of(tensor.ggml_dtype).map_or(tensor.ggml_dtype, |_| precision.kind_for(name, tensor.shape.dims()))
+}
+
+/// The memory that a file's tensors take once they are loaded.
+pub(crate) fn bytes_in_memory(file: &Gguf, precision: Precision) -> f64 {
+    let sizes = file.tensors().map(|(name, tensor)| {
+        let kind = kind_in_memory(name, tensor, precision);
+        let growth = if kind == GgmlDType::F32 || format_of(kind).is_some() { 1.0 } else { GROWTH_IN_CANDLE };
+        growth * bytes_of(kind, tensor.shape.dims()).unwrap_or(0) as f64
+    });
+    sizes.sum()
 }
 
 impl Weights {
@@ -97,12 +91,17 @@ impl Weights {
         Ok(Self { path: folder.into(), source: WeightsFile::Safetensors(map_safetensors(folder)?) })
     }
 
-    pub fn gguf(path: &Path) -> Result<Self, Fault> {
-        Ok(Self { path: path.into(), source: WeightsFile::Gguf(Gguf::open(path)?) })
+    /// `precision` is for the matrices that are not quantised yet.
+    pub fn gguf(path: &Path, precision: Precision) -> Result<Self, Fault> {
+        let file = Gguf::open(path)?;
+        if let Some(other) = file.get(LAYOUT_KEY).as_str().filter(|layout| *layout != LAYOUT) {
+            return Err(format!("a later version has laid it out in \"{other}\"")).reading(path);
+        }
+        Ok(Self { path: path.into(), source: WeightsFile::Gguf(file, precision) })
     }
 
     pub fn file(&self) -> Option<&Gguf> {
-        if let WeightsFile::Gguf(file) = &self.source { Some(file) } else { None }
+        if let WeightsFile::Gguf(file, _) = &self.source { Some(file) } else { None }
     }
 
     /// The memory that they take once loaded. Whatever is not quantised becomes f32.
@@ -111,28 +110,22 @@ impl Weights {
             WeightsFile::Safetensors(file) => {
                 file.tensors().iter().map(|(_, view)| 4.0 * view.shape().iter().product::<usize>() as f64).sum()
             }
-            WeightsFile::Gguf(file) => {
-                let sizes = file.tensors().map(|tensor| match tensor.ggml_dtype.block_size() {
-                    1 => 4.0 * tensor.shape.elem_count() as f64,
-                    _ => gguf::bytes(tensor).unwrap_or(0) as f64,
-                });
-                sizes.sum()
-            }
+            WeightsFile::Gguf(file, precision) => bytes_in_memory(file, *precision),
         }
     }
 
     pub fn has(&self, name: &str) -> bool {
         match &self.source {
             WeightsFile::Safetensors(file) => file.get(name).is_ok(),
-            WeightsFile::Gguf(file) => file.tensor(name).or(file.tensor(&format!("{name}{PACKED}"))).is_some(),
+            WeightsFile::Gguf(file, _) => file.tensor(name).or(file.tensor(&format!("{name}{PACKED}"))).is_some(),
         }
     }
 
     pub fn vector(&self, name: &str, length: usize) -> Result<Vec<f32>, Fault> {
         let tensor = match &self.source {
             WeightsFile::Safetensors(file) => plain(file, name, &[length]),
-            WeightsFile::Gguf(file) => {
-                quantised(file, name, &[length]).and_then(|tensor| tensor.dequantize(&Device::Cpu))
+            WeightsFile::Gguf(file, _) => {
+                for_candle(file, name, &[length]).and_then(|tensor| tensor.dequantize(&Device::Cpu))
             }
         };
         tensor.and_then(|tensor| tensor.to_vec1()).reading(&self.path)
@@ -146,20 +139,10 @@ impl Weights {
     pub fn matrix(&self, name: &str, rows: usize, width: usize) -> Result<Matrix, Fault> {
         let load = || match &self.source {
             WeightsFile::Safetensors(file) => Ok(Matrix::Candle(QMatMul::Tensor(plain(file, name, &[rows, width])?))),
-            WeightsFile::Gguf(file) if let Some(tensor) = file.tensor(&format!("{name}{PACKED}")) => {
-                check_shape(name, tensor.shape.dims(), &[rows, width])?;
-                Matrix::mapped(rows, width, file.map(tensor)?)
+            WeightsFile::Gguf(file, _) if file.tensor(&format!("{name}{PACKED}")).is_some() => {
+                mapped(file, &format!("{name}{PACKED}"), rows, width)
             }
-            WeightsFile::Gguf(file) => match file.tensor(name) {
-                Some(tensor)
-                    if tensor.ggml_dtype == GgmlDType::Q8_0 && width.is_multiple_of(GgmlDType::Q8_0.block_size()) =>
-                {
-                    check_shape(name, tensor.shape.dims(), &[rows, width])?;
-                    let mut reader = file.reader(tensor)?;
-                    Matrix::q8(rows, width, |buffer| reader.read_exact(buffer))
-                }
-                _ => QMatMul::from_qtensor(quantised(file, name, &[rows, width])?).map(Matrix::Candle),
-            },
+            WeightsFile::Gguf(file, precision) => read(file, name, rows, width, *precision),
         };
         load().reading(&self.path)
     }
@@ -170,9 +153,44 @@ fn plain(file: &MmapedSafetensors, name: &str, shape: &[usize]) -> candle_core::
     file.load(name, &Device::Cpu)?.to_dtype(DType::F32)
 }
 
-fn quantised(file: &Gguf, name: &str, shape: &[usize]) -> candle_core::Result<QTensor> {
+fn find<'a>(file: &'a Gguf, name: &str, shape: &[usize]) -> candle_core::Result<&'a TensorInfo> {
     let Some(tensor) = file.tensor(name) else { candle_core::bail!("it has no tensor `{name}`") };
     check_shape(name, tensor.shape.dims(), shape)?;
+    if !shape.last().is_some_and(|width| width.is_multiple_of(tensor.ggml_dtype.block_size())) {
+        candle_core::bail!("the rows of `{name}` do not fit its format");
+    }
+    Ok(tensor)
+}
+
+fn mapped(file: &Gguf, name: &str, rows: usize, width: usize) -> candle_core::Result<Matrix> {
+    let tensor = find(file, name, &[rows, width])?;
+    let bytes = file.map(tensor)?;
+    match format_of(tensor.ggml_dtype).and_then(|format| Packed::mapped(format, (rows, width), bytes)) {
+        Some(matrix) => Ok(Matrix::Packed(matrix)),
+        None => candle_core::bail!("`{name}` is not laid out as its name says"),
+    }
+}
+
+fn read(file: &Gguf, name: &str, rows: usize, width: usize, precision: Precision) -> candle_core::Result<Matrix> {
+    let tensor = find(file, name, &[rows, width])?;
+    let kind = kind_in_memory(name, tensor, precision);
+    let Some(format) = format_of(kind) else {
+        return QMatMul::from_qtensor(for_candle(file, name, &[rows, width])?).map(Matrix::Candle);
+    };
+    let mut reader = file.reader(tensor)?;
+    let next_rows = |count| {
+        let mut bytes = vec![0; bytes_of(tensor.ggml_dtype, &[count, width]).unwrap_or(0) as usize];
+        reader.read_exact(&mut bytes)?;
+        match floats_of(tensor.ggml_dtype) {
+            Some(floats) => quantise_rows(&bytes, floats, kind),
+            None => Ok(bytes),
+        }
+    };
+    Packed::read(format, (rows, width), next_rows).map(Matrix::Packed)
+}
+
+fn for_candle(file: &Gguf, name: &str, shape: &[usize]) -> candle_core::Result<QTensor> {
+    let tensor = find(file, name, shape)?;
     let mut bytes = Vec::new();
     file.reader(tensor)?.read_to_end(&mut bytes)?;
     ggml_file::qtensor_from_ggml(tensor.ggml_dtype, &bytes, shape.into(), &Device::Cpu)

@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
-use swarm_local::{LocalModel, Options, Store};
-use swarm_models::{Fault, FaultKind, Finish, Form, Listener, Message, Model, Progress, Reply, Request, Role};
+use swarm_local::{LocalModel, Options, Precision, Store};
+use swarm_models::{Fault, FaultKind, Finish, Form, Listener, Message, Model, Progress, Reply, Request, Role, Think};
 
 const FAMILIES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/families");
 
@@ -73,7 +73,7 @@ async fn a_small_model_gives_200_valid_replies_for_a_nested_schema_and_for_77_ch
 
 #[tokio::test]
 async fn even_random_weights_are_held_to_a_form_with_each_kind_of_tokenizer() {
-    for name in ["llama3", "mistral", "mistral.gguf", "qwen3.gguf"] {
+    for name in ["llama3", "mistral", "mistral.gguf", "qwen3.gguf", "gemma3.gguf", "phi4"] {
         let picked = holds_to_forms(&tiny(name), 20).await;
         assert!(picked.iter().any(|reply| *reply != picked[0]), "{picked:?}");
     }
@@ -104,6 +104,64 @@ async fn a_reply_is_the_same_alone_and_among_neighbours_that_fail_or_leave() {
     assert_eq!(together.unwrap(), alone);
     assert_eq!(too_long.unwrap_err().kind, FaultKind::Oversize);
     assert!(unenforceable.unwrap_err().reason.contains("uniqueItems"));
+}
+
+#[tokio::test]
+async fn a_seed_gives_the_same_reply_with_drafts_and_without() {
+    let drafting = model("HuggingFaceTB/SmolLM2-135M-Instruct");
+    let plain = drafting.with_options(Options { drafts: false, ..Options::default() });
+    let prompt = "Repeat this: The ferry leaves the island twice a day, once in the morning and once before dark.";
+    for seed in 0..6 {
+        let mut request = request(prompt, seed, 50, (seed % 2 == 0).then(|| Form::Schema(Arc::new(nested()))));
+        request.settings.temperature = Some(0.5);
+        request.wants_tokens = true;
+        assert_eq!(call(&drafting, request.clone()).await.unwrap(), call(&plain, request).await.unwrap());
+    }
+}
+
+#[tokio::test]
+async fn a_model_that_is_asked_to_think_is_held_to_its_form_afterwards() {
+    let model = tiny("qwen3");
+    let mut answered = 0;
+    for seed in 0..20 {
+        let mut request = request("Well?", seed, 200, Some(Form::Choices(["yes".into(), "no".into()].into())));
+        request.settings.think = Some(Think::On);
+        request.settings.top_p = Some(1.0);
+        let reply = call(&model, request).await.unwrap();
+        assert!(!reply.reasoning.contains("</think>"));
+        if reply.finish == Finish::Stop {
+            assert!(["yes", "no"].contains(&&*reply.text), "{reply:?}");
+            answered += usize::from(!reply.reasoning.is_empty());
+        }
+    }
+    assert!(answered > 0, "random weights never came to the end of a thought");
+}
+
+#[tokio::test]
+async fn a_copy_at_four_bits_is_smaller_and_answers() {
+    let scratch = tempfile::tempdir().unwrap();
+    let store = Store::new(scratch.path().into());
+    let mut sizes = Vec::new();
+    for quantize in [Precision::EightBits, Precision::FourBits] {
+        let options = Options { quantize, ..Options::default() };
+        holds_to_forms(&LocalModel::new(store.clone(), &format!("{FAMILIES}/llama3"), options), 2).await;
+        sizes.push(store.list()[0].bytes - sizes.iter().sum::<u64>());
+    }
+    assert!(sizes[1] * 4 < sizes[0] * 3, "{sizes:?}");
+}
+
+#[tokio::test]
+async fn a_copy_that_the_first_release_made_gives_the_same_reply() {
+    let scratch = tempfile::tempdir().unwrap();
+    let kept = scratch.path().join("tiny--qwen2");
+    std::fs::create_dir(&kept).unwrap();
+    for file in ["config.json", "tokenizer.json", "tokenizer_config.json"] {
+        std::fs::copy(format!("{FAMILIES}/qwen2/{file}"), kept.join(file)).unwrap();
+    }
+    std::fs::copy(format!("{FAMILIES}/../released/q8_0.gguf"), kept.join("q8_0.gguf")).unwrap();
+    let released = LocalModel::new(Store::new(scratch.path().into()), "tiny/qwen2", Options::default());
+    let asked = || request("Are the bees still there?", 1, 30, None);
+    assert_eq!(call(&released, asked()).await.unwrap(), call(&tiny("qwen2"), asked()).await.unwrap());
 }
 
 async fn refusal(path: PathBuf) -> String {

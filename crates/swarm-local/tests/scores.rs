@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use swarm_local::{LocalModel, Options, Store};
+use swarm_local::{LocalModel, Options, Precision, Store};
 use swarm_models::{Finish, Form, Listener, Message, Model, Quoting, Reply, Request, Role};
 
 #[derive(Deserialize)]
@@ -30,13 +30,13 @@ fn reference() -> Reference {
     serde_json::from_str(include_str!("fixtures/scores.json")).unwrap()
 }
 
-fn model(name: &str, quantize: bool) -> LocalModel {
+fn model(name: &str, quantize: Precision) -> LocalModel {
     let store = Store::new(Path::new(env!("CARGO_TARGET_TMPDIR")).join("home/models"));
     LocalModel::new(store, name, Options { quantize, ..Options::default() })
 }
 
 fn random_weights() -> LocalModel {
-    model(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/families/llama3"), false)
+    model(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/families/llama3"), Precision::Full)
 }
 
 fn request(question: &str, form: Option<Form>) -> Request {
@@ -53,7 +53,7 @@ async fn call(model: &LocalModel, request: &Request) -> Reply {
 #[tokio::test]
 async fn the_shares_of_choices_match_those_of_transformers() {
     let reference = reference();
-    let model = model(&reference.chat_model, false);
+    let model = model(&reference.chat_model, Precision::Full);
     for Case { question, choices, shares } in reference.cases {
         let reply = call(&model, &request(&question, Some(Form::Choices(choices.clone().into())))).await;
         let [token] = &reply.tokens[..] else { panic!("{reply:?}") };
@@ -124,7 +124,7 @@ async fn even_random_weights_can_write_only_what_stands_in_a_source() {
 
 #[tokio::test]
 async fn a_value_that_the_source_lacks_is_left_empty_and_not_filled_with_other_words() {
-    let model = model(&reference().chat_model, true);
+    let model = model(&reference().chat_model, Precision::EightBits);
     let schema = json!({"type": "object", "required": ["capital"], "properties": {"capital": {"type": "string"}}});
     for (source, capital) in [("Trains leave Paris hourly.", "Paris"), ("Bananas ripen quickly.", "")] {
         let mut request = request("What is the capital of France?", Some(Form::Schema(schema.clone().into())));
@@ -138,7 +138,10 @@ async fn a_value_that_the_source_lacks_is_left_empty_and_not_filled_with_other_w
 #[tokio::test]
 async fn a_cross_encoders_scores_match_those_of_transformers() {
     let reference = reference();
-    let scores = model(&reference.cross_encoder, true).rerank(&reference.query, &reference.passages).await.unwrap();
+    let scores = model(&reference.cross_encoder, Precision::EightBits)
+        .rerank(&reference.query, &reference.passages)
+        .await
+        .unwrap();
     assert_eq!(scores.len(), reference.logits.len());
     for (score, theirs) in scores.iter().zip(reference.logits) {
         let ours = (score / (1.0 - score)).ln();

@@ -195,7 +195,7 @@ impl Loader {
         options.context_size = entry.context_size;
         let store = self.home.store();
         let mut models = self.shared.local_models.lock();
-        let first = models.entry(name.into()).or_insert_with(|| LocalModel::new(store, name, options.clone()));
+        let first = models.entry(name.into()).or_insert_with(|| LocalModel::new(store, name, options));
         Ok(Arc::new(first.with_options(options)))
     }
 

@@ -222,7 +222,7 @@ impl Roster {
             }
             _ => Backend::Pool(Arc::new(self.pooled(own_name.clone(), &entries, mistakes)?)),
         };
-        let lacks_tools = |entry: &Entry| matches!(entry.source, Some(EntrySource::Local(_) | EntrySource::Brain(_)));
+        let lacks_tools = |entry: &Entry| matches!(entry.source, Some(EntrySource::Brain(_)));
         let model = Arc::new(ResolvedModel {
             name: own_name,
             window: entries.iter().filter_map(|(_, entry)| entry.context_size).min(),

@@ -99,11 +99,8 @@ pub(super) fn tools(fields: &Fields<'_>, models: &[Arc<ResolvedModel>], scope: &
     let servers = &scope.world.servers;
     for item in fields.list("Tools") {
         if let Some(model) = models.iter().find(|model| !model.calls_tools) {
-            let hint = "name a model on Ollama or with a provider under `NeuronModels`";
-            item.complain(
-                format!("`{}` calls no tools: the embedded model and nested brains cannot", model.name),
-                hint,
-            );
+            let hint = "name a language model under `NeuronModels`, or give the tools to the inner brain";
+            item.complain(format!("`{}` calls no tools, since it is a brain", model.name), hint);
         }
         let Some(text) = item.text() else { continue };
         let named = |name: &str| servers.iter().find(|server| same_name(&server.name, name));

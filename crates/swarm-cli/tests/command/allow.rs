@@ -219,8 +219,9 @@ Layers:
         ],
     );
     assert!(!out.contains("hush"));
-    #[cfg(feature = "local")]
-    desk.swarm(&["check", "b", "--model", "local"]).ends(2, &["brain.yaml:8", "calls no tools"]);
+    let desk = desk.file("inner/brain.yaml", "Layers: [{ChangeTaskFns: trim}]");
+    let desk = desk.file("home/models.yaml", "- {API: Brain, Model: ../inner, Aliases: [nested]}");
+    desk.swarm(&["check", "b", "--model", "nested"]).ends(2, &["brain.yaml:8", "calls no tools"]);
 }
 
 #[test]

@@ -83,6 +83,73 @@ Layers: [{Research: {Knowledge: all, Top: 1}, Prompt: 'Question: %%TASK%%', Temp
     );
 }
 
+fn tiny_gguf(name: &str) -> Vec<u8> {
+    std::fs::read(format!("{}/../swarm-local/tests/fixtures/families/{name}.gguf", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
+#[test]
+fn a_file_that_cannot_run_is_refused_from_its_header() {
+    let hub = Standin::start(|asked| {
+        let mut file = tiny_gguf("qwen2");
+        let mut change = |after: &str, skipped: usize, byte: u8| {
+            let at = file.windows(after.len()).position(|bytes| bytes == after.as_bytes()).unwrap();
+            file[at + after.len() + skipped] = byte;
+        };
+        match asked.path.rsplit('/').next() {
+            // Its format follows the number of its dimensions and their sizes.
+            Some("IQ4_XS.gguf") => change("token_embd.weight", 4 + 2 * 8, 23),
+            _ => change("general.architecture", 4 + 8, b'x'),
+        }
+        file.resize(4 << 20, 0);
+        Act::page("application/octet-stream", file)
+    });
+    let desk = Desk::new().env("HF_ENDPOINT", &hub.url());
+    desk.swarm(&["models", "fetch", "a/b/m-00001-of-00002.gguf"]).ends(1, &["split into parts", "--merge"]);
+    assert_eq!(hub.count(), 0);
+    desk.swarm(&["models", "fetch", "a/b/IQ4_XS.gguf"]).ends(1, &["format of these weights", "Q4_K_M"]);
+    desk.swarm(&["models", "fetch", "a/b/other.gguf"]).ends(1, &["xwen2", "gemma3"]);
+    desk.swarm(&["models"]).ends(0, &["No models"]);
+}
+
+#[test]
+fn a_model_of_ollama_runs_from_where_it_lies() {
+    let manifest = |kind: &str| {
+        let part = |kind| format!(r#"{{"mediaType": "application/vnd.ollama.image.{kind}", "digest": "sha256:ab"}}"#);
+        format!(r#"{{"layers": [{}, {}]}}"#, part(kind), part("model"))
+    };
+    let desk = Desk::new()
+        .file("b.yaml", "Layers: [{Prompt: p, Choices: [only]}]")
+        .file("pulled/blobs/sha256-ab", tiny_gguf("qwen2"))
+        .file("pulled/manifests/registry.ollama.ai/library/tiny/latest", manifest("template"))
+        .file("pulled/manifests/registry.ollama.ai/someone/tuned/1b", manifest("adapter"))
+        .file("pulled/manifests/hf.co/Owner/Tiny-GGUF/Q4_K_M", manifest("params"))
+        .env("OLLAMA_MODELS", "pulled");
+    let run = |name: &str| desk.swarm(&["run", "b.yaml", "x", "--model", &format!("local/ollama:{name}")]);
+    for name in ["tiny", "Tiny:latest", "hf.co/owner/tiny-gguf:q4_k_m"] {
+        assert_eq!(run(name).ok(), "only\n");
+    }
+    run("tiny:3b").ends(1, &["hf.co/Owner/Tiny-GGUF:Q4_K_M, tiny, someone/tuned:1b", "ollama pull tiny:3b"]);
+    run("someone/tuned:1b").ends(1, &["adapter", "ollama/someone/tuned:1b"]);
+    desk.swarm(&["models"]).ends(0, &["No models"]);
+}
+
+#[test]
+#[ignore = "needs a model that a real Ollama has imported"]
+fn a_model_of_a_real_ollama_answers() {
+    let desk = Desk::new()
+        .file("b.yaml", "Layers: [{Prompt: 'What is the capital of %%TASK%%?', Temperature: 0, MaxTokens: 20}]")
+        .env("OLLAMA_MODELS", &crate::servers::peer("OLLAMA_MODELS"));
+    assert_has(&desk.swarm(&["run", "b.yaml", "France", "--model", "local/ollama:smol360"]).ok(), &["Paris"]);
+}
+
+#[test]
+fn an_unknown_number_of_bits_is_a_mistake() {
+    let desk = Desk::new()
+        .file("b.yaml", "Layers: [{Prompt: p}]")
+        .file("home/models.yaml", "- {API: Local, Model: a/b, Options: {quantize: q3}}");
+    desk.swarm(&["check", "b.yaml"]).ends(2, &["models.yaml:1", "q8, q4, true or false"]);
+}
+
 #[test]
 fn models_are_fetched_listed_and_removed() {
     let hub = Standin::start(|asked| {
