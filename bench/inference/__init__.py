@@ -1,4 +1,4 @@
-"""Measures the embedded engine beside Ollama and llama.cpp's server, on one model at q8_0.
+"""Measures the embedded engine beside Ollama and llama.cpp's server, on the same GGUF files.
 
 The engines run one at a time, with the same prompts, template, sampling, slots and threads. A
 figure is the tokens generated, by the engine's own count, over the time from the first request to

@@ -1,109 +1,109 @@
-"""Measures the embedded engine beside Ollama and llama.cpp, with a thread for each CPU that this
-process may use (`taskset` chooses them). A wrong run fails; a missed target does not."""
+"""Runs each workload on each engine, and prints the table."""
 
-import argparse
-import os
-import random
 import signal
 import sys
-from dataclasses import dataclass
+from collections.abc import Callable
 from statistics import median
 
 from harness import WrongRun
-from harness.jobs import swarm_binary
-from harness.process import GNU_TIME
 from harness.table import AtMost
 from inference import SLOTS, THREADS
 from inference.embedded import Embedded
 from inference.forms import best_form
+from inference.machine import memory_bandwidth, processor
+from inference.plan import TARGET_SIZE, Plan, parse_arguments
 from inference.servers import LlamaCpp, Ollama
-from inference.table import Engine, Row, TimesOllama, render
-from inference.workloads import BATCH, EIGHT, MEMORY, ONE, START, VOTE, Workload
+from inference.table import Engine, Row, Times, render
+from inference.weights import EIGHT_BITS, Weights
+from inference.workloads import BATCH, COPY, EIGHT, MEMORY, ONE, READ, START, VOTE, Workload
 
-_TARGET_SIZE = 360
-_SPEEDS = {VOTE: 1.5, BATCH: 1.2, EIGHT: 1.1, ONE: 0.8}
+_SPEEDS = {VOTE: 1.5, BATCH: 1.5, EIGHT: 1.5, ONE: 1.1, READ: 1.3}
 # These are for swarm alone, on its default model.
 _COSTS = {START: ("s", 3, Embedded.process_seconds), MEMORY: ("GiB", 4, Embedded.peak_gib)}
-_WORKLOADS = {workload.title: workload for workload in [*_SPEEDS, *_COSTS]}
+_PEERS: dict[Engine, type[Ollama | LlamaCpp]] = {Engine.OLLAMA: Ollama, Engine.LLAMA_CPP: LlamaCpp}
 
 
-@dataclass(frozen=True)
-class Plan:
-    workloads: list[Workload]
-    engines: list[Engine]
-    size: int
-    seed: int
-    repeats: int
-    smoke: bool
-    defaults: bool
-
-    @property
-    def model(self) -> str:
-        return f"HuggingFaceTB/SmolLM2-{self.size}M-Instruct"
+def _own_figure(
+    plan: Plan,
+    swarm: Embedded,
+    workload: Workload,
+    take: Callable[[Embedded, Workload, str], float] = Embedded.speed,
+) -> float:
+    swarm.fetch()
+    figures = [take(swarm, plan.sized(workload), seed) for seed in plan.seeds]
+    print(" ", *(f"{figure:.4g}" for figure in figures), file=sys.stderr)
+    return median(figures)
 
 
-def parse_arguments() -> Plan:
-    parser = argparse.ArgumentParser(prog="bench/engine", description=__doc__)
-    known = ", ".join(_WORKLOADS)
-    parser.add_argument("workload", nargs="*", help=f"any of {known}; default: all")
-    parser.add_argument("--only", choices=[e.value for e in Engine], help="skip the other engines")
-    parser.add_argument("--repeats", type=int, help="runs to take the median of; default: 3")
-    parser.add_argument("--seed", type=int, help="for the prompts; default: a new one")
-    parser.add_argument(
-        "--size",
-        type=int,
-        choices=[135, _TARGET_SIZE],
-        default=_TARGET_SIZE,
-        help="which SmolLM2 the engines are compared on; the targets are for %(default)s",
-    )
-    parser.add_argument(
-        "--smoke",
-        action="store_true",
-        help="tiny sizes, one run and no model but that of --size, to check that all works",
-    )
-    parser.add_argument(
-        "--defaults", action="store_true", help="start the servers only with their default settings"
-    )
-    args = parser.parse_intermixed_args()
-
-    names = list(dict.fromkeys(args.workload or _WORKLOADS))
-    engines = [Engine(args.only)] if args.only else list(Engine)
-    if unknown := [name for name in names if name not in _WORKLOADS]:
-        parser.error(f"no workload is called {unknown[0]!r}; there are {known}")
-    if args.repeats is not None and args.repeats < 1:
-        parser.error("--repeats must be at least 1")
-    if Engine.SWARM in engines and not os.access(swarm_binary(), os.X_OK):
-        parser.error(f"cannot run {swarm_binary()}; check SWARM_BIN")
-    if Engine.SWARM in engines and MEMORY.title in names and not GNU_TIME.exists():
-        parser.error(f"memory needs GNU time at {GNU_TIME} (the package `time`)")
-    seed = random.randrange(1_000_000) if args.seed is None else args.seed
-    repeats = args.repeats or (1 if args.smoke else 3)
-    return Plan(
-        [_WORKLOADS[name] for name in names],
-        engines,
-        args.size,
-        seed,
-        repeats,
-        args.smoke,
-        args.defaults,
-    )
+def _beside_peers(plan: Plan, workload: Workload, weights: Weights) -> Row:
+    row = Row(f"{workload.title} at {weights.format}", "tokens/s", Times(_SPEEDS[workload]))
+    for engine in plan.engines:
+        print(f"running {row.name} on {engine}", file=sys.stderr)
+        if engine is Engine.SWARM:
+            # The peers draft nothing, and a small model repeats itself.
+            swarm = Embedded(str(weights.file()), drafts=False)
+            row.figures[engine] = _own_figure(plan, swarm, workload)
+        else:
+            server = _PEERS[engine](weights)
+            form = best_form(server, plan.sized(workload), plan.seeds, defaults=plan.defaults)
+            row.figures[engine], row.forms[engine] = form.speed, str(form)
+    return row
 
 
-def measure(plan: Plan, workload: Workload, engine: Engine, row: Row) -> None:
-    """Adds the engine's figure to `row`."""
-    sized = workload.shrunk() if plan.smoke else workload
-    seeds = [f"{plan.seed} {repeat}" for repeat in range(plan.repeats)]
-    if engine is Engine.SWARM:
-        swarm = Embedded(None if workload in _COSTS and not plan.smoke else plan.model)
-        swarm.fetch()
-        take = _COSTS[workload][2] if workload in _COSTS else Embedded.speed
-        figures = [take(swarm, sized, seed) for seed in seeds]
-        print(" ", *(f"{figure:.4g}" for figure in figures), file=sys.stderr)
-        row.figures[engine] = median(figures)
-    else:
-        server = Ollama(plan.size) if engine is Engine.OLLAMA else LlamaCpp(plan.size)
-        form = best_form(server, sized, seeds, defaults=plan.defaults)
-        row.figures[engine], row.forms[engine] = form.speed, str(form)
+def _with_drafts(plan: Plan, weights: Weights) -> Row:
+    row = Row(f"copy at {weights.format}", "tokens/s", Times(1.5, "no drafts"))
+    print(f"running {row.name}, with drafts and without", file=sys.stderr)
+    row.figures[Engine.SWARM] = _own_figure(plan, Embedded(str(weights.file())), COPY)
+    row.own_baseline = _own_figure(plan, Embedded(str(weights.file()), drafts=False), COPY)
+    return row
+
+
+def _cost(plan: Plan, workload: Workload) -> Row:
+    unit, bound, take = _COSTS[workload]
+    print(f"running {workload.title}", file=sys.stderr)
+    swarm = Embedded(str(plan.weights[0].file()) if plan.smoke else None)
+    figure = _own_figure(plan, swarm, workload, take)
+    return Row(workload.title, unit, AtMost(bound), {Engine.SWARM: figure})
+
+
+def _rows_of(plan: Plan, workload: Workload) -> list[Row]:
+    if workload in _SPEEDS:
+        return [_beside_peers(plan, workload, weights) for weights in plan.weights]
+    if Engine.SWARM not in plan.engines:
+        return []
+    if workload is COPY:
+        return [_with_drafts(plan, weights) for weights in plan.weights]
+    return [_cost(plan, workload)]
+
+
+def _speeds_of_one_reply(plan: Plan, rows: list[Row]) -> dict[Weights, float]:
+    own = {row.name: row.figures.get(Engine.SWARM) for row in rows}
+    speeds = {weights: own.get(f"{ONE.title} at {weights.format}") for weights in plan.weights}
+    return {weights: speed for weights, speed in speeds.items() if speed}
+
+
+def _against_eight_bits(speeds: dict[Weights, float]) -> list[Row]:
+    target = Times(1.4, f"ours at {EIGHT_BITS}")
+    return [
+        Row(f"one at {fewer.format}", "tokens/s", target, {Engine.SWARM: speed}, {}, speeds[eight])
+        for fewer, speed in speeds.items()
+        if (eight := Weights(fewer.size)) != fewer and eight in speeds
+    ]
+
+
+def _report(plan: Plan, rows: list[Row]) -> None:
+    size = plan.weights[0].size
+    print(f"SmolLM2-{size}M, {SLOTS} slots, median of {plan.repeats}, seed {plan.seed}")
+    print(f"{THREADS} threads of {processor()}")
+    for engine in plan.engines:
+        print(_PEERS[engine].version() if engine in _PEERS else Embedded.version())
+    speeds = _speeds_of_one_reply(plan, rows)
+    judge = not plan.smoke and size == TARGET_SIZE
+    print("", render(rows + _against_eight_bits(speeds), judge=judge), sep="\n")
+    bandwidth = memory_bandwidth() if speeds else 0
+    for weights, speed in speeds.items():
+        share = speed * weights.file().stat().st_size / bandwidth
+        print(f"one at {weights.format} uses {share:.0%} of {bandwidth / 1e9:.1f} GB/s of memory")
 
 
 def main() -> int:
@@ -113,26 +113,12 @@ def main() -> int:
     rows = []
     wrong = False
     for workload in plan.workloads:
-        if workload in _COSTS:
-            unit, bound, _ = _COSTS[workload]
-            row = Row(workload.title, unit, AtMost(bound))
-        else:
-            row = Row(workload.title, "tokens/s", TimesOllama(_SPEEDS[workload]))
-        rows.append(row)
-        for engine in plan.engines:
-            if workload in _COSTS and engine is not Engine.SWARM:
-                continue
-            print(f"running {row.name} on {engine}", file=sys.stderr)
-            try:
-                measure(plan, workload, engine, row)
-            except WrongRun as error:
-                print(f"wrong run in {row.name} on {engine}: {error}", file=sys.stderr)
-                wrong = True
-    print(
-        f"{plan.model} at q8_0, {SLOTS} slots, {THREADS} threads,"
-        f" median of {plan.repeats}, seed {plan.seed}\n"
-    )
-    print(render(rows, judge=not plan.smoke and plan.size == _TARGET_SIZE))
+        try:
+            rows += _rows_of(plan, workload)
+        except WrongRun as error:
+            print(f"wrong run in {workload.title}: {error}", file=sys.stderr)
+            wrong = True
+    _report(plan, rows)
     return int(wrong)
 
 

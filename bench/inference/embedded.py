@@ -16,7 +16,7 @@ from harness import WrongRun
 from harness.jobs import swarm_binary
 from harness.process import execute, recording_peak
 from harness.runs import scratch
-from inference import SLOTS, TEMPERATURE, THREADS, TOP_P
+from inference import SLOTS, THREADS, TOP_P
 from inference.workloads import PERSONA, WARM_UP, Outcome, Reply, Workload
 
 _LOAD = {"Name": "load", "Task": WARM_UP, "Persona": PERSONA, "Temperature": 0, "MaxTokens": 1}
@@ -28,7 +28,7 @@ def _work(workload: Workload) -> dict[str, object]:
         "Name": "work",
         "Persona": PERSONA,
         "Prompt": "%%TASK%%",
-        "Temperature": TEMPERATURE,
+        "Temperature": workload.temperature,
         "TopP": TOP_P,
         "MaxTokens": workload.reply_tokens,
     }
@@ -61,7 +61,12 @@ def _environment() -> dict[str, str]:
 @dataclass(frozen=True)
 class Embedded:
     model: str | None
-    """A name on the hub, or None for the default model."""
+    """A GGUF file, or None for the default model."""
+    drafts: bool = True
+
+    @staticmethod
+    def version() -> str:
+        return subprocess.check_output([swarm_binary(), "--version"], text=True).strip()
 
     def fetch(self) -> None:
         """Fetches the model if need be, with the user's own network settings and no time limit."""
@@ -106,7 +111,8 @@ class Embedded:
         """Writes the brain into `folder`, and returns the command that runs it."""
         brain, models = folder / "brain.yaml", folder / "entries.yaml"
         brain.write_text(json.dumps({"Layers": layers}))
-        entry = {"API": "Local", "Model": self.model, "Concurrency": SLOTS}
+        options = {"drafts": self.drafts}
+        entry = {"API": "Local", "Model": self.model, "Concurrency": SLOTS, "Options": options}
         models.write_text(json.dumps([entry] if self.model else []))
         task = folder / "task.json"
         task.write_text(json.dumps(prompts))

@@ -1,7 +1,7 @@
 """Finds the form of a workload that suits a server best.
 
 Each manner of sending it is tried on the server's defaults, and then the best manner on its other
-setups. Every form gets a new server and the same prompts.
+setups. Every form gets a new server and the same prompts, and the best is then run for each seed.
 """
 
 import sys
@@ -71,24 +71,29 @@ def _send(
 
 
 def best_form(server: Server, workload: Workload, seeds: list[str], *, defaults: bool) -> Form:
-    """The form with the highest median speed, over one run for each seed."""
+    """The form that is fastest on the first seed, with its median speed over all."""
     tried: list[Form] = []
 
     def attempt(manner: Manner, setup: str) -> None:
-        tokens = workload.prompts * workload.samples * workload.reply_tokens
-        most = _HOPELESS * tokens / max(tried).speed if tried else None
+        most = _HOPELESS * workload.counted_tokens / max(tried).speed if tried else None
         with server.running(setup):
             try:
-                speeds = [workload.speed(_send(server, workload, manner, s, most)) for s in seeds]
+                speed = workload.speed(_send(server, workload, manner, seeds[0], most))
             except TimeoutError:
                 print(f"  {manner}; {setup}: slower", file=sys.stderr)
                 return
-        tried.append(Form(median(speeds), manner, setup))
-        print(f"  {tried[-1]}:", *(f"{speed:.1f}" for speed in speeds), file=sys.stderr)
+        tried.append(Form(speed, manner, setup))
+        print(f"  {tried[-1]}: {speed:.1f}", file=sys.stderr)
 
     default, *others = server.SETUPS
     for manner in _manners(server, workload):
         attempt(manner, default)
     for setup in [] if defaults else others:
         attempt(max(tried).manner, setup)
-    return max(tried)
+
+    best = max(tried)
+    with server.running(best.setup):
+        outcomes = [_send(server, workload, best.manner, seed, None) for seed in seeds[1:]]
+    speeds = [best.speed, *map(workload.speed, outcomes)]
+    print(" ", *(f"{speed:.4g}" for speed in speeds), file=sys.stderr)
+    return Form(median(speeds), best.manner, best.setup)

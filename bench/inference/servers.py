@@ -13,9 +13,10 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from harness import WrongRun
-from harness.process import TIMEOUT, free_port
+from harness.process import TIMEOUT, execute, free_port
 from harness.runs import scratch
 from inference import SLOTS, TEMPERATURE, THREADS, TOP_P
+from inference.weights import EIGHT_BITS, Weights
 from inference.workloads import PERSONA, WARM_UP, Reply
 
 _HOST = "127.0.0.1"
@@ -31,8 +32,9 @@ class Server(ABC):
     """Whether one request can ask for several samples."""
     _HEALTH: ClassVar[str]
 
-    def __init__(self, size: int, slots: int = SLOTS, slot_tokens: int = 2048) -> None:
-        self.model = f"smol{size}"  # As `.ci/peers` names it.
+    def __init__(self, weights: Weights, slots: int = SLOTS, slot_tokens: int = 2048) -> None:
+        self.model = weights.name_in_ollama
+        self._weights = weights
         self._slots = slots
         self._slot_tokens = slot_tokens
         self._port = 0
@@ -40,6 +42,10 @@ class Server(ABC):
     @property
     def address(self) -> str:
         return f"http://{_HOST}:{self._port}"
+
+    @staticmethod
+    @abstractmethod
+    def version() -> str: ...
 
     @abstractmethod
     def ask(self, prompt: str, tokens: int, samples: int = 1) -> list[Reply]: ...
@@ -64,13 +70,16 @@ class Server(ABC):
             )
             try:
                 self._wait_for(process, folder / "log")
-                self.ask(WARM_UP, 1)
+                self._warm_up(folder)
                 yield folder / "log"
             finally:
                 # The whole group, since Ollama runs the model in a child.
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
                 process.wait()
+
+    def _warm_up(self, folder: Path) -> None:
+        self.ask(WARM_UP, 1)
 
     def _wait_for(self, process: subprocess.Popen[bytes], log: Path) -> None:
         deadline = time.monotonic() + _START_SECONDS
@@ -117,6 +126,21 @@ class Ollama(Server):
     TAKES_SAMPLES = False
     _HEALTH = "/api/version"
 
+    @staticmethod
+    def version() -> str:
+        # The build of conda-forge does not know its own version.
+        root = Path(os.environ["SWARM_TEST_OLLAMA"]).parents[1]
+        return " ".join(package.stem for package in root.glob("conda-meta/ollama-*.json"))
+
+    def _warm_up(self, folder: Path) -> None:
+        if self._weights.format != EIGHT_BITS:
+            (folder / "Modelfile").write_text(f"FROM {self._weights.file()}")
+            command = [os.environ["SWARM_TEST_OLLAMA"], "create", self.model]
+            environment = {"HOME": str(folder), "OLLAMA_HOST": self.address}
+            if f"{self.model}:latest" not in str(self._request("/api/tags")):
+                execute(command, environment, folder)
+        super()._warm_up(folder)
+
     def _launch(self, setup: list[str]) -> tuple[list[str], dict[str, str]]:
         return [os.environ["SWARM_TEST_OLLAMA"], "serve"], {
             "OLLAMA_HOST": f"{_HOST}:{self._port}",
@@ -146,22 +170,19 @@ class LlamaCpp(Server):
     TAKES_SAMPLES = True
     _HEALTH = "/health"
 
+    @staticmethod
+    def version() -> str:
+        source = Path(os.environ["SWARM_TEST_LLAMA"]).parents[2].name
+        return f"llama.cpp from {source}, compiled for this processor"
+
     def _launch(self, setup: list[str]) -> tuple[list[str], dict[str, str]]:
         return [
             os.environ["SWARM_TEST_LLAMA"],
-            *("--model", str(self._weights()), "--host", _HOST, "--port", str(self._port)),
+            *("--model", str(self._weights.file()), "--host", _HOST, "--port", str(self._port)),
             *("-np", str(self._slots), "-c", str(self._slots * self._slot_tokens)),
             *("-t", str(THREADS)),
             *setup,
         ], {}
-
-    def _weights(self) -> Path:
-        """The very file that Ollama runs."""
-        store = Path(os.environ["OLLAMA_MODELS"])
-        manifest = store / "manifests/registry.ollama.ai/library" / self.model / "latest"
-        layers = json.loads(manifest.read_text())["layers"]
-        [digest] = (layer["digest"] for layer in layers if layer["mediaType"].endswith(".model"))
-        return store / "blobs" / str(digest).replace(":", "-")
 
     def ask(self, prompt: str, tokens: int, samples: int = 1) -> list[Reply]:
         # `n_cmpl` is the `n` of its OpenAI route. This route reports the counts of each sample.

@@ -9,11 +9,13 @@ from dataclasses import dataclass, replace
 from random import Random
 
 from harness import WrongRun
+from inference import TEMPERATURE
 
 PERSONA = "You write long stories."
 WARM_UP = "Say hello."
 
 _ORDER = "Write a very long story about this, in ten chapters."
+_ORDER_TO_COPY = "Repeat the text above, word for word."
 _TEMPLATE_TOKENS = 14  # ChatML around a system turn and a user turn.
 _LEAST_SHARE = 0.9
 
@@ -50,6 +52,8 @@ class Workload:
     """Of each prompt."""
     shared_tokens: int = 0
     """How many of the prompt's tokens are a start that all prompts have."""
+    order: str = _ORDER
+    temperature: float = TEMPERATURE
 
     def shrunk(self) -> "Workload":
         own = min(self.prompt_tokens - self.shared_tokens, 48)
@@ -67,8 +71,9 @@ class Workload:
         random = Random(f"{self.title} {seed}")
         opening = _TEMPLATE_TOKENS + _length(PERSONA)
         shared = _events(random, self.shared_tokens - opening) if self.shared_tokens else ""
-        own = self.prompt_tokens - opening - _length(shared) - _length(_ORDER)
-        return [f"{shared} {_events(random, own)} {_ORDER}".lstrip() for _ in range(self.prompts)]
+        own = self.prompt_tokens - opening - _length(shared) - _length(self.order)
+        texts = (_events(random, own) for _ in range(self.prompts))
+        return [f"{shared} {text} {self.order}".lstrip() for text in texts]
 
     def check(self, outcome: Outcome) -> None:
         count = self.prompts * self.samples
@@ -81,9 +86,16 @@ class Workload:
             raise WrongRun(f"generated {tokens} tokens instead of {wanted}")
 
     def speed(self, outcome: Outcome) -> float:
-        """The generated tokens a second of a run, which must be correct."""
+        """The tokens a second of a run, which must be correct."""
         self.check(outcome)
-        return sum(reply.tokens for reply in outcome.replies) / outcome.seconds
+        written = sum(reply.tokens for reply in outcome.replies)
+        return (self.counted_tokens if self.reply_tokens == 1 else written) / outcome.seconds
+
+    @property
+    def counted_tokens(self) -> int:
+        """Those of the replies, or of the prompts where a reply is only one token."""
+        each = self.prompt_tokens if self.reply_tokens == 1 else self.reply_tokens
+        return self.prompts * self.samples * each
 
 
 def _length(text: str) -> int:
@@ -106,5 +118,10 @@ BATCH = Workload("batch", prompts=64, prompt_tokens=524, shared_tokens=500, repl
 # Short prompts, so that these two measure generating more than reading.
 EIGHT = Workload("eight", prompts=8, prompt_tokens=48, reply_tokens=128)
 ONE = Workload("one", prompts=1, prompt_tokens=48, reply_tokens=128)
+READ = Workload("read", prompts=1, prompt_tokens=2000, reply_tokens=1)
+COPY = Workload(
+    "copy", prompts=1, prompt_tokens=200, reply_tokens=128, order=_ORDER_TO_COPY, temperature=0
+)
 START = Workload("start", prompts=1, prompt_tokens=48, reply_tokens=1)
 MEMORY = Workload("memory", prompts=8, prompt_tokens=448, reply_tokens=64)
+WORKLOADS = {each.title: each for each in (VOTE, BATCH, EIGHT, ONE, READ, COPY, START, MEMORY)}

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from harness.runs import scratch
 from inference.servers import Ollama
+from inference.weights import Weights
 from optimisers import peer
 from optimisers.job import Job, read_shuffled
 from optimisers.ours import Swarm
@@ -37,7 +38,7 @@ def _better_adapter(job: Job, ollama: Ollama, swarm: Swarm) -> str:
 
 
 def compare(job: Job, size: int) -> None:
-    ollama = Ollama(size, slots=1, slot_tokens=_CONTEXT_TOKENS)
+    ollama = Ollama(Weights(size), slots=1, slot_tokens=_CONTEXT_TOKENS)
     with ollama.running("no flash attention") as log, scratch() as folder:
         swarm = Swarm(job, folder, ollama.address, ollama.model)
         adapter = _better_adapter(job, ollama, swarm)
