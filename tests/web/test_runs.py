@@ -108,7 +108,7 @@ class Troubles(InBrowser):
         self.serve()
         self.host.refusal = 401
         self.watch("echo", "sour", until="failed")
-        self.expect_text(re.compile("Whoever runs this server can .*key", re.IGNORECASE))
+        self.expect_text(re.compile("For whoever runs this server: .*key", re.IGNORECASE))
         self.go("Hosts")
         host = self.page.get_by_role("article", name="echo-1 on desk")
         expect(host).to_contain_text("down")

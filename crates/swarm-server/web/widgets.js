@@ -88,7 +88,7 @@ export function stopNotice({ run, kind, task, status, error, hint, limit, setbac
   const link = linked && el("p", {}, el("a", { href: `#/runs/${run}` }, `Open “${task.slice(0, 80) || run}”`));
   if (setback) return notice("bad", "Your ruling is stored, but the run could not go on", explanation(setback), link);
   if (!error) return null;
-  const ofTheServer = `Whoever runs this server can ${hint ?? "look at its hosts and its log"}.`;
+  const ofTheServer = `For whoever runs this server: ${hint ?? "look at its hosts and its log"}.`;
   const step = explanation(limit ? "All that is finished is kept. It goes on once the limit is raised." : ofTheServer);
   const title =
     status === "failed" ? `The ${kind} ${kind === "run" ? "failed" : "has failures"}` : `The ${kind} stopped`;
