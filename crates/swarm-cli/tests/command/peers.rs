@@ -52,6 +52,23 @@ fn ollama_never_cuts_a_prompt_silently_and_a_missing_model_is_named() {
 
 #[test]
 #[ignore = "needs a real Ollama"]
+fn ollamas_embeddings_find_a_text_that_shares_no_word_with_the_question() {
+    let brain = "
+Knowledge: {notes: {Paths: docs, Embed: ollama/minilm}}
+Layers: [{Research: {Knowledge: notes, Top: 1}, Prompt: '%%RESEARCH%%'}]";
+    let host = Standin::echo();
+    let desk = Desk::with_brain(brain, &host, "")
+        .file("b/docs/a.md", "Invoices are paid within thirty days.")
+        .file("b/docs/b.md", "Puppies and kittens need daily meals.")
+        .file("b/docs/c.md", "Trains leave from platform nine.");
+    let ollama = Server::ollama(&desk);
+    let desk = desk.env("OLLAMA_HOST", &ollama.url);
+    assert_has(&desk.swarm(&["run", "b", "feeding my dog"]).ok(), &["Puppies"]);
+    assert_has(&desk.swarm(&["run", "b", "railway station"]).ok(), &["Trains"]);
+}
+
+#[test]
+#[ignore = "needs a real Ollama"]
 fn a_run_over_two_servers_finishes_when_one_is_killed() {
     let desk =
         Desk::new().file("b.yaml", "Layers: [{ResultToTasksFns: lines}, {Prompt: 'Say the number', MaxTokens: 8}]");

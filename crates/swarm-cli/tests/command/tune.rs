@@ -140,6 +140,23 @@ fn a_model_that_fails_on_every_row_is_named_and_the_others_go_on() {
 }
 
 #[test]
+fn a_first_schema_has_its_fields_in_the_order_of_the_examples() {
+    let host = Standin::start(|_| Act::say("{}"));
+    let row = |number: usize| {
+        let fields =
+            [json!({"when": "noon"}), json!({"who": "Ada", "where": "Oslo"}), json!({"where": "Rome", "when": "ten"})];
+        format!("{}\n", json!({"text": format!("booking{number}"), "fields": fields[number % 3]}))
+    };
+    let desk = Desk::new()
+        .file("home/models.yaml", entry("OpenAI", &host, ""))
+        .file("rows.jsonl", String::from_iter((0..60).map(row)));
+    desk.swarm(&["tune", "rows.jsonl", "--expect", "fields", "--no-learned", "--with", "m", "-o", "reader"])
+        .ends(0, &[]);
+    let schema: serde_json::Value = serde_json::from_str(&desk.read("reader/schema.json")).unwrap();
+    assert_eq!(Vec::from_iter(schema["properties"].as_object().unwrap().keys()), ["who", "where", "when"]);
+}
+
+#[test]
 fn from_a_table_alone_it_says_what_the_answers_are_and_writes_a_brain() {
     let cities = ["Oslo", "Rome", "Lima", "Kyiv", "Doha"];
     let booking = |row: usize| {
