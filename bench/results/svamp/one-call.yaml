@@ -27,5 +27,6 @@ Layers:
       Question: %%TASK%%
       Answer:
     Temperature: 0
+    Think: false
     MaxTokens: 200
     Stop: ["Question:"]
