@@ -11,10 +11,6 @@ use swarm_models::Fault;
 
 use crate::error::{AtPath, unusable};
 
-/// The formats that we write, by their numbers in a file.
-pub(crate) const KINDS: [(u32, GgmlDType); 5] =
-    [(0, GgmlDType::F32), (2, GgmlDType::Q4_0), (8, GgmlDType::Q8_0), (12, GgmlDType::Q4K), (14, GgmlDType::Q6K)];
-
 /// The parts of a tensor's name in `transformers`, and in llama.cpp.
 const NAMES: [(&str, &str); 19] = [
     ("model.embed_tokens", "token_embd"),

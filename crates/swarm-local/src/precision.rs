@@ -12,7 +12,7 @@ pub enum Precision {
     Full,
     /// As good as the original, within a percent or two of its perplexity.
     EightBits,
-    /// Smaller and faster, and measurably worse.
+    /// Smaller and faster, and less exact.
     FourBits,
 }
 

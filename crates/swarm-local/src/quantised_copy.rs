@@ -13,13 +13,17 @@ use swarm_kernels::STRIP;
 use swarm_models::Fault;
 
 use crate::error::AtPath;
-use crate::gguf::{KINDS, bytes_of};
+use crate::gguf::bytes_of;
 use crate::kernel::{format_of, on_own_threads};
 use crate::precision::{Precision, quantise_rows};
 use crate::weights::{LAYOUT, LAYOUT_KEY, PACKED, map_safetensors};
 
 /// Of each tensor's start, which is then that of a line in the processor's cache.
 const ALIGNMENT: u32 = 64;
+
+/// The formats that a [`Precision`] chooses among, by their numbers in a file.
+const KINDS: [(u32, GgmlDType); 5] =
+    [(0, GgmlDType::F32), (2, GgmlDType::Q4_0), (8, GgmlDType::Q8_0), (12, GgmlDType::Q4K), (14, GgmlDType::Q6K)];
 
 struct Planned {
     name: String,

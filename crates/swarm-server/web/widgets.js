@@ -30,7 +30,7 @@ export function prose(text) {
  * One of the server's messages, which has names between backticks.
  * @param {string} text
  */
-export const withNames = (text) =>
+const withNames = (text) =>
   text
     .slice(0, LONGEST_TEXT)
     .split(/`([^`\n]+)`/)

@@ -59,10 +59,15 @@ pub(crate) struct Linear(pub Matrix, pub Option<Vec<f32>>);
 impl Linear {
     pub fn apply(&self, input: &[f32], count: usize) -> Result<Vec<f32>> {
         let mut output = self.0.apply(input, count)?;
-        if let Some(bias) = &self.1 {
-            output.chunks_exact_mut(bias.len()).for_each(|row| add(row, bias, 1.0));
-        }
+        self.add_bias(&mut output, count, 0);
         Ok(output)
+    }
+
+    /// Within each of the `count` vectors of `output`, its own values start at `first`.
+    fn add_bias(&self, output: &mut [f32], count: usize, first: usize) {
+        if let Some(bias) = &self.1 {
+            output.chunks_exact_mut(output.len() / count).for_each(|vector| add(&mut vector[first..], bias, 1.0));
+        }
     }
 }
 
@@ -74,12 +79,9 @@ pub(crate) fn apply_all(linears: &[Linear], input: &[f32], count: usize) -> Resu
         return Ok((0..count).flat_map(of_vector).collect::<Vec<_>>().concat());
     };
     let mut output = multiply(&matrices, input, count);
-    let length = output.len() / count;
     let mut first = 0;
-    for (Linear(_, bias), matrix) in linears.iter().zip(matrices) {
-        if let Some(bias) = bias {
-            output.chunks_exact_mut(length).for_each(|vector| add(&mut vector[first..], bias, 1.0));
-        }
+    for (linear, matrix) in linears.iter().zip(matrices) {
+        linear.add_bias(&mut output, count, first);
         first += matrix.rows;
     }
     Ok(output)
