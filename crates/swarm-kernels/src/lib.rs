@@ -14,7 +14,7 @@ mod product;
 mod simd;
 mod unpacking;
 
-pub use attention::{HeadPage, LINE, Pages, Queries, Query};
+pub use attention::{HeadPage, LINE, MOST_TOGETHER, Pages, Query, attend};
 pub use elementwise::{Activation, add, normalise};
 pub use format::{Format, STRIP};
 pub use inputs::{GROUP, Inputs};

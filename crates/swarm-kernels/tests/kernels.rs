@@ -3,9 +3,7 @@
 
 use fastrand::Rng;
 use half::f16;
-use swarm_kernels::{
-    Activation, Format, GROUP, HeadPage, Inputs, Instructions, LINE, Pages, Queries, Query, STRIP, Strips,
-};
+use swarm_kernels::{Activation, Format, GROUP, HeadPage, Inputs, Instructions, LINE, Pages, Query, STRIP, Strips};
 
 const ROWS: usize = 45;
 const WIDTH: usize = 512;
@@ -112,8 +110,9 @@ fn attention_is_near_the_exact_one_and_the_same_in_any_batch() {
         let attend = |instructions, pages, count: usize| {
             let mut results = vec![0.0; count * size];
             let own = values.chunks(size).zip(results.chunks_mut(size)).zip(sights.clone());
-            let queries = own.map(|((values, result), sees)| Query { values, sees, result }).collect();
-            Queries { queries, pages, scale: 3.0 }.attend(instructions);
+            let mut queries: Vec<_> =
+                own.map(|((values, result), sees)| Query { values, pages: &pages, sees, result }).collect();
+            swarm_kernels::attend(instructions, &mut queries, 3.0);
             results
         };
 
@@ -128,6 +127,38 @@ fn attention_is_near_the_exact_one_and_the_same_in_any_batch() {
             assert_eq!(attend(instructions, Pages::Half(pages_of(&halves, size)), count), portable, "{name}");
             assert_eq!(attend(instructions, Pages::Half(pages_of(&halves, size)), 1), portable[..size], "{name}");
         }
+    }
+}
+
+#[test]
+fn sequences_that_share_pages_get_the_results_that_each_gets_alone() {
+    const SIZE: usize = 32;
+    const KINDS_OF_PAGE: usize = 5;
+    let mut random = Rng::with_seed(3);
+    let cache = floats(&mut random, KINDS_OF_PAGE * 2 * LINE * SIZE);
+    let kinds = pages_of(&cache, SIZE);
+    for _ in 0..200 {
+        // Each sequence takes over a start of the one before it, and goes on in its own way.
+        let mut pages = Vec::new();
+        let mut sequences = Vec::new();
+        for _ in 0..random.usize(1..14) {
+            pages.truncate(random.usize(..8));
+            pages.extend((0..random.usize(1..4)).map(|_| kinds[random.usize(..KINDS_OF_PAGE)]));
+            let end = random.usize(1..=pages.len() * LINE);
+            let start = if random.bool() { 0 } else { random.usize(..end) };
+            sequences.push((Pages::Full(pages.clone()), start..end));
+        }
+        let values = floats(&mut random, sequences.len() * SIZE);
+        let in_groups_of = |count| {
+            let mut results = vec![f32::NAN; values.len()];
+            let own = values.chunks(SIZE).zip(results.chunks_mut(SIZE)).zip(&sequences);
+            let mut queries: Vec<_> = own
+                .map(|((values, result), (pages, sees))| Query { values, pages, sees: sees.clone(), result })
+                .collect();
+            queries.chunks_mut(count).for_each(|group| swarm_kernels::attend(Instructions::chosen(), group, 3.0));
+            results
+        };
+        assert_eq!(in_groups_of(sequences.len()), in_groups_of(1));
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use candle_core::{Device, Tensor};
 use serde::Deserialize;
 use serde_json::Value;
-use swarm_kernels::{Instructions, LINE, Queries, Query, add, normalise};
+use swarm_kernels::{Instructions, LINE, Query, add, attend, normalise};
 use swarm_models::{Fault, Vectors};
 use tokenizers::{EncodeInput, Encoding, Tokenizer, TruncationParams};
 
@@ -206,18 +206,20 @@ impl Encoder {
         };
         let caches: Vec<_> = texts.iter().map(cache).collect();
         let mut output = vec![0.0; queries.len()];
+        let pages: Vec<Vec<_>> = caches.iter().map(|kv| (0..heads).map(|head| kv.head(0, head)).collect()).collect();
         let mut jobs = Vec::new();
         let scale = 1.0 / ((hidden / heads) as f32).sqrt();
         let mut rows = queries.chunks_exact(hidden / heads).zip(output.chunks_exact_mut(hidden / heads));
-        for kv in &caches {
+        for (kv, pages) in caches.iter().zip(&pages) {
             let first = jobs.len();
             let length = kv.tokens().len();
-            jobs.extend((0..heads).map(|head| Queries { queries: Vec::new(), pages: kv.head(0, head), scale }));
+            jobs.resize_with(first + heads, Vec::new);
             for (index, (values, result)) in rows.by_ref().take(length * heads).enumerate() {
-                jobs[first + index % heads].queries.push(Query { values, sees: 0..length, result });
+                let head = index % heads;
+                jobs[first + head].push(Query { values, pages: &pages[head], sees: 0..length, result });
             }
         }
-        in_parallel(jobs.into_iter(), |job| job.attend(Instructions::chosen()));
+        in_parallel(jobs.into_iter(), |mut queries| attend(Instructions::chosen(), &mut queries, scale));
         output
     }
 

@@ -1,6 +1,6 @@
 //! The forward pass of a chat model on the CPU, over a batch of sequences at any positions.
 
-use swarm_kernels::{Instructions, Queries, Query, add, normalise};
+use swarm_kernels::{Instructions, MOST_TOGETHER, Query, add, attend, normalise};
 use swarm_models::Fault;
 
 use crate::backend::{Backend, Cache, Piece};
@@ -147,24 +147,37 @@ impl Network {
         let sight = self.config.sight(layer).unwrap_or(usize::MAX);
         let scale = self.config.attention_scale();
 
+        let caches = pieces.iter().map(|piece| &*piece.cache);
+        let pages: Vec<Vec<_>> =
+            caches.map(|cache| (0..kv_heads).map(|head| cache.head(layer, head)).collect()).collect();
         let mut output = vec![0.0; places.len() * heads * size];
         let mut tokens = projected.chunks_exact(projected.len() / places.len()).zip(output.chunks_mut(heads * size));
         // Jobs are ordered by head, so that pages which sequences share are still in the processor's cache.
-        let mut jobs: Vec<Vec<Queries<'_>>> = (0..kv_heads).map(|_| Vec::new()).collect();
+        let mut jobs: Vec<Vec<Vec<Query<'_>>>> = (0..kv_heads).map(|_| Vec::new()).collect();
         let of_each_piece = places.chunk_by(|one, other| one.piece == other.piece);
         for neighbours in of_each_piece.flat_map(|places| places.chunks(TOKENS_PER_JOB)) {
-            let cache = &pieces[neighbours[0].piece].cache;
-            let job_of = |head| Queries { queries: Vec::new(), pages: cache.head(layer, head), scale };
-            let mut own: Vec<_> = (0..kv_heads).map(job_of).collect();
+            let mut own: Vec<_> = (0..kv_heads).map(|_| Vec::new()).collect();
             for (place, (queries, results)) in neighbours.iter().zip(&mut tokens) {
                 let sees = (place.position + 1).saturating_sub(sight)..place.position + 1;
                 for (head, (values, result)) in queries.chunks(size).zip(results.chunks_mut(size)).enumerate() {
-                    own[head / (heads / kv_heads)].queries.push(Query { values, sees: sees.clone(), result });
+                    let kv_head = head / (heads / kv_heads);
+                    own[kv_head].push(Query {
+                        values,
+                        pages: &pages[place.piece][kv_head],
+                        sees: sees.clone(),
+                        result,
+                    });
                 }
             }
-            jobs.iter_mut().zip(own).for_each(|(jobs, job)| jobs.push(job));
+            for (jobs, queries) in jobs.iter_mut().zip(own) {
+                // Sequences that write a token each are joined, so that the start which they share is loaded once.
+                match jobs.last_mut().filter(|last| last.len() + queries.len() <= MOST_TOGETHER) {
+                    Some(last) => last.extend(queries),
+                    None => jobs.push(queries),
+                }
+            }
         }
-        in_parallel(jobs.into_iter().flatten(), |job| job.attend(Instructions::chosen()));
+        in_parallel(jobs.into_iter().flatten(), |mut queries| attend(Instructions::chosen(), &mut queries, scale));
         output
     }
 }
