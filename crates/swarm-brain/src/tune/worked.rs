@@ -11,6 +11,10 @@ use crate::eval::Trial;
 use crate::{Fate, Thought};
 
 const WANTED: usize = 8;
+/// So many are looked for, to take the briefest from.
+const GATHERED: usize = 4 * WANTED;
+/// A reply that is this many times shorter than the usual one has left its work out.
+const TOO_BRIEF: usize = 4;
 const ROWS_AT_A_TIME: usize = 8;
 const MOST_ROWS: usize = 64;
 const SHARE_OF_THE_BUDGET: f64 = 0.15;
@@ -28,18 +32,26 @@ impl Arena<'_> {
         let mut examples: BTreeMap<usize, Vec<Labelled>> = layers.map(|layer| (layer.index, Vec::new())).collect();
         let affordable = self.means("worked examples").await?.rows(SHARE_OF_THE_BUDGET, self.entrants[index].price());
         for seats in seats[..seats.len().min(MOST_ROWS).min(affordable)].chunks(ROWS_AT_A_TIME) {
-            if examples.values().all(|own| own.len() >= WANTED) {
+            if examples.values().all(|own| own.len() >= GATHERED) {
                 break;
             }
             self.run(index, seats, |trial, thought| keep_if_right(&mut examples, trial, thought)).await?;
         }
         examples.retain(|_, own| !own.is_empty());
-        for (layer, own) in &examples {
+        for (layer, own) in &mut examples {
+            put_the_best_first(own);
             self.workshop.add_data(&worked_file(*layer), as_examples(own.iter().take(WANTED)))?;
         }
         self.workshop.writer.worked_layers = examples.keys().copied().collect();
         Ok(examples.values().map(Vec::len).min().unwrap_or(0).min(WANTED))
     }
+}
+
+/// The briefest that still show their work. A long reply is more often right by luck, and teaches a model to ramble.
+fn put_the_best_first(examples: &mut [Labelled]) {
+    examples.sort_by_key(|example| example.answer.len());
+    let usual_length = examples[examples.len() / 2].answer.len();
+    examples.sort_by_key(|example| example.answer.len() * TOO_BRIEF < usual_length);
 }
 
 fn keep_if_right(examples: &mut BTreeMap<usize, Vec<Labelled>>, trial: &Trial, thought: &Thought) {

@@ -114,13 +114,14 @@ async fn of_two_that_are_as_good_the_cheaper_wins() {
 
 #[tokio::test(start_paused = true)]
 async fn it_plans_for_its_budget() {
-    for (limit, amount) in [("totalcalls", "400"), ("time", "60s")] {
+    // Eight slots make 480 calls in a minute.
+    for (limit, amount, most_calls) in [("totalcalls", "400", 400), ("time", "60s", 480)] {
         let lab =
             Lab::new(STYLED, stylist(vec![0.3, 0.5, 0.5, 0.9], 1).delay(|_| 1000)).file("rows.csv", rows_csv(1000));
         let mut spec = spec_in(&lab, trying_styles(4, 0));
         spec.choices.limits = vec![(limit.into(), amount.into())];
         assert_eq!(tune(&lab, spec, false).await.winner, "style=3", "{limit}");
-        assert!((200..=480).contains(&lab.m().count()), "{limit}: {} calls", lab.m().count());
+        assert!((200..=most_calls).contains(&lab.m().count()), "{limit}: {} calls", lab.m().count());
     }
 }
 
@@ -173,6 +174,22 @@ async fn replies_that_came_out_right_become_worked_examples() {
         let sum = example["task"].as_str().unwrap().split(' ').next().unwrap();
         assert_eq!(example["result"], format!("Step by step, {sum}."));
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_worked_examples_are_the_briefest_that_show_their_work() {
+    let learner = Sim::with(|request| {
+        let sum: u64 = prompt(request).split(' ').next().unwrap().parse().unwrap();
+        let work = ["", "Step by step, ", "Let me think about it at length, ", "Let me think about it again, "];
+        let is_right = request.messages.len() > 1 || !sum.is_multiple_of(3);
+        Ok(reply(&format!("{}{}", work[hash(sum) as usize % 4], if is_right { sum } else { 0 })))
+    });
+    let lab =
+        Lab::new("Layers:\n  - Prompt: '%%TASK%%'\n    Temperature: 0\n", learner).file("rows.csv", sums_csv(500));
+    tune(&lab, spec_in(&lab, |_| {}), false).await;
+    let examples = std::fs::read_to_string(lab.path("tuned/tuned-worked-1.jsonl")).unwrap();
+    assert!(examples.lines().take(3).all(|line| line.contains("Step by step")), "{examples}");
+    assert!(examples.lines().all(|line| line.contains(", ")), "{examples}");
 }
 
 /// A sentence of made-up words. Rows `2n` and `2n + 1` differ only in their last word.
