@@ -1,6 +1,6 @@
 //! Follows paths and walks folders.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, Path, PathBuf, Prefix};
 
 use walkdir::WalkDir;
 
@@ -22,6 +22,8 @@ fn follow(path: &Path, real: &mut PathBuf, links: &mut usize) -> Option<()> {
         match component {
             Component::CurDir => {}
             Component::ParentDir => drop(real.pop()),
+            // On its own, `H:` would be taken for the current folder of that drive.
+            Component::Prefix(_) => real.push(component),
             component => {
                 real.push(component);
                 if let Ok(found) = real.canonicalize() {
@@ -35,6 +37,32 @@ fn follow(path: &Path, real: &mut PathBuf, links: &mut usize) -> Option<()> {
         }
     }
     Some(())
+}
+
+/// A real path as its user would write it, which on Windows is without the `\\?\` before it.
+pub(crate) fn shown(real: &Path) -> String {
+    dunce::simplified(real).display().to_string()
+}
+
+/// Whether a real path is or lies in another. Where file systems ignore case, a name that does not exist yet has no
+/// spelling of its own, so any counts.
+pub(crate) fn may_lie_in(real: &Path, outer: &Path) -> bool {
+    let folded = |path: &Path| PathBuf::from(path.to_string_lossy().to_uppercase());
+    match cfg!(any(windows, target_os = "macos")) {
+        true => folded(real).starts_with(folded(outer)),
+        false => real.starts_with(outer),
+    }
+}
+
+/// The other machine or the device that a Windows path names, as in `\\host\share`. It touches no file.
+pub(crate) fn host_in(path: &Path) -> Option<String> {
+    let Component::Prefix(prefix) = path.components().next()? else { return None };
+    let host = match prefix.kind() {
+        Prefix::Disk(_) | Prefix::VerbatimDisk(_) => return None,
+        Prefix::UNC(host, _) | Prefix::VerbatimUNC(host, _) => host,
+        Prefix::Verbatim(_) | Prefix::DeviceNS(_) => prefix.as_os_str(),
+    };
+    Some(host.to_string_lossy().to_lowercase())
 }
 
 /// The files below a folder in the order of their names, without hidden ones, and a line for each place that

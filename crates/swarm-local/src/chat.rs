@@ -28,6 +28,8 @@ pub(crate) struct Chat {
     /// The tokens that end a reply.
     pub endings: Vec<u32>,
     pub template: Template,
+    /// As its family says.
+    pub reasons_only_if_asked: bool,
     tool_style: ToolStyle,
     /// The texts of the tokens that mark turns and the like.
     specials: Vec<String>,
@@ -76,7 +78,8 @@ impl Chat {
         let template = Template::new(template, place)?;
         let added = tokenizer.get_added_tokens_decoder().into_values();
         let specials = added.filter(|token| token.special).map(|token| token.content).collect();
-        Ok(Self { tokenizer, endings, tool_style: ToolStyle::of(&template), template, specials, bos, eos })
+        let tool_style = ToolStyle::of(&template);
+        Ok(Self { tokenizer, endings, reasons_only_if_asked: false, tool_style, template, specials, bos, eos })
     }
 
     pub fn encode(&self, request: &Request) -> Result<Prompt, Fault> {
@@ -91,7 +94,8 @@ impl Chat {
         });
         // A reply with a form reasons first only if it is asked to.
         let has_form = request.form.is_some();
-        let thinks = request.settings.think.map(|think| think != Think::Off).or(has_form.then_some(false));
+        let unasked = (has_form || self.reasons_only_if_asked).then_some(false);
+        let thinks = request.settings.think.map(|think| think != Think::Off).or(unasked);
         if let Some(thinks) = thinks {
             context["enable_thinking"] = thinks.into();
             context["thinking"] = thinks.into();

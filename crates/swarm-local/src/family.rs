@@ -25,6 +25,8 @@ pub(crate) struct Family {
     pub scales_embeddings: bool,
     /// Whether the embedding also gives the logits, if the configuration does not say.
     pub ties_embeddings: bool,
+    /// Whether its reasoning, which its template turns on and which takes minutes on a CPU, waits for `Think`.
+    pub reasons_only_if_asked: bool,
 }
 
 /// Which layers see no further back than the configuration's `sliding_window`.
@@ -49,6 +51,7 @@ const LLAMA: Family = Family {
     norms_lack_one: false,
     scales_embeddings: false,
     ties_embeddings: false,
+    reasons_only_if_asked: false,
 };
 
 pub(crate) static FAMILIES: [Family; 8] = [
@@ -56,7 +59,14 @@ pub(crate) static FAMILIES: [Family; 8] = [
     Family { name: "mistral", window: Window::Everywhere, ..LLAMA },
     Family { name: "qwen2", name_in_gguf: "qwen2", gguf_turns_neighbours: false, ..LLAMA },
     Family { name: "qwen3", name_in_gguf: "qwen3", gguf_turns_neighbours: false, ..LLAMA },
-    Family { name: "smollm3", name_in_gguf: "smollm3", unturned_every: Some(4), ties_embeddings: true, ..LLAMA },
+    Family {
+        name: "smollm3",
+        name_in_gguf: "smollm3",
+        unturned_every: Some(4),
+        ties_embeddings: true,
+        reasons_only_if_asked: true,
+        ..LLAMA
+    },
     Family { name: "granite", name_in_gguf: "granite", ..LLAMA },
     Family {
         name: "gemma3_text",

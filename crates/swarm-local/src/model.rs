@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use swarm_models::{BoxFuture, Fault, FaultKind, Listener, Model, Reply, Request, TextKind, Vectors, with_prefixes};
+use swarm_models::{
+    BoxFuture, Fault, FaultKind, Listener, Model, Progress, Reply, Request, TextKind, Vectors, with_prefixes,
+};
 use tokio::sync::{Mutex, OnceCell};
 
 use crate::cross_encoder::{CrossEncoder, is_cross_encoder};
@@ -19,6 +21,7 @@ pub struct LocalModel {
     store: Store,
     name: String,
     options: Options,
+    warning: Option<String>,
     loaded: Arc<OnceCell<Loaded>>,
 }
 
@@ -45,7 +48,13 @@ impl Loaded {
 impl LocalModel {
     /// A model by hub name or path. Nothing is fetched or loaded until its first call.
     pub fn new(store: Store, name: &str, options: Options) -> Self {
-        Self { store, name: name.into(), options, loaded: Arc::default() }
+        Self { store, name: name.into(), options, warning: None, loaded: Arc::default() }
+    }
+
+    /// The same model, which warns of this before it is fetched and loaded.
+    #[must_use]
+    pub fn with_warning(self, warning: Option<String>) -> Self {
+        Self { warning, ..self }
     }
 
     /// The same model with other options, which shares these weights if it can.
@@ -57,6 +66,9 @@ impl LocalModel {
 
     async fn loaded(&self, listener: &Listener<'_>) -> Result<&Loaded, Fault> {
         let load = async || {
+            if let Some(warning) = &self.warning {
+                listener.report(Progress::Warning(warning));
+            }
             let files = self.store.open(&self.name, self.options.quantize, listener).await?;
             memory::admit(&self.name, files.weights.bytes())?;
             off_thread(move || Loaded::of(&files)).await
@@ -90,7 +102,7 @@ impl Model for LocalModel {
         Box::pin(async move {
             let Loaded::Encoder(encoder) = self.loaded(&Listener::new(&|_| (), 0)).await? else {
                 return Err(Fault::new(FaultKind::Rejected, format!("`{}` makes no embeddings", self.name))
-                    .hint("use `Embed: local`"));
+                    .hint("name an embedding model, as in `Embed: local/sentence-transformers/all-MiniLM-L6-v2`"));
             };
             let encoder = encoder.clone().lock_owned().await;
             let texts = with_prefixes(&self.name, texts, kind).into_owned();

@@ -49,7 +49,8 @@ impl Files {
     pub fn load_chat(&self) -> Result<(Chat, Network), Fault> {
         let file = self.weights.file().filter(|file| file.path == self.place);
         let config = file.map_or_else(|| Config::load(&self.place), Config::of_gguf)?;
-        let chat = file.map_or_else(|| Chat::load(&self.place, &config), Chat::of_gguf)?;
+        let mut chat = file.map_or_else(|| Chat::load(&self.place, &config), Chat::of_gguf)?;
+        chat.reasons_only_if_asked = config.family.reasons_only_if_asked;
         Ok((chat, Network::load(config, &self.weights)?))
     }
 }

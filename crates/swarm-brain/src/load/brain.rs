@@ -235,7 +235,7 @@ fn nesting(outer: Option<&Roster>, file: &Path, named_at: &Place, mistakes: &Mis
     nesting.push(file);
     let mistake = match cycle {
         Some(start) => {
-            let chain: Vec<_> = nesting[start..].iter().map(|file| file.display().to_string()).collect();
+            let chain: Vec<_> = nesting[start..].iter().map(|file| crate::paths::shown(file)).collect();
             named_at.mistake(
                 format!("brains use each other in a cycle: {}", chain.join(" -> ")),
                 "give one of them another model",
@@ -263,7 +263,8 @@ pub(super) fn entries(loader: &Loader, files: &Files<'_>) -> Vec<Vec<Entry>> {
     let in_file = |path: &PathBuf| {
         let node = files.mistakes.keep(yaml::parse(&files.private_text(path, None)?, &Place::whole(path.display())))?;
         let listed = Item::root(&node, "an entry", files.mistakes).list();
-        Some(listed.into_iter().map(|item| Entry::read(item, path.parent().unwrap_or(Path::new("")))).collect())
+        let folder = path.parent().unwrap_or(Path::new(""));
+        Some(listed.into_iter().map(|item| Entry::read(item, folder, &loader.default_local_model)).collect())
     };
     std::iter::once(loader.custom.iter().map(custom).collect()).chain(paths.iter().filter_map(in_file)).collect()
 }

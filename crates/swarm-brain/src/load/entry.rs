@@ -10,7 +10,7 @@ use swarm_models::{Api, Endpoint, Model, Secret};
 use super::keys;
 use super::reader::{Fields, Item};
 use crate::Mistake;
-use crate::models::{Prices, default_local_model};
+use crate::models::Prices;
 use crate::report::{Mistakes, Place};
 use crate::text::same_name;
 
@@ -98,7 +98,7 @@ impl Entry {
     }
 
     /// Reads one entry of a file in `folder`.
-    pub fn read(item: Item<'_>, folder: &Path) -> Self {
+    pub fn read(item: Item<'_>, folder: &Path, default_local_model: &str) -> Self {
         let unfilled = Mistakes::default();
         let fields = item.expanding().fields(keys::MODEL);
         // A value that holds a variable or a placeholder is judged only when the entry is used.
@@ -112,7 +112,7 @@ impl Entry {
 
         let kind = need("API", "add one, such as `API: Ollama` or `API: OpenAI`").and_then(|api| api.choice(&KINDS));
         let model = match get("Model") {
-            None if kind == Some(Kind::Local) => Some(default_local_model()),
+            None if kind == Some(Kind::Local) => Some(default_local_model.into()),
             _ => need("Model", "add the model's name").and_then(filled),
         };
         let mut entry = Self::new(item.place.clone(), &model.unwrap_or_default(), None);
@@ -179,9 +179,9 @@ impl Entry {
     }
 
     /// The entry that `local` or `API/MODEL` stands for.
-    pub fn of_name(name: &str, place: &Place) -> Option<Self> {
+    pub fn of_name(name: &str, place: &Place, default_local_model: &str) -> Option<Self> {
         let (api, model) = match name.split_once('/') {
-            None if name.eq_ignore_ascii_case("local") => (name, default_local_model()),
+            None if name.eq_ignore_ascii_case("local") => (name, default_local_model.to_owned()),
             split => split.filter(|(_, model)| !model.is_empty()).map(|(api, model)| (api, model.to_owned()))?,
         };
         let mut entry = Self::new(place.clone(), &model, None);

@@ -32,6 +32,8 @@ pub struct Loader {
     pub(super) limits: Vec<(String, String)>,
     pub(super) ocr: Option<String>,
     pub(super) encoding: Option<String>,
+    /// What `local` stands for.
+    pub(crate) default_local_model: String,
     /// The key of `Allow`, and what is added to it.
     pub(super) allowed: Vec<(&'static str, String)>,
     pub(super) custom: Vec<(String, Arc<dyn Model>)>,
@@ -69,6 +71,7 @@ impl Loader {
             limits: Vec::new(),
             ocr: None,
             encoding: None,
+            default_local_model: crate::models::default_local_model(),
             allowed: Vec::new(),
             custom: Vec::new(),
             find_built_in: None,
@@ -195,7 +198,10 @@ impl Loader {
         options.context_size = entry.context_size;
         let store = self.home.store();
         let mut models = self.shared.local_models.lock();
-        let first = models.entry(name.into()).or_insert_with(|| LocalModel::new(store, name, options));
+        let first = models.entry(name.into()).or_insert_with(|| {
+            let news = crate::models::news_of_the_default(name, &store);
+            LocalModel::new(store, name, options).with_warning(news)
+        });
         Ok(Arc::new(first.with_options(options)))
     }
 

@@ -72,6 +72,10 @@ impl Roster {
         self.sources.iter().flatten().any(has)
     }
 
+    fn implied_by(&self, name: &str, place: &Place) -> Option<Entry> {
+        Entry::of_name(name, place, &self.loader.default_local_model)
+    }
+
     fn entries_for(&self, name: &str) -> Vec<((usize, usize), &Entry)> {
         let in_source = |(source, entries): (usize, &'_ Vec<Entry>)| {
             let found = entries.iter().enumerate().filter(|(_, entry)| entry.answers_to(name));
@@ -85,7 +89,7 @@ impl Roster {
     pub(super) fn resolve(&self, name: &str, place: &Place, mistakes: &Mistakes) -> Option<Arc<ResolvedModel>> {
         let name = name.trim();
         let entries = self.entries_for(name);
-        let implied = Entry::of_name(name, place).filter(|_| entries.is_empty());
+        let implied = self.implied_by(name, place).filter(|_| entries.is_empty());
         let entries = || entries.iter().map(|(_, entry)| *entry).chain(&implied);
         let means = |old: &str| old.eq_ignore_ascii_case(name) || entries().any(|entry| entry.answers_to(old));
         if let Some((old, new)) = self.replacements.named.iter().find(|(old, _)| means(old)) {
@@ -112,7 +116,7 @@ impl Roster {
 
     pub(super) fn names_a_brain(&self, name: &str) -> bool {
         let entries = self.entries_for(name.trim());
-        let implied = Entry::of_name(name.trim(), &Place::whole("")).filter(|_| entries.is_empty());
+        let implied = self.implied_by(name.trim(), &Place::whole("")).filter(|_| entries.is_empty());
         let mut entries = entries.iter().map(|(_, entry)| *entry).chain(&implied);
         entries.any(|entry| matches!(entry.source, Some(EntrySource::Brain(_))))
     }
@@ -185,7 +189,7 @@ impl Roster {
         if let Some(target) = self.known.lock().targets.get(&name.to_lowercase()) {
             return Some(target.clone());
         }
-        let mut implied = Entry::of_name(name, place);
+        let mut implied = self.implied_by(name, place);
         let mut entries: Vec<_> = self.entries_for(name).into_iter().map(|(id, entry)| (Some(id), entry)).collect();
         let is_brain = |entry: &Entry| matches!(entry.source, Some(EntrySource::Brain(_)));
         if self.loader.elsewhere && !entries.iter().map(|(_, entry)| *entry).chain(&implied).any(is_brain) {

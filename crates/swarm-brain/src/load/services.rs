@@ -18,8 +18,8 @@ impl Loader {
         let place = Place::whole("--models");
         let source = crate::BrainSource::at(self.home.config());
         let mut entries = brain::entries(self, &Files::new(&source.path, &source, &mistakes)).pop().unwrap_or_default();
-        let embedded =
-            Entry::of_name("local", &place).filter(|_| cfg!(feature = "local") && self.models_file.is_none());
+        let embedded = Entry::of_name("local", &place, &self.default_local_model)
+            .filter(|_| cfg!(feature = "local") && self.models_file.is_none());
         if let Some(embedded) = embedded.filter(|own| !entries.iter().any(|entry| entry.answers_to(&own.model))) {
             entries.push(Entry { aliases: vec!["local".into()], ..embedded });
         }

@@ -6,7 +6,9 @@ mod host;
 mod local_models;
 mod pooled;
 
-pub(crate) use self::default_model::default_local_model;
+#[cfg(feature = "local")]
+pub(crate) use self::default_model::news_of_the_default;
+pub(crate) use self::default_model::{default_local_model, first_local_model};
 pub use self::host::Host;
 pub(crate) use self::host::Prices;
 #[cfg(feature = "local")]

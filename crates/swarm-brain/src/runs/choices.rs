@@ -31,6 +31,9 @@ pub struct Choices {
     /// The encoding of text files.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub encoding: Option<String>,
+    /// What `local` stood for when a stored run began. In memory it is set only if that is not what it stands for now.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) local_model: Option<String>,
 }
 
 /// What a user adds to a brain's `Allow`.
@@ -52,6 +55,9 @@ impl Choices {
         let mut loader = loader.clone();
         if let Some(file) = &self.models_file {
             loader = loader.models_file(file);
+        }
+        if let Some(model) = &self.local_model {
+            loader.default_local_model.clone_from(model);
         }
         for replacement in &self.replaced_models {
             loader = match replacement.split_once('=') {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::choices::Choices;
 use super::evaluation::EvaluationSpec;
 use crate::load::SetupError;
+use crate::models::{default_local_model, first_local_model};
 use crate::tune::{TuningSpec, frame_brain};
 use crate::{Attachment, Brain, BrainSource, History, Loader, PastRun, Problem, ProblemKind, remote};
 
@@ -137,10 +138,13 @@ impl RunSpec {
             return Err(Problem::new(message, "upgrade swarm").into());
         }
         let spec = serde_json::from_value::<Self>(recipe).ok().filter(|spec| !spec.brain.as_os_str().is_empty());
-        spec.ok_or_else(|| {
+        let mut spec = spec.ok_or_else(|| {
             let message = format!("run {} was started by another program, which set it up in its own way", run.id);
-            Problem::new(message, "resume it with the program that started it").into()
-        })
+            Problem::new(message, "resume it with the program that started it")
+        })?;
+        let began_with = spec.choices.local_model.unwrap_or_else(first_local_model);
+        spec.choices.local_model = Some(began_with).filter(|model| *model != default_local_model());
+        Ok(spec)
     }
 
     /// Adds the choices that a user makes on resuming, such as a higher limit.
@@ -223,7 +227,9 @@ impl RunSpec {
             && self.evaluation.as_ref().is_none_or(|evaluation| {
                 evaluation.sheet.is_none() && evaluation.also_expect.is_empty() && evaluation.metric.is_none()
             });
-        Self { version: if is_plain { self.version } else { VERSION }, ..self.clone() }
+        let mut stored = Self { version: if is_plain { self.version } else { VERSION }, ..self.clone() };
+        stored.choices.local_model.get_or_insert_with(default_local_model);
+        stored
     }
 
     /// From any other folder its paths could lead to other files.

@@ -178,3 +178,91 @@ fn models_are_fetched_listed_and_removed() {
     let left = desk.swarm(&["models", "--json"]).json();
     assert!(left[0]["name"] == "tiny/folder" && left[0]["whole"] == true && left[1].is_null(), "{left}");
 }
+
+/// It has the tiny model of this family under every name. `template` takes the place of the model's own.
+fn hub_with(family: &'static str, template: Option<&'static str>) -> Standin {
+    Standin::start(move |asked| {
+        let (_, file) = asked.path.split_once("/resolve/main/").unwrap();
+        let path = format!("{}/../swarm-local/tests/fixtures/families/{family}/{file}", env!("CARGO_MANIFEST_DIR"));
+        match template.filter(|_| file == "chat_template.jinja") {
+            Some(template) => Act::page("text/plain", template.as_bytes().to_vec()),
+            None => {
+                std::fs::read(path).map_or(Act::status(404, ""), |bytes| Act::page("application/octet-stream", bytes))
+            }
+        }
+    })
+}
+
+const ONE_CHOICE: &str = "Layers: [{Prompt: p, Choices: [only]}]";
+const FIRST_DEFAULT: &str = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
+
+fn kept_models(desk: &Desk) -> Vec<String> {
+    let kept = desk.swarm(&["models", "--json"]).json();
+    kept.as_array().unwrap().iter().map(|model| model["name"].as_str().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn a_user_of_the_first_default_is_told_before_the_next_is_downloaded() {
+    let hub = hub_with("qwen2", None);
+    let new_desk = || Desk::new().env("HF_ENDPOINT", &hub.url()).file("b.yaml", ONE_CHOICE);
+    let told = |desk: &Desk| desk.swarm(&["run", "b.yaml", "x"]).ends(0, &[]).err;
+    assert!(!told(&new_desk()).contains("SWARM_LOCAL_MODEL"));
+
+    let desk = new_desk();
+    desk.swarm(&["models", "fetch", FIRST_DEFAULT]).ok();
+    let silent_hub = Standin::start(|_| Act::Stall(String::new()));
+    let desk = desk.env("HF_ENDPOINT", &silent_hub.url());
+    let mut running = desk.start(&["run", "b.yaml", "x"], "");
+    assert_has(&running.error_line(), &["the default model is now", &format!("SWARM_LOCAL_MODEL={FIRST_DEFAULT}")]);
+    running.stop();
+
+    let desk = desk.env("HF_ENDPOINT", &hub.url());
+    assert!(told(&desk).contains("SWARM_LOCAL_MODEL"));
+    assert!(!told(&desk).contains("SWARM_LOCAL_MODEL"));
+}
+
+#[test]
+fn a_stored_run_goes_on_with_the_model_that_it_began_with() {
+    let hub = hub_with("qwen2", None);
+    let brain = "Layers: [{Prompt: p, Choices: [one], Checkpoint: true}, {Prompt: q, Choices: [two]}]";
+    for (began_with, is_of_the_first_release) in [("some/model", false), (FIRST_DEFAULT, true)] {
+        let desk = Desk::new().env("HF_ENDPOINT", &hub.url()).file("b.yaml", brain);
+        let desk = desk.env("SWARM_LOCAL_MODEL", began_with);
+        desk.swarm(&["run", "b.yaml", "x"]).ends(3, &[]);
+        if is_of_the_first_release {
+            let history = rusqlite::Connection::open(desk.path("home/history.db")).unwrap();
+            let forget =
+                "UPDATE runs SET recipe = json_remove(recipe, '$.local_model') WHERE recipe LIKE '%local_model%'";
+            assert_eq!(history.execute(forget, []).unwrap(), 1);
+        }
+
+        let desk = desk.env("SWARM_LOCAL_MODEL", "");
+        let thought = desk.swarm(&["resume", "last", "--approve", "--json"]).ends(0, &[]).json();
+        assert!(thought["results"][0] == "two" && thought["usage"]["calls"] == 2, "{thought}");
+        assert_eq!(kept_models(&desk), [began_with]);
+    }
+}
+
+#[test]
+fn smollm3_reasons_only_with_think() {
+    let refuses_to_reason = "{% if enable_thinking is not false %}{{ raise_exception('it would reason') }}{% endif %}a";
+    for (family, think, reasons) in [("smollm3", "", false), ("smollm3", "Think: true", true), ("qwen3", "", true)] {
+        let hub = hub_with(family, Some(refuses_to_reason));
+        let brain = format!("Layers: [{{Prompt: p, MaxTokens: 2, Attempts: 1, {think}}}]");
+        let ran = Desk::new().env("HF_ENDPOINT", &hub.url()).file("b.yaml", brain).swarm(&["run", "b.yaml", "x"]);
+        assert_eq!(ran.err.contains("it would reason"), reasons, "{family} {think}: {}", ran.err);
+    }
+}
+
+#[test]
+fn quantize_chooses_the_bits_that_are_kept() {
+    let hub = hub_with("qwen2", None);
+    for (bits, file) in [("q4", "q4.gguf"), ("Q8", "q8_0.gguf"), ("true", "q8_0.gguf"), ("false", "model.safetensors")]
+    {
+        let entry = format!("- {{API: Local, Model: a/b, Options: {{quantize: {bits}}}}}");
+        let desk = Desk::new().env("HF_ENDPOINT", &hub.url()).file("b.yaml", ONE_CHOICE).file("models.yaml", entry);
+        assert_eq!(desk.swarm(&["run", "b.yaml", "x"]).ok(), "only\n");
+        let is_kept = |name: &&str| desk.path("home/models/a--b").join(name).exists();
+        assert_eq!(Vec::from_iter(["q4.gguf", "q8_0.gguf", "model.safetensors"].into_iter().filter(is_kept)), [file]);
+    }
+}

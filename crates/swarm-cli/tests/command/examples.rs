@@ -31,7 +31,7 @@ fn every_built_in_brain_runs_on_the_users_model() {
         assert_eq!(host.count(), calls, "{name}");
         assert!(host.asked().iter().all(|asked| asked.model() == "mine"));
         #[cfg(feature = "local")]
-        assert_has(&desk.swarm(&["check", name]).ok(), &["SmolLM2", "in this process"]);
+        assert_has(&desk.swarm(&["check", name]).ok(), &["granite", "in this process"]);
     }
 }
 

@@ -170,7 +170,9 @@ async fn each_family_matches_transformers_from_safetensors_and_from_gguf() {
             let path = format!("{}/tests/fixtures/families/{name}{ending}", env!("CARGO_MANIFEST_DIR"));
             let files =
                 Store::new(scratch.path().into()).open(&path, precision, &Listener::new(&|_| (), 0)).await.unwrap();
-            let (chat, network) = files.load_chat().unwrap();
+            let (mut chat, network) = files.load_chat().unwrap();
+            // `transformers` leaves that to the template.
+            chat.reasons_only_if_asked = false;
             assert_eq!(chat.encode(&Request::new(family.messages.clone())).unwrap().tokens, family.ids, "{path}");
             let mut kv = network.new_cache();
             let pieces = family
