@@ -62,7 +62,7 @@ pub(super) const GROUP: &[Key] =
 
 pub(super) const LIMITS: &[Key] = &[
     key("Calls", Number, "Model calls in a run, or in each row of a batch. The default is 10000."),
-    key("TotalCalls", Number, "Model calls in a whole batch or evaluation."),
+    key("TotalCalls", Number, "Model calls in a whole batch, evaluation or tuning."),
     key("Tokens", Number, "Prompt and completion tokens together."),
     key("Cost", Number, "Money, by the prices in models.yaml."),
     key("Time", Text, "Running time, such as 30m."),

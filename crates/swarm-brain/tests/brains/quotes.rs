@@ -91,6 +91,10 @@ Layers: [{{Prompt: Extract, Attempts: 1, {SCHEMA}, Quote: true, Research: [{{Fil
         json!(thought.details[0].fields),
         json!({"who": {"confidence": null, "start": 4, "end": 7, "source": "note.txt"}})
     );
+    // A model that can hold its reply to them is given the same sources.
+    let quoting = lab.m().asked().remove(0).quoting.unwrap();
+    assert_eq!(quoting.fields, ["who", "city", "tags"]);
+    assert_eq!(Vec::from_iter(quoting.sources.iter().map(|source| &**source)), [TASK, "Ask Ann"]);
 }
 
 #[tokio::test]

@@ -37,6 +37,14 @@ async fn given_values_replace_them() {
     assert_eq!((lab.m().count(), lab.sim("other").count()), (0, 5));
 }
 
+#[test]
+fn the_models_that_embed_and_read_scans_may_be_vars() {
+    for key in ["Knowledge: {k: {Paths: ., Embed: '%%model%%'}}", "OCR: '%%model%%'"] {
+        let yaml = format!("Vars: {{model: absent}}\n{key}\nLayers: [{{Prompt: p}}]");
+        assert_has(Lab::new(&yaml, Sim::echo()).mistakes().concat(), &["unknown model `absent`"]);
+    }
+}
+
 #[tokio::test(start_paused = true)]
 async fn a_limit_may_be_a_var() {
     let lab = vote_with(&[("most", "2")]);

@@ -116,6 +116,19 @@ fn a_report_plots_accuracy_against_the_share_taken() {
 }
 
 #[test]
+fn the_json_of_an_evaluation_has_its_metric_its_labels_and_its_coverage() {
+    let host = Standin::start(|_| openai_reply(yes_or_no()));
+    let rows: String = (0..20).map(|row| format!("t{row},{}\n", if row == 0 { "no" } else { "yes" })).collect();
+    let desk = Desk::with_brain(CHOOSE, &host, "").file("in.csv", format!("task,label\n{rows}"));
+    let scores = desk.swarm(&["eval", "b", "in.csv", "--expect", "label", "--metric", "f1:no", "--json"]).json();
+    let contender = &scores["contenders"][0];
+    assert_eq!([&scores["metric"], &contender["score"]], [&json!("f1:no"), &json!(0.0)]);
+    assert_has(&contender["labels"].to_string(), &[r#""precision":0.95,"recall":1.0"#]);
+    assert_eq!(contender["coverage"][0], json!({"accuracy": 0.9, "share": 1.0, "min": 0.75}));
+    assert_eq!(contender["coverage"][3], json!({"accuracy": 0.99, "share": 0.0, "min": null}));
+}
+
+#[test]
 fn fields_answers_from_its_samples_and_asks_a_model_and_then_a_person() {
     let host = Standin::start(|_| Act::say(r#"{"item": "hats"}"#));
     let desk = Desk::new().env("OLLAMA_HOST", &host.url());
@@ -157,12 +170,17 @@ fn a_cross_encoder_puts_the_passage_that_answers_first() {
     let desk = desk_with_models()
         .file("words.yaml", brain("Top: 1"))
         .file("reranked.yaml", brain("Rerank: local, MinScore: 0.5"))
+        .file(
+            "named.yaml",
+            brain("Rerank: '%%model%%', Top: 1") + "\nVars: {model: local/cross-encoder/ms-marco-MiniLM-L6-v2}",
+        )
         .file("remote.yaml", brain("Rerank: ollama/x"))
         .file("docs/a", "When does the last guest leave? When does the cook leave?")
         .file("docs/b", "The final ferry of the day departs at 10 pm.");
     let found = |brain| desk.swarm(&["run", brain, "When does the last ferry leave?"]).ok();
     assert!(found("words.yaml").starts_with("When does"));
     assert_eq!(found("reranked.yaml"), "The final ferry of the day departs at 10 pm.\n");
+    assert_eq!(found("named.yaml"), found("reranked.yaml"));
     desk.swarm(&["check", "reranked.yaml", "--probe"]).ok();
     desk.swarm(&["check", "remote.yaml"]).ends(2, &["no model of the embedded engine"]);
 }

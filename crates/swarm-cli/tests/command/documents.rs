@@ -19,6 +19,12 @@ fn a_document_alone_is_the_task() {
 }
 
 #[test]
+fn a_script_reads_a_document_as_text() {
+    let desk = Desk::new().file("b.yaml", "Layers: [{ChangeTaskFns: read}]").file("guide.docx", document("guide.docx"));
+    assert_has(&desk.swarm(&["run", "b.yaml", "guide.docx"]).ok(), &["# Guest house", "| Loft |  | 40 |"]);
+}
+
+#[test]
 fn documents_beside_a_task_are_added_below_it_with_their_places() {
     let host = Standin::echo();
     let desk = desk(&host).file("form.pdf", document("form.pdf")).file("t.ods", document("tickets.ods"));

@@ -147,3 +147,23 @@ fn an_evaluation_fails_if_every_row_does() {
     let refusing = Standin::start(|_| Act::status(401, ""));
     desk(&refusing, 3).swarm(&EVAL).ends(1, &["every row failed"]);
 }
+
+#[test]
+fn total_calls_are_never_exceeded() {
+    let host = host();
+    desk(&host, 100).swarm(&[&EVAL[..], &["--limit", "totalcalls=5"]].concat()).ends(4, &["TotalCalls"]);
+    assert_eq!(host.count(), 5);
+}
+
+#[test]
+fn parts_of_points_are_compared_by_a_permutation_test() {
+    // On each of six rows one brain has more of the words, which chance gives in 2 of 64 ways.
+    let rows = (1..=6).fold("task,answer\n".to_owned(), |rows, row| format!("{rows}pier{row},north pier{row} gate\n"));
+    let desk = Desk::new()
+        .file("more.yaml", "Layers: [{Task: 'north %%TASK%%'}]")
+        .file("fewer.yaml", "Layers: [{Task: '%%TASK%%'}]")
+        .file("rows.csv", rows);
+    let flags = ["--expect", "answer", "--scorer", "f1", "--against", "fewer.yaml", "--json"];
+    let scores = desk.swarm(&[&["eval", "more.yaml", "rows.csv"], &flags[..]].concat()).json();
+    assert!((scores["comparisons"][0]["p"].as_f64().unwrap() - 2.0 / 64.0).abs() < 0.005, "{scores}");
+}

@@ -178,3 +178,84 @@ fn from_a_table_alone_it_says_what_the_answers_are_and_writes_a_brain() {
     assert_eq!(read, json!({"guests": "512", "city": "Lima"}));
     assert!(!desk.swarm(&["check", "reader"]).ends(0, &[]).err.contains("warning"));
 }
+
+fn held_out_rows(desk: &Desk, more: &[&str]) -> String {
+    desk.swarm(&[&TUNE[..], more].concat()).ok();
+    let rows = desk.read("better/tuned-test.jsonl");
+    std::fs::remove_dir_all(desk.path("better")).unwrap();
+    rows
+}
+
+#[test]
+fn the_seed_chooses_the_held_out_rows() {
+    let host = tireless();
+    let desk = desk(&host, 60);
+    let usual = held_out_rows(&desk, &[]);
+    assert_eq!(held_out_rows(&desk, &["--seed", "0"]), usual);
+    assert_ne!(held_out_rows(&desk, &["--seed", "1"]), usual);
+}
+
+#[test]
+fn a_table_of_its_own_is_the_test_and_the_flags_are_written_into_the_brain() {
+    let host = tireless();
+    let held_out = (201..=230).fold("number,double\n".to_owned(), |all, row| all + &format!("{row},{}\n", 2 * row));
+    let second_model = entry("OpenAI", &host, "") + &entry("OpenAI", &host, "").replace("Model: m", "Model: other");
+    let desk = desk(&host, 60).file("test.csv", held_out).file("b/models.yaml", second_model);
+    let flags = ["--test", "test.csv", "--task", "number", "--scorer", "exact", "--model", "other", "--json"];
+    let tuned = desk.swarm(&[&TUNE[..], &flags].concat()).ends(0, &["60 rows are examples", "30 are held out"]).json();
+
+    // Badly, it doubles the ten multiples of three. Well, it misses only 220 and 230.
+    assert_eq!(tuned["test"]["before"].as_f64().map(|score| (30.0 * score).round()), Some(10.0));
+    assert_eq!(tuned["test"]["after"].as_f64().map(|score| (30.0 * score).round()), Some(28.0));
+    assert_eq!(tuned["scorer"], "exact");
+    let names: Vec<_> = tuned["candidates"].as_array().unwrap().iter().map(|one| one["name"].to_string()).collect();
+    assert_has(names.concat().as_str(), &["the original", "way=well"]);
+    assert_has(&desk.read("better/layers/double.yaml"), &["NeuronModels: [other]"]);
+}
+
+#[test]
+fn a_var_is_written_into_the_brain() {
+    let host = tireless();
+    let desk = desk(&host, 60);
+    desk.swarm(&["tune", "b", "sums.csv", "--expect", "double", "--var", "way=well", "-o", "better"]).ok();
+    assert_has(&desk.read("better/brain.yaml"), &["way: well"]);
+}
+
+#[test]
+fn a_certified_threshold_is_in_the_json_and_in_the_brain() {
+    let ticket = |row: usize| {
+        let (word, team) = [("invoice", "billing"), ("password", "accounts")][row % 2];
+        format!("case{row} {word} item{},{team}\n", row * 7)
+    };
+    let desk = Desk::new().file("t.csv", (0..200).fold("text,team\n".to_owned(), |all, row| all + &ticket(row)));
+    // With no hub, only the model that learns from words is tried.
+    let hub = Standin::start(|_| Act::status(404, ""));
+    let flags = ["--with", "none", "--accuracy", "0.9", "--metric", "macro-f1", "-o", "tuned", "--json"];
+    let desk = desk.env("HF_ENDPOINT", &hub.url());
+    let tuned = desk.swarm(&[&["tune", "t.csv", "--expect", "team"], &flags[..]].concat()).ends(0, &[]).json();
+    assert_eq!([&tuned["metric"], &tuned["sure"]["accuracy"]], [&json!("macro-f1"), &json!(1.0)]);
+    assert!(tuned["sure"]["share"].as_f64().unwrap() > 0.4, "{tuned}");
+    assert_has(&desk.read("tuned/brain.yaml"), &["Min: "]);
+    assert!(tuned["sure"]["min"].is_number(), "{tuned}");
+}
+
+#[test]
+fn the_budget_is_half_an_hour_unless_another_is_given() {
+    let host = tireless();
+    for (more, limit) in [(&[][..], r#"[["Time","30m"]]"#), (&["--limit", "tokens=90000"], r#"[["tokens","90000"]]"#)] {
+        let desk = desk(&host, 60);
+        desk.swarm(&[&TUNE[..], more].concat()).ok();
+        let history = rusqlite::Connection::open(desk.path("home/history.db")).unwrap();
+        let stored: String = history.query_row("SELECT recipe -> 'limit' FROM runs", [], |row| row.get(0)).unwrap();
+        assert_eq!(stored, limit);
+    }
+}
+
+#[test]
+fn a_budget_of_money_is_planned_for() {
+    let host = tireless();
+    let desk = desk(&host, 1000).file("b/models.yaml", entry("OpenAI", &host, "PromptCost: 1000"));
+    let tuned = desk.swarm(&[&TUNE[..], &["--limit", "cost=3", "--json"]].concat()).ends(0, &[]).json();
+    assert_eq!(tuned["winner"], "way=well");
+    assert!((1.0..=3.0).contains(&tuned["usage"]["cost"].as_f64().unwrap()), "{tuned}");
+}

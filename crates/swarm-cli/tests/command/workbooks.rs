@@ -40,6 +40,18 @@ fn a_sheet_is_chosen_by_its_name_in_any_case() {
 }
 
 #[test]
+fn an_evaluation_a_tuning_and_examples_take_a_sheet_too() {
+    let examples = "Knowledge: {k: {Examples: tickets.xlsx, Sheet: Archive, Task: task, Result: task}}
+Layers: [{Research: {Knowledge: k}}]";
+    let desk = desk().file("examples.yaml", examples);
+    assert_has(&desk.swarm(&["run", "examples.yaml", "an old matter"]).ok(), &["Old matter"]);
+    for command in [&["eval", "b.yaml"][..], &["tune", "-o", "tuned"]] {
+        let flags = ["tickets.xlsx", "--sheet", "archive", "--expect", "paid"];
+        desk.swarm(&[command, &flags].concat()).ends(2, &["sheet `Archive`", "`paid`"]);
+    }
+}
+
+#[test]
 fn a_formula_without_a_value_stops_the_batch() {
     desk().swarm(&["batch", "b.yaml", "never-calculated.xlsx"]).ends(2, &["G5"]);
 }
