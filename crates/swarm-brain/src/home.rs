@@ -19,7 +19,10 @@ impl Home {
             return Self::at(folder);
         }
         let below = |base: Option<PathBuf>| base.map_or_else(|| ".swarm".into(), |base| base.join("swarm"));
-        Self { state: below(dirs::data_dir()), config: below(dirs::config_dir()) }
+        // The two differ only on Windows, where gigabytes of models must not roam with a profile. What is there stays.
+        let roaming = below(dirs::data_dir());
+        let state = if roaming.join("history.db").exists() { roaming } else { below(dirs::data_local_dir()) };
+        Self { state, config: below(dirs::config_dir()) }
     }
 
     /// Everything in one folder.

@@ -115,6 +115,10 @@ impl From<io::Error> for Refusal {
     fn from(error: io::Error) -> Self {
         match error.kind() {
             io::ErrorKind::BrokenPipe => Self::of(0, Reason::Unsaid),
+            io::ErrorKind::ResourceBusy => Self::failure(
+                format!("the output cannot be written: {error}"),
+                "close it; `swarm resume last` writes a run's output again",
+            ),
             _ => Self::failure(
                 format!("the output cannot be written: {error}"),
                 "make room for it; `swarm resume last` writes a run's output again",

@@ -2,6 +2,7 @@
 //!
 //! This is one GET, so it uses `reqwest`: the hub's own client brings a whole storage stack with it.
 
+use std::io::SeekFrom;
 use std::path::Path;
 use std::time::Duration;
 
@@ -9,7 +10,7 @@ use reqwest::header::{ETAG, IF_RANGE, RANGE};
 use reqwest::{Client, StatusCode};
 use swarm_models::{Fault, Listener, Progress, Secret, root_cause};
 use tokio::fs;
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncSeekExt, AsyncWriteExt};
 
 use crate::error::{AtPath, unusable};
 
@@ -86,8 +87,11 @@ impl Hub {
         };
 
         let total = done + response.content_length().unwrap_or(0);
-        let mut output = fs::OpenOptions::new().create(true).append(true).open(&part).await.writing(&part)?;
+        // Windows cannot shorten a file that is opened to append.
+        let mut output =
+            fs::File::options().create(true).write(true).truncate(false).open(&part).await.writing(&part)?;
         output.set_len(done).await.writing(&part)?;
+        output.seek(SeekFrom::Start(done)).await.writing(&part)?;
         fs::write(&tag, current).await.writing(&tag)?;
         let what = format!("downloading {model} ({file})");
         let mut output_buffer = tokio::io::BufWriter::with_capacity(1 << 20, &mut output);
@@ -110,6 +114,7 @@ impl Hub {
         output_buffer.flush().await.writing(&part)?;
         ending.map_err(|error| failed(root_cause(&error)))?;
         output.sync_all().await.writing(&part)?;
+        drop(output);
         fs::rename(&part, &whole).await.writing(&whole)?;
         fs::remove_file(&tag).await.writing(&tag)?;
         Ok(true)

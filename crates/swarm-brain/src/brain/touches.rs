@@ -2,7 +2,7 @@
 
 use super::definition::Definition;
 use super::{Brain, Publication, Research};
-use crate::paths::real;
+use crate::paths::{real, shown};
 use crate::world::OcrEngine;
 
 /// Something outside a brain that a run of it may touch.
@@ -85,8 +85,8 @@ impl Definition {
                 .fold(target.clone(), |target, (name, value)| target.replace(&format!("%%{name}%%"), value));
         }
         let allowed = |target: &dyn std::fmt::Display| format!("{target}, as tasks, replies or scripts choose");
-        all.extend(world.allow.read.iter().map(|path| ("read", allowed(&real(path).display()))));
-        all.extend(world.allow.write.iter().map(|path| ("write", allowed(&real(path).display()))));
+        all.extend(world.allow.read.iter().map(|path| ("read", allowed(&shown(&real(path))))));
+        all.extend(world.allow.write.iter().map(|path| ("write", allowed(&shown(&real(path))))));
         all.extend(world.allow.net.iter().map(|rule| ("net", allowed(rule))));
         all.extend(world.allow.mail.iter().map(|rule| ("mail", allowed(rule))));
         all

@@ -59,7 +59,13 @@ pub(super) fn replace<T>(
     if !is_still_wanted() {
         return Err(io::Error::new(io::ErrorKind::ResourceBusy, "another program saved it at the same moment"));
     }
-    whole.persist(path).map_err(|error| error.error)?;
+    whole.persist(path).map_err(|failed| match failed.error.raw_os_error() {
+        // Access denied, and a sharing violation: Windows replaces no file that Excel has open.
+        Some(5 | 32) if cfg!(windows) => {
+            io::Error::new(io::ErrorKind::ResourceBusy, "it is open in another program, or is read-only")
+        }
+        _ => failed.error,
+    })?;
     Ok(value)
 }
 

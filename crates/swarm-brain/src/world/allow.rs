@@ -9,7 +9,7 @@ use url::{Host, Url};
 
 use super::address::is_public;
 use super::{Located, Trust};
-use crate::paths::real;
+use crate::paths::{host_in, may_lie_in, real, shown};
 use crate::text::excerpt;
 use crate::{Problem, ProblemKind};
 
@@ -89,11 +89,25 @@ pub(crate) struct Guard {
 
 impl Guard {
     pub fn is_private(&self, real: &Path) -> bool {
-        self.private.iter().any(|private| real.starts_with(private))
+        self.private.iter().any(|private| may_lie_in(real, private))
     }
 
     pub(super) fn is_given(&self, text: &str) -> bool {
         self.given.as_deref().is_some_and(|given| given.trim() == text.trim())
+    }
+
+    /// Windows logs on to a host as soon as a path on it is looked at, so such a path is first ruled on by its text.
+    pub(super) fn require_known_host(&self, target: &Located, roots: &[PathBuf]) -> Result<(), Problem> {
+        let Some(host) = host_in(Path::new(&target.text)) else { return Ok(()) };
+        let mut known = roots.iter().cloned().chain(target.spelled_folder()).chain([target.base.clone()]);
+        let is_on_it = |root: PathBuf| host_in(&real(&root)).as_ref() == Some(&host);
+        if target.trust == Trust::Written || self.is_given(&target.text) || known.any(is_on_it) {
+            return Ok(());
+        }
+        Err(Problem::new(
+            format!("`{}` is on another machine, on which `Allow` names no folder", excerpt(&target.text, 120)),
+            "if that is wanted, add its folder to `Allow.Read` or `Allow.Write`",
+        ))
     }
 
     /// Rules on reading `path`, which is the target or lies within it. Gives its real path.
@@ -107,6 +121,7 @@ impl Guard {
 
     /// Rules on writing the target. Gives its real path.
     pub fn write(&self, target: &Located) -> Result<PathBuf, Problem> {
+        self.require_known_host(target, &self.allow.write)?;
         let real = real(&target.path());
         let permitted = self.permits(target, &real, &self.allow.write);
         self.rule(target, real, permitted, "Write")
@@ -129,7 +144,7 @@ impl Guard {
             )),
             _ if permitted => Ok(real),
             _ => {
-                let leads = excerpt(&real.to_string_lossy(), 200);
+                let leads = excerpt(&shown(&real), 200);
                 Err(Problem::of_kind(
                     ProblemKind::NotAllowed { key: key.into(), target: leads.to_string() },
                     format!("`{text}` leads to {leads}, which is outside `Allow.{key}`"),

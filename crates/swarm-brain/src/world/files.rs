@@ -9,7 +9,7 @@ use super::document::Opened;
 use super::located::Located;
 use super::{Gathered, Guard, Recognise, Trust, Unread};
 use crate::Problem;
-use crate::paths::walk;
+use crate::paths::{shown, walk};
 use crate::text::{excerpt, size};
 use crate::threads::{cores, off_thread, off_thread_in_turn};
 
@@ -24,6 +24,7 @@ impl Guard {
     /// The files that a target stands for, of which there is at least one. It blocks.
     pub fn find(&self, target: &Located) -> Result<(Vec<Found>, Vec<String>), Problem> {
         let text = excerpt(&target.text, 120);
+        self.require_known_host(target, &self.allow.read)?;
         let split = target.split();
         if target.text.is_empty() {
             return Err(Problem::new("the path is empty", "check the task or the variable that it is filled from"));
@@ -35,7 +36,7 @@ impl Guard {
                 true => Ok((vec![Found { name: target.text.clone(), path: root }], Vec::new())),
                 false => Err(Problem::new(
                     format!("there is no file `{text}`"),
-                    format!("it was looked for at {}", excerpt(&root.to_string_lossy(), 200)),
+                    format!("it was looked for at {}", excerpt(&shown(&root), 200)),
                 )),
             };
         }
@@ -56,7 +57,7 @@ impl Guard {
             }
         }
         if found.is_empty() {
-            let hint = format!("they were looked for in {}; `**` reaches into subfolders", root.display());
+            let hint = format!("they were looked for in {}; `**` reaches into subfolders", shown(&root));
             return Err(Problem::new(format!("no file matches `{text}`"), hint));
         }
         Ok((found, trouble))

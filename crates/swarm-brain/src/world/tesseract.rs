@@ -13,6 +13,13 @@ use super::program::program;
 use crate::Problem;
 use crate::text::{excerpt, listing};
 
+const HOW_TO_INSTALL: &str = if cfg!(windows) {
+    "`winget install UB-Mannheim.TesseractOCR`, and add its folder to PATH"
+} else {
+    "`apt install tesseract-ocr` or `brew install tesseract`"
+};
+#[cfg(windows)]
+const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
 const LONGEST_PAGE: Duration = Duration::from_secs(300);
 
 pub(crate) struct Tesseract {
@@ -40,8 +47,7 @@ impl Tesseract {
     pub async fn require_installed(&self, hidden: &[OsString]) -> Result<(), Problem> {
         let check = async || {
             let listed = run(&["--list-langs"], &[], hidden).await.map_err(|error| {
-                let hint = "install it, as with `apt install tesseract-ocr` or `brew install tesseract`, \
-                            or name a vision model for OCR";
+                let hint = format!("install it, as with {HOW_TO_INSTALL}, or name a vision model for OCR");
                 match error.kind() {
                     io::ErrorKind::NotFound => {
                         Problem::new("OCR needs the program `tesseract`, which is not on PATH", hint)
@@ -56,7 +62,11 @@ impl Tesseract {
             };
             Err(Problem::new(
                 format!("`tesseract` lacks the language `{missing}`; it has {}", listing(installed)),
-                format!("install it, as with `apt install tesseract-ocr-{}`", missing.replace('_', "-")),
+                match std::env::consts::OS {
+                    "macos" => "install it, as with `brew install tesseract-lang`".into(),
+                    "windows" => format!("put `{missing}.traineddata` into Tesseract's folder `tessdata`"),
+                    _ => format!("install it, as with `apt install tesseract-ocr-{}`", missing.replace('_', "-")),
+                },
             ))
         };
         self.is_installed.get_or_try_init(check).await.copied()
@@ -111,6 +121,8 @@ async fn run(arguments: &[&str], input: &[u8], hidden: &[OsString]) -> io::Resul
     // A Ctrl-C is the run's to handle. If it ended the program, the page would seem to be spoilt.
     #[cfg(unix)]
     command.process_group(0);
+    #[cfg(windows)]
+    command.creation_flags(CREATE_NEW_PROCESS_GROUP);
     let mut child = command.spawn()?;
     let mut stdin = child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
     // If it stops reading, its exit code says why.

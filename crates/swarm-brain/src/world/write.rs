@@ -5,6 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use crate::Problem;
+use crate::paths::shown;
 
 /// Replaces a file in one step. `mark` names its scratch file, so a second try cleans up after a first.
 pub(crate) fn replace(path: &Path, content: &[u8], mark: u64) -> Result<(), Problem> {
@@ -51,12 +52,14 @@ pub(crate) fn append(path: &Path, content: &[u8], begun: Option<u64>) -> Result<
             None => content,
         };
         let before = file.metadata()?.len();
-        file.write_all(missing).and_then(|()| file.sync_data()).inspect_err(|_| drop(file.set_len(before)))
+        // Windows cannot shorten a file through a handle that appends.
+        let take_back = || File::options().write(true).open(path)?.set_len(before);
+        file.write_all(missing).and_then(|()| file.sync_data()).inspect_err(|_| drop(take_back()))
     };
     write().map_err(|error| unwritable(path, &error))
 }
 
 fn unwritable(path: &Path, error: &io::Error) -> Problem {
-    let name = crate::text::excerpt(&path.to_string_lossy(), 200);
+    let name = crate::text::excerpt(&shown(path), 200);
     Problem::new(format!("{name} cannot be written: {error}"), "check its name, its folder and the space on that disk")
 }

@@ -42,7 +42,8 @@ pub fn run(mut spec: RunSpec, store: Store, task: Option<String>, files: &[PathB
 
 fn read_task(most: usize, encoding: Option<&str>) -> Result<String, Refusal> {
     if io::stdin().is_terminal() {
-        aside("Type the task, and then Ctrl-D on a line of its own.");
+        let end_of_input = if cfg!(windows) { "Ctrl-Z" } else { "Ctrl-D" };
+        aside(format_args!("Type the task, and then {end_of_input} on a line of its own."));
     }
     let mut bytes = Vec::new();
     let unreadable = |why: String| {

@@ -75,8 +75,6 @@ pub fn mcp(brains: ServedArgs) -> Exit {
 }
 
 fn open(args: ServedArgs, traces: Option<&Traces>) -> Result<(Server, String), Refusal> {
-    // Each run holds a connection, a lock and its calls, and the usual soft limit is 1,024 or 256.
-    let _ = rlimit::increase_nofile_limit(1 << 16);
     let mut specs = Vec::<RunSpec>::new();
     for given in &args.brains {
         let name = served_name(given);

@@ -125,7 +125,7 @@ async fn supply(door: &Door<'_>, need: Need, given: &str, input: Input<'_>) -> S
 /// unless it starts with a name in the brain's folder.
 fn locate(path: &str, given: &str, input: Input<'_>) -> Located {
     let folder = &input.scene.brain().folder;
-    let first_name = path.trim().split('/').next().unwrap_or_default();
+    let first_name = path.trim().split(std::path::is_separator).next().unwrap_or_default();
     let was_given = [given, input.task].iter().any(|given| given.trim() == path.trim());
     let is_in_brain = !was_given && folder.join(first_name).exists();
     Located::new(if is_in_brain { folder } else { Path::new("") }, path, Trust::NONE)

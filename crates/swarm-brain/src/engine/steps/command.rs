@@ -90,7 +90,12 @@ impl Command {
             Some(())
         };
         let (_, stdout, stderr, status) = tokio::join!(feed, head(stdout), head(stderr), child.wait());
-        Ok(Checked::Verdict { passed: status?.success(), output: [stdout?, stderr?].join("\n").trim().into() })
+        let status = status?;
+        // Windows ends so for a program that is not installed, such as the `python3` that only points to its store.
+        if cfg!(windows) && status.code() == Some(9009) {
+            return Err(io::ErrorKind::NotFound.into());
+        }
+        Ok(Checked::Verdict { passed: status.success(), output: [stdout?, stderr?].join("\n").trim().into() })
     }
 }
 

@@ -1,6 +1,6 @@
 //! `Publish`: writes files, sends mail and calls webhooks.
 
-use std::path::PathBuf;
+use std::path::{Component, Path, PathBuf};
 
 use serde_json::{Value, json};
 
@@ -117,10 +117,18 @@ async fn write_file(
 }
 
 fn writable_path(target: &Located, guard: &Guard) -> Result<PathBuf, Problem> {
+    const NOT_IN_WINDOWS_NAMES: [char; 7] = ['<', '>', ':', '"', '|', '?', '*'];
     if target.text.contains(char::is_control) {
         let message =
             format!("the path `{}` holds a line break or another control character", excerpt(&target.text, 80));
         return Err(Problem::new(message, "name the file after %%PATH%%, or after a short text"));
+    }
+    // After a colon, Windows would write to a hidden stream of another file.
+    let is_refused =
+        |part| matches!(part, Component::Normal(name) if name.to_string_lossy().contains(NOT_IN_WINDOWS_NAMES));
+    if cfg!(windows) && Path::new(&target.text).components().any(is_refused) {
+        let message = format!("Windows takes no file named `{}`", excerpt(&target.text, 80));
+        return Err(Problem::new(message, "name the file after %%PATH%%, or after a text with none of < > : \" | ? *"));
     }
     guard.write(target)
 }

@@ -93,7 +93,14 @@ fn lines_in(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 fn bytes_of(path: &Path) -> Result<Vec<u8>, Problem> {
     let mut bytes = Vec::new();
-    match home::open_to_read(path).and_then(|file| text::as_utf8(file).read_to_end(&mut bytes)) {
+    let read = |file: File| {
+        // There a read fails while a lesson is being added, unless it waits for its turn.
+        if cfg!(windows) {
+            file.lock_shared()?;
+        }
+        text::as_utf8(file).read_to_end(&mut bytes)
+    };
+    match home::open_to_read(path).and_then(read) {
         Err(error) if error.kind() != io::ErrorKind::NotFound => {
             Err(Problem::new(format!("{} cannot be read: {error}", path.display()), "check its permissions"))
         }
