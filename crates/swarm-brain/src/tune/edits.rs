@@ -16,7 +16,7 @@ const BRAIN_FILE: &str = "brain.yaml";
 /// The start of the comment on a certified threshold.
 pub(super) const CERTIFICATE: &str = "Tuned: with 95% certainty";
 /// Samples must differ, or there is nothing to vote on.
-const TEMPERATURE_OF_A_VOTE: f64 = 0.7;
+const TEMPERATURE_OF_A_VOTE: f64 = 0.5;
 
 /// `brain.yaml` and the files of the layers, by their names in the brain's folder.
 pub(super) type Texts = BTreeMap<PathBuf, String>;
@@ -59,8 +59,8 @@ pub(super) struct Writer {
     /// The last layer that calls a model.
     pub answering: usize,
     pub scores_numbers: bool,
-    /// The layers that have a file of worked examples.
-    pub worked_layers: Vec<usize>,
+    /// The layers that have worked examples, each with the name of its file.
+    pub worked_files: Vec<(usize, String)>,
 }
 
 /// One design on its way.
@@ -71,10 +71,6 @@ struct Sheet<'a> {
 }
 
 type Edited = Result<(), String>;
-
-pub(super) fn worked_file(layer: usize) -> String {
-    format!("tuned-worked-{}.jsonl", layer + 1)
-}
 
 impl Writer {
     pub fn write(&self, design: &Design, examples_file: &str) -> Result<Texts, String> {
@@ -159,10 +155,10 @@ impl Sheet<'_> {
                     "Tuned: the model sees the examples that are nearest to its task.",
                 )
             }
-            Change::Worked(count) => self.writer.worked_layers.iter().try_for_each(|layer| {
+            Change::Worked(count) => self.writer.worked_files.iter().try_for_each(|(layer, file)| {
                 let name = self.writer.free_name(&format!("worked{}", layer + 1));
                 let why = "Tuned: replies of a layer on rows that came out right.";
-                self.set_within(None, "Knowledge", &name, json!({"Examples": worked_file(*layer)}), why)?;
+                self.set_within(None, "Knowledge", &name, json!({"Examples": file}), why)?;
                 let why = "Tuned: the model sees these worked examples before each task.";
                 self.add_research(*layer, json!({"Knowledge": name, "First": count}), why)
             }),

@@ -33,7 +33,7 @@ impl Original {
         let texts = Texts::from_iter(files.remove_entry(Path::new("brain.yaml")));
         let groundwork = Vec::from_iter(spec.may_learn(kind).then_some(Groundwork::Learned));
         let writer =
-            Writer { texts, groundwork, original, answering: 0, scores_numbers: false, worked_layers: Vec::new() };
+            Writer { texts, groundwork, original, answering: 0, scores_numbers: false, worked_files: Vec::new() };
         Ok(Self { belongings: Belongings { texts: files, ..Belongings::default() }, writer })
     }
 
@@ -80,7 +80,7 @@ impl Original {
         let original = brain.clone();
         Ok(Self {
             belongings,
-            writer: Writer { texts, groundwork, original, answering, scores_numbers: false, worked_layers: Vec::new() },
+            writer: Writer { texts, groundwork, original, answering, scores_numbers: false, worked_files: Vec::new() },
         })
     }
 }

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use super::arena::{Arena, Seat, Stop};
 use super::candidates::takes_examples;
-use super::edits::worked_file;
 use super::split::Labelled;
 use super::workshop::as_examples;
 use crate::eval::Trial;
+use crate::stable::mix;
 use crate::{Fate, Thought};
 
 const WANTED: usize = 8;
@@ -40,9 +40,12 @@ impl Arena<'_> {
         examples.retain(|_, own| !own.is_empty());
         for (layer, own) in &mut examples {
             put_the_best_first(own);
-            self.workshop.add_data(&worked_file(*layer), as_examples(own.iter().take(WANTED)))?;
+            let text = as_examples(own.iter().take(WANTED));
+            // Resumed with another budget, a tuning may find others, and must not replay what a file of that name gave.
+            let file = format!("tuned-worked-{}-{:08x}.jsonl", layer + 1, mix(&text) >> 32);
+            self.workshop.add_data(&file, text)?;
+            self.workshop.writer.worked_files.push((*layer, file));
         }
-        self.workshop.writer.worked_layers = examples.keys().copied().collect();
         Ok(examples.values().map(Vec::len).min().unwrap_or(0).min(WANTED))
     }
 }
