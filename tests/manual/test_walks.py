@@ -185,7 +185,21 @@ class Walks(Walk):
             "NeuronModels: [worker]\nResultToTasksFns: [lines]",
         }
         self.begin(quizzer, files)
-        self.follow("docs/from-go.md", "Two Ollama servers")
+        self.follow("docs/ollama-hosts.md", "Share the calls")
         [probe], [run], [tree] = map(self.each, ["check", "run", "show"])
         self.assertEqual((len(probe.prompts), len(run.prompts)), (2, 6))
         self.assertRegex(tree.output, "desk|attic")
+
+        self.follow("docs/ollama-hosts.md", "Serve it to a chat client")
+        self.assertEqual(self.ask_server("old", "Move house").split(), ["Mars"] * 5)
+
+    def test_matching_two_lists(self):
+        # One match is right, one is missed, one is false, and one offer rightly has none.
+        known = "title,sku\nred kettle,S1\nblue lamp,S2\nred drill,\nblue fan,\n"
+        catalogue = "sku,name\nS1,Kettle in red\nS2,Lamp in blue\n"
+        files = {"catalogue.csv": catalogue, "offers.csv": known, "known.csv": known}
+        self.begin(lambda prompt: "S1" if "Product: red" in prompt else "none", files)
+        self.follow("docs/matching.md")
+        [scores], [row] = map(self.each, ["eval", "show"])
+        self.assertRegex(scores.output, r"sku +2 +2 +50.0% +50.0%")
+        self.assertIn("Kettle in red", row.output)

@@ -28,7 +28,8 @@ FILES = {
         "lua/add.lua": "function add() return '' end",
     },
     "docs/daily.md": {"tickets.csv": "text,label\nI paid twice,billing\n"},
-    "docs/from-go.md": {"models.yaml": "- {API: Ollama, Model: worker}"},
+    "docs/ollama-hosts.md": {"models.yaml": "- {API: Ollama, Model: worker}"},
+    "docs/rag.md": {"lua/with_sources.lua": "function with_sources(result) return result end"},
     "docs/models.md": {"../careful/brain.yaml": ONE_LAYER},
     "docs/research.md": {
         "notes/a.md": "A note.",
