@@ -61,7 +61,7 @@ pub(super) struct Arena<'a> {
     pub tell: &'a (dyn Fn(&str) + Sync),
 }
 
-fn calls_no_language_model(brain: &Brain) -> bool {
+pub(super) fn calls_no_language_model(brain: &Brain) -> bool {
     brain.hosts().iter().all(|host| host.embeds || host.reranks)
 }
 

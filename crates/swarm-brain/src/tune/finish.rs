@@ -10,6 +10,7 @@ use super::design::{Change, Design};
 use super::outcome::{Candidate, HeldOut, Sure, Tuned};
 use super::race::compare_costs;
 use super::spec::TuningSpec;
+use super::tuning::Tuning;
 use super::workshop::{HEADING, TEST_ROWS};
 use crate::eval::Trial;
 
@@ -36,9 +37,10 @@ impl Arena<'_> {
         &mut self,
         challenger: usize,
         test: &[Seat],
-        spec: &TuningSpec,
+        tuning: &Tuning,
         (columns, scorer): (&[String], &str),
     ) -> Result<Tuned, Stop> {
+        let spec = &tuning.spec;
         let candidates = (0..self.entrants.len()).filter_map(|index| self.as_candidate(index)).collect();
         let mut pair = vec![ORIGINAL, challenger];
         pair.dedup();
@@ -52,7 +54,7 @@ impl Arena<'_> {
             self.run(index, test, |_, _| {}).await?;
         }
 
-        let (winner, held_out, mut verdict) = self.judge(challenger, test, spec.from_table_alone);
+        let (winner, held_out, mut verdict) = self.judge(challenger, test, tuning.has_first_brain());
         let mut design = self.entrants[winner].design.clone();
         let name = self.name_of(winner);
         let mut sure = None;
@@ -111,7 +113,7 @@ impl Arena<'_> {
         let kept = HeldOut { rows, before, after: before, p: 1.0 };
         if challenger == ORIGINAL {
             let verdict = format!(
-                "Nothing was better than {original}, which is kept. It scores {} on {rows} held-out rows.",
+                "Nothing was clearly better than {original}, which is kept. It scores {} on {rows} held-out rows.",
                 percent(before)
             );
             return (ORIGINAL, kept, verdict);

@@ -10,7 +10,7 @@ use super::kind::Kind;
 use super::outcome::Tuned;
 use super::rows::Rows;
 use super::split::{FOLDS, Labelled};
-use super::tuning::{Parted, Tuning};
+use super::tuning::{Parted, Tuning, needs_a_language_model, require_learnable};
 use super::workshop::{Workshop, as_examples, examples_file};
 use crate::engine::state::Session;
 use crate::{Problem, Run, SetupError, Thought};
@@ -55,7 +55,7 @@ async fn tune(session: &Arc<Session>, tuning: &Tuning, tell: &(dyn Fn(&str) + Sy
         rows: tuning.rows.all(),
         course: Vec::new(),
         entrants: Vec::new(),
-        original_name: if spec.from_table_alone { "the first brain" } else { "the original" },
+        original_name: if tuning.has_first_brain() { "the first brain" } else { "the original" },
         tell,
     };
     let rows = match spec.teacher.as_ref().filter(|_| spec.expect.is_empty()) {
@@ -72,8 +72,11 @@ async fn tune(session: &Arc<Session>, tuning: &Tuning, tell: &(dyn Fn(&str) + Sy
         arena.workshop.add_data(&examples_file(fold), as_examples(split.examples(fold).chain(&earlier)))?;
     }
 
+    if tuning.replaces_language_model {
+        require_learnable(&kind)?;
+    }
     tell(&format!("The answers are taken to be {}, and scored by `{scorer}`.", kind.in_words()));
-    if spec.from_table_alone {
+    if tuning.has_first_brain() {
         let design = if spec.may_learn(&kind) { "a model that learns from the words of the tasks" } else { "one call" };
         tell(&format!("The first brain is {design}."));
     }
@@ -96,7 +99,7 @@ async fn tune(session: &Arc<Session>, tuning: &Tuning, tell: &(dyn Fn(&str) + Sy
     }
 
     let challenger = search(&mut arena, tuning, &kind, &scorer, &split.folds[0]).await?;
-    let tuned = arena.finish(challenger, &seats(&split.test, None), spec, (rows.columns(), &scorer)).await?;
+    let tuned = arena.finish(challenger, &seats(&split.test, None), tuning, (rows.columns(), &scorer)).await?;
     arena.workshop.clear_away();
     Ok(tuned)
 }
@@ -119,6 +122,10 @@ async fn search(
     never_raced: &[Labelled],
 ) -> Result<usize, Stop> {
     arena.enter(Design::default());
+    // Its judge, for one, still needs a language model.
+    if tuning.replaces_language_model && !arena.entrants[ORIGINAL].is_free {
+        return Err(needs_a_language_model().into());
+    }
     if let Some(why) = &arena.entrants[ORIGINAL].error {
         let message = format!("the brain does not load in a folder of its own: {why}");
         return Err(Problem::new(message, "move all that it needs into its folder").into());
@@ -168,7 +175,7 @@ async fn race_learned_models(
     }
     let mut embedding = None;
     if kind.can_be_learned() && answers_directly(&arena.workshop.writer) {
-        if !tuning.spec.from_table_alone {
+        if !tuning.has_first_brain() {
             field.push(arena.enter(Design(vec![Change::Learned(None)])));
         }
         if matches!(kind, Kind::Labels(_)) {

@@ -50,6 +50,10 @@ pub struct TuningSpec {
 }
 
 impl TuningSpec {
+    pub(super) fn allows_no_model(&self) -> bool {
+        self.with.iter().any(|name| name.eq_ignore_ascii_case("none"))
+    }
+
     pub(super) fn may_learn(&self, kind: &Kind) -> bool {
         kind.can_be_learned() && !self.no_learned
     }

@@ -1,5 +1,7 @@
 //! A tuning that has been checked as far as that can be done with no call.
 
+use super::arena::calls_no_language_model;
+use super::candidates::answers_directly;
 use super::edits::Groundwork;
 use super::kind::Kind;
 use super::knowledge::PriorKnowledge;
@@ -23,6 +25,8 @@ pub struct Tuning {
     pub(super) prior: PriorKnowledge,
     /// The language models that may be tried. None stands for those that the original names.
     pub(super) models: Vec<Option<String>>,
+    /// Whether a learned model has taken the place of the brain's language model, since none is allowed.
+    pub(super) replaces_language_model: bool,
 }
 
 /// The rows once they all have their answers.
@@ -63,9 +67,8 @@ impl Tuning {
         let mut original = match (source, &parted) {
             (None, Some(Parted { kind, .. })) => {
                 let model = models.first().and_then(Option::as_deref);
-                if model.is_none() && !kind.can_be_learned() {
-                    let message = format!("the answers are {}, which only a language model can give", kind.in_words());
-                    return Err(Problem::wrong_choice("with", message, "allow one").into());
+                if model.is_none() {
+                    require_learnable(kind)?;
                 }
                 Original::of_table(kind, spec, model, &own_loader)?
             }
@@ -76,12 +79,25 @@ impl Tuning {
             (Some(source), _) => Original::of_brain(brain, source, spec, loader)?,
         };
         let writer = &mut original.writer;
+        let replaces_language_model = source.is_some() && spec.allows_no_model() && !calls_no_language_model(brain);
+        if replaces_language_model {
+            parted.iter().try_for_each(|parted| require_learnable(&parted.kind))?;
+            if !answers_directly(writer) {
+                return Err(needs_a_language_model().into());
+            }
+            writer.groundwork.push(Groundwork::Learned);
+        }
         let is_rated = writer.answering_layer().least_confidence.is_some()
             || writer.groundwork.iter().any(|groundwork| matches!(groundwork, Groundwork::Learned));
         if spec.accuracy.is_some() && (!is_rated || spec.from_table_alone) {
             writer.groundwork.push(Groundwork::Confidence);
         }
-        Ok(Self { spec: spec.clone(), loader: own_loader, rows, original, prior, models })
+        Ok(Self { spec: spec.clone(), loader: own_loader, rows, original, prior, models, replaces_language_model })
+    }
+
+    /// Whether the brain that the others have to beat is of our making, and not the user's as it was.
+    pub(super) fn has_first_brain(&self) -> bool {
+        self.spec.from_table_alone || self.replaces_language_model
     }
 
     pub(crate) fn fingerprint(&self) -> &str {
@@ -104,6 +120,19 @@ impl Parted {
         let marker = rows.marker(brain, Some(&scorer), spec.metric.as_deref())?;
         Ok(Self { kind, scorer, marker, split, unusable, known, earlier })
     }
+}
+
+pub(super) fn require_learnable(kind: &Kind) -> Result<(), Problem> {
+    if kind.can_be_learned() {
+        return Ok(());
+    }
+    let message = format!("the answers are {}, which only a language model can give", kind.in_words());
+    Err(Problem::wrong_choice("with", message, "allow one"))
+}
+
+pub(super) fn needs_a_language_model() -> Problem {
+    let message = "no language model is allowed, and a learned one cannot do all that this brain asks of its own";
+    Problem::wrong_choice("with", message, "allow one, or tune from the table alone")
 }
 
 /// A column fills the variable of its name, for each of its rows.
@@ -154,8 +183,7 @@ fn model_name(brain: &Brain, model: Option<&String>, purpose: &str) -> Result<St
 }
 
 fn allowed_models(spec: &TuningSpec, brain: &Brain, loader: &Loader) -> Result<Vec<Option<String>>, SetupError> {
-    let is_none = |name: &String| name.eq_ignore_ascii_case("none");
-    if spec.with.iter().any(is_none) {
+    if spec.allows_no_model() {
         let refusal =
             Problem::wrong_choice("with", "`none` allows no model, and others are named too", "give one or the other");
         if spec.no_learned {

@@ -427,6 +427,40 @@ async fn an_accuracy_is_certified_or_said_to_be_out_of_reach() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn with_none_the_brains_own_language_model_is_never_called() {
+    let with_none = |tuning: &mut TuningSpec| tuning.with = vec!["none".into()];
+    let lab = ticket_lab(200);
+    let tuned = tune(&lab, spec_in(&lab, with_none), false).await;
+    assert_has(written(&lab), &["NeuronModels: [learned/"]);
+    assert_has(&tuned.verdict, &["the first brain"]);
+    assert_eq!(lab.m().count(), 0);
+
+    for layers in ["[{Prompt: one}, {Prompt: two}]", "[{Prompt: one, QA: {Judge: 'Is it right?'}}]"] {
+        let lab = ticket_lab(200).file("brain.yaml", format!("Layers: {layers}"));
+        let refusal = match try_tuning(&lab, spec_in(&lab, with_none), false).await {
+            Ok((thought, _)) => thought.error.unwrap().to_string(),
+            Err(error) => error.to_string(),
+        };
+        assert_has(refusal, &["no language model is allowed"]);
+        assert_eq!(lab.m().count(), 0);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn with_none_a_teacher_gives_way_to_a_learned_model_that_agrees_less() {
+    let teacher = Sim::new(|task| if task.contains("refund") || lot(task) < 0.2 { "money" } else { "other" }.into());
+    let lab = ticket_lab(300).file("brain.yaml", "Layers: [{Prompt: '%%TASK%%'}]").model("m", teacher);
+    let distilling = |tuning: &mut TuningSpec| {
+        tuning.expect.clear();
+        tuning.teacher = Some("m".into());
+        tuning.with = vec!["none".into()];
+    };
+    let tuned = tune(&lab, spec_in(&lab, distilling), false).await;
+    assert!(tuned.test.after < 1.0, "{tuned:?}");
+    assert_has(written(&lab), &["NeuronModels: [learned/"]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_teacher_labels_the_rows_for_a_fast_brain() {
     let teacher = Sim::with(|request| match request.messages[0].role {
         Role::System => Ok(reply("Look at %%TASK%% closely.")),
