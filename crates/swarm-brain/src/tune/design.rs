@@ -17,6 +17,8 @@ pub(super) enum Change {
     /// So many of the replies that came out right, for each layer.
     Worked(usize),
     Quote,
+    /// The model always takes its likeliest token.
+    NoSampling,
     /// For one entry of one layer's `Research`.
     Top {
         layer: usize,
@@ -80,6 +82,7 @@ impl fmt::Display for Change {
             Self::Nearest { count, .. } => write!(out, "{count} nearest examples"),
             Self::Worked(count) => write!(out, "{count} worked examples"),
             Self::Quote => out.write_str("Quote"),
+            Self::NoSampling => out.write_str("Temperature 0"),
             Self::Top { layer, top, .. } => write!(out, "Top {top} in layer {}", layer + 1),
             Self::Rerank { layer, .. } => write!(out, "Rerank in layer {}", layer + 1),
             Self::Var(name, value) => write!(out, "{name}={}", excerpt(value, 30)),

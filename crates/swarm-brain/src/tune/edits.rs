@@ -186,6 +186,7 @@ impl Sheet<'_> {
                     "Tuned: with instructions that the teacher wrote.",
                 )
             }
+            Change::NoSampling => self.set(answering, "Temperature", json!(0), "Tuned: chance did not help."),
             Change::Vote { samples, lead } => self.vote(*samples, *lead),
             Change::Cascade { embed, least, to } => {
                 let learned = self.declare_learned_model(embed.as_deref())?;

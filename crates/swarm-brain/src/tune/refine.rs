@@ -1,9 +1,10 @@
-//! Tries votes and cascades on the best language model. The dearest form of each is paid for. The others ask for a part
-//! of the same calls, so the journal replays those through the engine's own `Decide` and `Escalate`.
+//! Tries the best language model without sampling, in votes and in cascades. The dearest form of each is paid for. The
+//! others ask for a part of the same calls, so the journal replays those through the engine's own `Decide` and `Escalate`.
 
 use super::arena::{Arena, Stop};
 use super::design::{Change, Design};
 use crate::brain::Backend;
+use crate::eval::Trial;
 
 /// Of what is left before each, it may take this much.
 const SHARE_OF_A_REFINEMENT: f64 = 0.5;
@@ -17,6 +18,16 @@ const CALLS_OF_A_VOTE: f64 = 4.0;
 const HANDED_ON: [f64; 3] = [0.3, 0.15, 0.05];
 
 impl Arena<'_> {
+    /// Gives that form of the leader unless it is worse by more than the noise, since its results can be repeated.
+    pub async fn try_without_sampling(&mut self, leader: usize) -> Result<Option<usize>, Stop> {
+        let design = self.entrants[leader].design.and(Change::NoSampling);
+        let tried = self.try_forms("Temperature 0", leader, 1.0, vec![design]).await?;
+        Ok(tried.into_iter().find(|&steady| {
+            let [one, other] = self.side_by_side([leader, steady]);
+            self.marker.score(&other) >= self.marker.score(&one) - Trial::noise(&one, &other)
+        }))
+    }
+
     pub async fn try_votes(&mut self, leader: usize) -> Result<Vec<usize>, Stop> {
         let design = self.entrants[leader].design.clone();
         let votes = VOTES.map(|(samples, lead)| design.and(Change::Vote { samples, lead }));

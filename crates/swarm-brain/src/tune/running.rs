@@ -136,6 +136,7 @@ async fn search(
         && layer.neurons.iter().all(|neuron| neuron.model.specialty().is_none())
         && ["exact", "number"].iter().any(|name| scorer.eq_ignore_ascii_case(name))
         && (tuning.spec.from_table_alone || layer.settings.temperature != Some(0.0));
+    let samples_by_default = can_vote && layer.settings.temperature.is_none();
     let (learned, embed) = race_learned_models(arena, tuning, kind).await?;
     let finalists = race_language_models(arena, tuning, kind, embed, never_raced, learned, can_vote).await?;
 
@@ -148,6 +149,13 @@ async fn search(
         });
         if let Some(learned) = cascades_from {
             contenders.extend(arena.try_cascades(leader, learned).await?);
+        }
+        if samples_by_default
+            && may_win
+            && let Some(steady) = arena.try_without_sampling(leader).await?
+        {
+            contenders.retain(|index| *index != leader);
+            contenders.push(steady);
         }
         if can_vote && may_win {
             contenders.extend(arena.try_votes(leader).await?);

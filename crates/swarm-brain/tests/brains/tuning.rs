@@ -147,8 +147,24 @@ async fn lesser_votes_are_replayed_from_the_samples_of_the_largest() {
     assert_eq!(votes.len(), 3);
     assert!(tuned.winner.contains("vote") && tuned.test.after > 0.75, "{tuned:?}");
     let raced = votes[0].rows;
-    assert!(lab.m().count() <= raced * (1 + 5) + tuned.test.rows * (1 + 5), "{} calls", lab.m().count());
+    let sampled = lab.m().asked().iter().filter(|request| request.settings.temperature != Some(0.0)).count();
+    assert!(sampled <= raced * (1 + 5) + tuned.test.rows * (1 + 5), "{sampled} calls");
     assert_has(written(&lab), &["KeyFn: last_number", "Temperature: 0.5"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn sampling_is_turned_off_unless_that_is_worse() {
+    for is_better_without in [true, false] {
+        let model = Sim::with(move |request| {
+            let sum: u64 = prompt(request).split(' ').next().unwrap().parse().unwrap();
+            let is_at_its_best = (request.settings.temperature == Some(0.0)) == is_better_without;
+            Ok(reply(&if is_at_its_best || sum.is_multiple_of(2) { sum } else { 0 }.to_string()))
+        });
+        let lab = Lab::new("Layers: [{Task: '%%INPUT%%', Prompt: '%%TASK%%'}]", model).file("rows.csv", sums_csv(200));
+        let tuned = tune(&lab, spec_in(&lab, |_| {}), false).await;
+        assert_eq!(tuned.test.after, 1.0, "{tuned:?}");
+        assert_eq!(written(&lab).contains("Temperature: 0}"), is_better_without, "{}", written(&lab));
+    }
 }
 
 /// The tasks of a request's examples, and its own.
