@@ -27,11 +27,26 @@ pub(crate) struct Vocabulary {
 impl Vocabulary {
     /// Keeps the commonest features, each of which will have `weights_each`. Also gives how often each was seen.
     pub fn of(seen: impl Iterator<Item = Feature>, weights_each: usize) -> (Self, Vec<u32>) {
+        Self::by_worth(seen, weights_each, FxHashMap::default)
+    }
+
+    /// The same, but if there is no room for all, those of the highest worth are kept first.
+    pub fn by_worth(
+        seen: impl Iterator<Item = Feature>,
+        weights_each: usize,
+        worths: impl FnOnce() -> FxHashMap<Feature, f32>,
+    ) -> (Self, Vec<u32>) {
         let mut counts = FxHashMap::<Feature, u32>::default();
         seen.for_each(|feature| *counts.entry(feature).or_default() += 1);
         let mut counted: Vec<_> = counts.into_iter().collect();
         counted.sort_unstable_by_key(|(feature, count)| (std::cmp::Reverse(*count), *feature));
-        counted.truncate(MOST_WEIGHTS / weights_each);
+        let room = MOST_WEIGHTS / weights_each;
+        if counted.len() > room {
+            let worths = worths();
+            let worth_of = |feature: &Feature| worths.get(feature).copied().unwrap_or_default();
+            counted.sort_by(|one, other| worth_of(&other.0).total_cmp(&worth_of(&one.0)));
+            counted.truncate(room);
+        }
         let numbers = counted.iter().map(|(feature, _)| *feature).zip(0..).collect();
         (Self { numbers }, counted.into_iter().map(|(_, count)| count).collect())
     }

@@ -18,3 +18,4 @@ mod vectors;
 
 pub use self::example::{Answer, Example, FieldAnswer, Query, Unlearnable};
 pub use self::specialist::{Skill, Specialist, Training};
+pub use self::tokens::plain;

@@ -52,7 +52,7 @@ pub enum Skill {
 
 impl Specialist {
     /// Changes whenever the same examples would give another model, or a stored one could not be read.
-    pub const VERSION: u32 = 1;
+    pub const VERSION: u32 = 2;
 
     /// It takes seconds, on several threads.
     ///
@@ -104,10 +104,12 @@ impl Specialist {
         let spellings: Option<BTreeMap<String, &String>> =
             choices.map(|choices| choices.iter().map(|choice| (plain(choice), choice)).collect());
         let as_chosen = |label: &str| match &spellings {
+            // The choices may have several spellings of one label.
+            Some(_) if choices.into_iter().flatten().any(|choice| choice == label) => Some(label.to_owned()),
             Some(spellings) => spellings.get(&plain(label)).map(|choice| (*choice).clone()),
             None => Some(label.to_owned()),
         };
-        let is_allowed = |label: &str| spellings.is_none() || as_chosen(label).is_some();
+        let is_allowed = |label: &str| spellings.as_ref().is_none_or(|spellings| spellings.contains_key(&plain(label)));
         let (labels, confidence) = match recalled.filter(|(label, _)| is_allowed(label)) {
             Some((label, confidence)) => (vec![label], confidence),
             None => classifier.pick(query, is_allowed)?,

@@ -33,8 +33,8 @@ fn folded(text: &str) -> String {
     if text.is_ascii() { text.to_ascii_lowercase() } else { text.nfkc().flat_map(char::to_lowercase).collect() }
 }
 
-/// The same for all white space too. Texts that agree in this are the same text.
-pub(crate) fn plain(text: &str) -> String {
+/// One spelling for all cases, Unicode forms and white space. Tasks or labels that agree in this are the same.
+pub fn plain(text: &str) -> String {
     folded(text).split_whitespace().collect::<Vec<_>>().join(" ")
 }
 

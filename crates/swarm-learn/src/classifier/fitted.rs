@@ -42,7 +42,8 @@ fn from_centre(vector: &[f32], centre: &[f32]) -> Vec<f32> {
 
 impl Fitted {
     pub fn train(examples: &[&Labelled<'_>], labels: usize) -> Self {
-        let words = Words::of(examples.iter().map(|example| &example.words), labels);
+        let texts: Vec<_> = examples.iter().map(|example| (&example.words, example.label)).collect();
+        let words = Words::of(&texts, labels);
         let mut centre = vec![0.0; examples.first().map_or(0, |example| example.vector.len())];
         examples.iter().for_each(|example| add_scaled(&mut centre, 1.0 / examples.len() as f32, example.vector));
         let input_of = |example: &Labelled<'_>| Input {
