@@ -80,3 +80,15 @@ fn wrong_bytes_give_text_or_an_error_with_a_next_step() {
         }
     }
 }
+
+#[test]
+fn a_word_file_whose_xml_is_ill_formed_is_not_read_in_silence() {
+    let spoilt = rezipped(fixture("guide.docx"), |entry, bytes| match entry {
+        "word/document.xml" => String::from_utf8(bytes).unwrap().replacen("</w:pPr>", "<w:pPr>", 1).into(),
+        _ => bytes,
+    });
+    match read(spoilt, "docx", &OPTIONS) {
+        Ok(document) => assert_has(&document.warnings.concat(), &["damaged"]),
+        Err(error) => assert_has(&error.message, &["damaged"]),
+    }
+}

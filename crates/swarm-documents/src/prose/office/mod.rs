@@ -17,7 +17,9 @@ use crate::{Document, Place};
 const MASTER_TEXT: &str = "Slide Master";
 
 pub(crate) fn read_docx(bytes: Vec<u8>) -> Result<Document> {
-    let (parsed, mut document) = parse(spelling_out::spell_out(bytes)?, DocumentFormat::Docx)?;
+    let (bytes, warning) = spelling_out::spell_out(bytes)?;
+    let (parsed, mut document) = parse(bytes, DocumentFormat::Docx)?;
+    document.warnings.extend(warning);
     let mut markdown = Markdown::default();
     // Each section repeats the header and the footer of the one before.
     let mut margins_so_far = Vec::new();

@@ -24,13 +24,14 @@ const LEAST_RISE: i32 = 4;
 /// Some bytes of the XML, and what stands there instead.
 type Edit = (Range<usize>, String);
 
-pub(super) fn spell_out(bytes: Vec<u8>) -> Result<Vec<u8>> {
+/// Also gives a warning if the file has to stay as it is.
+pub(super) fn spell_out(bytes: Vec<u8>) -> Result<(Vec<u8>, Option<String>)> {
     let mut archive = Archive::open(&bytes)?;
     // The library finds a body under another name, and says what is wrong with one that is damaged.
     let [body, styles, numbering] = [BODY, "word/styles.xml", "word/numbering.xml"]
         .map(|name| archive.text(name).unwrap_or_else(|_| "<none/>".into()));
     let (Ok(parsed), Ok(styles), Ok(numbering)) = (parse_xml(&body), parse_xml(&styles), parse_xml(&numbering)) else {
-        return Ok(bytes);
+        return Ok((bytes, Some("its XML is damaged, so text may be missing, or numbered wrongly".into())));
     };
     let mut edits = Vec::new();
     let root = parsed.root_element();
@@ -38,7 +39,7 @@ pub(super) fn spell_out(bytes: Vec<u8>) -> Result<Vec<u8>> {
     let numbering = Numbering::new(styles.root_element(), numbering.root_element());
     Editor { prefix: prefix.unwrap_or_default(), numbering, edits: &mut edits }.visit(root);
     if edits.is_empty() {
-        return Ok(bytes);
+        return Ok((bytes, None));
     }
     edits.sort_by_key(|(range, _)| (range.start, range.end));
     let mut edited = String::new();
@@ -49,7 +50,7 @@ pub(super) fn spell_out(bytes: Vec<u8>) -> Result<Vec<u8>> {
             done = range.end;
         }
     }
-    with_body(&bytes, &(edited + &body[done..])).map_err(Error::damaged)
+    Ok((with_body(&bytes, &(edited + &body[done..])).map_err(Error::damaged)?, None))
 }
 
 fn with_body(bytes: &[u8], body: &str) -> zip::result::ZipResult<Vec<u8>> {
