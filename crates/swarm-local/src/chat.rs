@@ -51,17 +51,18 @@ impl Chat {
             |key: &str| settings[key].get("content").unwrap_or(&settings[key]).as_str().unwrap_or_default().to_owned();
         let generation: Value = read_json(&folder.join("generation_config.json")).unwrap_or_default();
         let endings = [&config.eos_token_id, &generation["eos_token_id"]];
-        Self::new(tokenizer, template::source_in(folder)?, ["bos_token", "eos_token"].map(text), &endings, folder)
+        let marks = ["bos_token", "eos_token"].map(text);
+        Self::new(tokenizer, template::source_in(folder)?, marks, &endings, config, folder)
     }
 
-    pub fn of_gguf(file: &Gguf) -> Result<Self, Fault> {
+    pub fn of_gguf(file: &Gguf, config: &Config) -> Result<Self, Fault> {
         let Value::String(template) = file.get("tokenizer.chat_template") else { return Err(no_template(&file.path)) };
         let tokenizer = vocabulary::of_gguf(file)?;
         let id = |name: &str| file.get(&format!("tokenizer.ggml.{name}_token_id"));
         let text = |name| id(name).as_u64().and_then(|id| tokenizer.id_to_token(id as u32)).unwrap_or_default();
         let usual = USUAL_ENDINGS.iter().filter_map(|text| tokenizer.token_to_id(text)).collect();
         let marks = ["bos", "eos"].map(text);
-        Self::new(tokenizer, template, marks, &[&id("eot"), &id("eom"), &usual], &file.path)
+        Self::new(tokenizer, template, marks, &[&id("eot"), &id("eom"), &usual], config, &file.path)
     }
 
     /// Each of `ids` is a token or a list of tokens that end a reply, as `eos` does.
@@ -70,6 +71,7 @@ impl Chat {
         template: String,
         [bos, eos]: [String; 2],
         ids: &[&Value],
+        config: &Config,
         place: &Path,
     ) -> Result<Self, Fault> {
         let ids = ids.iter().flat_map(|ids| ids.as_array().map_or(std::slice::from_ref(*ids), Vec::as_slice));
@@ -79,7 +81,8 @@ impl Chat {
         let added = tokenizer.get_added_tokens_decoder().into_values();
         let specials = added.filter(|token| token.special).map(|token| token.content).collect();
         let tool_style = ToolStyle::of(&template);
-        Ok(Self { tokenizer, endings, reasons_only_if_asked: false, tool_style, template, specials, bos, eos })
+        let reasons_only_if_asked = config.family.reasons_only_if_asked;
+        Ok(Self { tokenizer, endings, reasons_only_if_asked, tool_style, template, specials, bos, eos })
     }
 
     pub fn encode(&self, request: &Request) -> Result<Prompt, Fault> {

@@ -49,8 +49,7 @@ impl Files {
     pub fn load_chat(&self) -> Result<(Chat, Network), Fault> {
         let file = self.weights.file().filter(|file| file.path == self.place);
         let config = file.map_or_else(|| Config::load(&self.place), Config::of_gguf)?;
-        let mut chat = file.map_or_else(|| Chat::load(&self.place, &config), Chat::of_gguf)?;
-        chat.reasons_only_if_asked = config.family.reasons_only_if_asked;
+        let chat = file.map_or_else(|| Chat::load(&self.place, &config), |file| Chat::of_gguf(file, &config))?;
         Ok((chat, Network::load(config, &self.weights)?))
     }
 }
@@ -127,8 +126,7 @@ impl Store {
         }
         let inspect = |start: &Path| {
             let Ok(header) = Gguf::header(start)? else { return Ok(false) };
-            Config::of_gguf(&header)?;
-            Chat::of_gguf(&header)?;
+            Chat::of_gguf(&header, &Config::of_gguf(&header)?)?;
             memory::admit(file, weights::bytes_in_memory(&header, Precision::Full)).map(|()| true)
         };
         if Hub::new(&self.hub, self.token.clone())?.fetch_inspected(repository, file, own, &inspect, listener).await? {
@@ -204,9 +202,8 @@ impl Store {
             need("tokenizer.json").await?;
             need("tokenizer_config.json").await?;
             fetch("generation_config.json").await?;
-            // Where the other file has a template, a hub that fails to give this one does not stop the model.
-            let own_template = fetch(TEMPLATE_FILE).await;
-            template::source_in(folder).map_err(|lack| own_template.err().unwrap_or(lack))?;
+            fetch(TEMPLATE_FILE).await?;
+            template::source_in(folder)?;
         }
         if !fetch(SINGLE_FILE).await? {
             need(SHARD_INDEX).await?;

@@ -183,14 +183,16 @@ fn models_are_fetched_listed_and_removed() {
 fn hub_with(family: &'static str, template: Option<&'static str>) -> Standin {
     Standin::start(move |asked| {
         let (_, file) = asked.path.split_once("/resolve/main/").unwrap();
-        let path = format!("{}/../swarm-local/tests/fixtures/families/{family}/{file}", env!("CARGO_MANIFEST_DIR"));
         match template.filter(|_| file == "chat_template.jinja") {
             Some(template) => Act::page("text/plain", template.as_bytes().to_vec()),
-            None => {
-                std::fs::read(path).map_or(Act::status(404, ""), |bytes| Act::page("application/octet-stream", bytes))
-            }
+            None => file_of_family(family, file),
         }
     })
+}
+
+fn file_of_family(family: &str, file: &str) -> Act {
+    let path = format!("{}/../swarm-local/tests/fixtures/families/{family}/{file}", env!("CARGO_MANIFEST_DIR"));
+    std::fs::read(path).map_or(Act::status(404, ""), |bytes| Act::page("application/octet-stream", bytes))
 }
 
 const ONE_CHOICE: &str = "Layers: [{Prompt: p, Choices: [only]}]";
@@ -241,6 +243,16 @@ fn a_stored_run_goes_on_with_the_model_that_it_began_with() {
         assert!(thought["results"][0] == "two" && thought["usage"]["calls"] == 2, "{thought}");
         assert_eq!(kept_models(&desk), [began_with]);
     }
+}
+
+#[test]
+fn a_template_that_cannot_be_fetched_is_not_replaced_by_the_tokenizers_own() {
+    let hub = Standin::start(|asked| match asked.path.rsplit('/').next().unwrap() {
+        "chat_template.jinja" => Act::status(503, ""),
+        file => file_of_family("qwen2", file),
+    });
+    let desk = Desk::new().env("HF_ENDPOINT", &hub.url()).file("b.yaml", ONE_CHOICE);
+    desk.swarm(&["run", "b.yaml", "x"]).ends(1, &["chat_template.jinja", "HTTP 503"]);
 }
 
 #[test]
