@@ -87,6 +87,17 @@ fn ask_docs_answers_from_the_users_files_in_place_of_its_samples() {
 }
 
 #[test]
+fn ask_docs_lists_only_the_sources_whose_words_the_answer_has() {
+    let host = Standin::start(|_| Act::say("It is due on the third working day."));
+    let desk = desk_with_users_model(&host)
+        .file("mine/lease.txt", "The rent is due on the third working day of each month.")
+        .file("mine/garage.txt", "The garage has no rent, and needs a deposit.");
+    let answer = desk.swarm(&["run", "ask-docs", "When is the rent due?", "--var", "docs=mine"]).ok();
+    assert_has(&host.asked()[0].prompt(), &["garage.txt"]);
+    assert!(answer.ends_with("Sources:\n- mine/lease.txt\n"), "{answer}");
+}
+
+#[test]
 fn label_tickets_takes_its_labels_from_its_samples_or_the_users_examples() {
     let host = first_choice_host();
     let desk = desk_with_users_model(&host).file("rows.csv", "text,label\nlost key,keys\n");

@@ -15,7 +15,7 @@ use super::words::spaced_terms;
 use crate::world::Piece;
 
 /// Raised when the tables, the passages or the terms change. The files are then read again, and the vectors are kept.
-const VERSION: i64 = 2;
+const VERSION: i64 = 3;
 /// BM25's limit for one term, however often a passage has it.
 pub(super) const MOST_PROMINENCE: f64 = 2.2;
 

@@ -8,6 +8,8 @@ use unicode_normalization::char::{decompose_canonical, is_combining_mark};
 
 /// A longer run of letters is data, and only its start is a term.
 const LONGEST_TERM: usize = 64;
+/// A word in which letters and digits take turns more often is data too.
+const MOST_PARTS_OF_A_CODE: usize = 5;
 
 /// Thai, Lao, Tibetan, Myanmar, Khmer and kana have no spaces between words, and Korean none before its particles.
 const UNSPACED: [RangeInclusive<char>; 6] = [
@@ -97,6 +99,9 @@ pub(super) fn terms(text: &str, mut visit: impl FnMut(&str, TermKind)) {
         }
         let (word, after) = first_word(rest);
         visit(&stemmer.stem(word), TermKind::Word);
+        for part in parts_of_a_code(word) {
+            visit(&stemmer.stem(part), TermKind::Word);
+        }
         // A hyphen at a line's end may part two words or break one, so it is taken in both ways.
         let next_line =
             after.strip_prefix('-').and_then(|after| after.trim_start_matches([' ', '\r']).strip_prefix('\n'));
@@ -105,6 +110,16 @@ pub(super) fn terms(text: &str, mut visit: impl FnMut(&str, TermKind)) {
         }
         rest = after;
     }
+}
+
+/// The letters and the numbers of a word that has both, since `LM457` is also written `LM-457` and `LM 457`.
+fn parts_of_a_code(word: &str) -> Vec<&str> {
+    if !word.contains(|letter: char| letter.is_ascii_digit()) {
+        return Vec::new();
+    }
+    let runs = word.as_bytes().chunk_by(|one, next| one.is_ascii_digit() == next.is_ascii_digit());
+    let parts: Vec<&str> = runs.filter_map(|run| str::from_utf8(run).ok()).collect();
+    if (2..=MOST_PARTS_OF_A_CODE).contains(&parts.len()) { parts } else { Vec::new() }
 }
 
 /// The word at a text's start, and what follows it.
