@@ -106,7 +106,7 @@ fn refusal(message: String, hint: &str) -> Problem {
 /// Ours gets `swarm_` before its name for each column of the input or of the results that has that name.
 fn own_column(table: &Table, name: &str) -> Result<usize, Problem> {
     let with_prefixes = |(index, column): (usize, &String)| {
-        let lower = column.trim().to_lowercase();
+        let lower = column.trim().to_lowercase().replace([' ', '-'], "_");
         let bare = lower.trim_start_matches("swarm_");
         same_name(bare, name.trim_start_matches("swarm_")).then_some((lower.len() - bare.len(), index))
     };

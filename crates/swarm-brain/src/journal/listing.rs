@@ -88,6 +88,7 @@ impl ListedRow {
             Status::Done => "done",
         };
         let proposed = thought.waiting.first().map(|question| question.result.clone());
+        let least_in_question = thought.waiting.iter().filter_map(|question| question.confidence).reduce(f64::min);
         let skipped = thought.skipped.first().map(|skipped| skipped.error.clone());
         let is_cut = thought.details.iter().any(|detail| detail.cut);
         let cut = is_cut.then(|| "a token cap cut the reply short".into());
@@ -95,7 +96,7 @@ impl ListedRow {
         Self {
             row,
             state: state.into(),
-            confidence: thought.confidence_in_question.or_else(|| thought.certainty()?.confidence),
+            confidence: least_in_question.or_else(|| thought.certainty()?.confidence),
             task: excerpt(task, LONGEST_TEXT),
             result: excerpt(&proposed.unwrap_or_else(|| thought.text()), LONGEST_TEXT),
             note: excerpt(&note, LONGEST_TEXT),

@@ -24,7 +24,6 @@ pub struct Matter {
     pub task: Option<String>,
     /// When it was first asked, in seconds since 1970.
     pub asked: Option<u64>,
-    pub confidence: Option<f64>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub fields: BTreeMap<String, FieldDetail>,
     /// Some of its choices, the likeliest first.

@@ -74,13 +74,17 @@ impl Layout {
             }
         }
         let mut names = Names::beside(previous.columns.iter().map(|column| &column.name));
+        let mut layout = Self { columns };
         for (index, heading) in headings.iter().enumerate() {
             if previous.place_of(&heading.role).is_none() {
+                // These two come and go with the waiting rows, and must return to the same place.
+                let is_of_a_review = [PROPOSED, RULING].map(Role::own).contains(&heading.role);
+                let place = layout.place_of(&Role::own(ID)).filter(|_| is_of_a_review).unwrap_or(layout.columns.len());
                 let ours = Some((index, heading.role.clone()));
-                columns.push(MergedColumn { name: names.free(&heading.name), ours, old: None });
+                layout.columns.insert(place, MergedColumn { name: names.free(&heading.name), ours, old: None });
             }
         }
-        Self { columns }
+        layout
     }
 
     pub fn names(&self) -> Vec<String> {

@@ -106,7 +106,10 @@ impl Sheet {
             cells.push(agreement.map_or(Cell::EMPTY, |share| Cell::Figure { figure: share.to_string() }));
             cells.extend(self.spread(result));
 
-            let certainty = json!(detail.and_then(|detail| detail.certainty));
+            let certainty = match question {
+                Some(question) => json!({"confidence": question.confidence}),
+                None => json!(detail.and_then(|detail| detail.certainty)),
+            };
             let figure = |name: &str| Cell::of(if name == "score" { added.get(name) } else { certainty.get(name) });
             let review = |asked: &Question| Review { proposed: asked.result.clone(), choices: asked.choices.clone() };
             let line = Line {

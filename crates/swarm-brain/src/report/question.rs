@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::problem::{Problem, ProblemKind};
 
 /// What a checkpoint asks.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Question {
     /// Tells it from every other question of its run, such as another that waits at the same path.
@@ -33,7 +33,13 @@ pub struct Question {
     /// Whether the result becomes an example if it is approved or edited.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub teaches: bool,
+    /// That of the result, if it has one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub confidence: Option<f64>,
 }
+
+// A confidence is never NaN.
+impl Eq for Question {}
 
 impl Question {
     /// Refuses text where there is no result to edit, or no model to take feedback.

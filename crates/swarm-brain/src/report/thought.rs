@@ -39,9 +39,6 @@ pub struct Thought {
     /// Every signal, each before its children, if [`Run::keep_signals`](crate::Run::keep_signals) asked for them.
     #[serde(skip)]
     pub signals: Vec<Signal>,
-    /// That of the least sure result that waits at a checkpoint.
-    #[serde(skip)]
-    pub(crate) confidence_in_question: Option<f64>,
 }
 
 impl Thought {

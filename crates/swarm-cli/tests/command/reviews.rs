@@ -45,6 +45,15 @@ fn rulings_are_read_from_a_copy_that_is_sorted_and_shortened() {
 }
 
 #[test]
+fn a_heading_that_is_respelt_is_not_taken_for_a_column_of_the_users() {
+    let host = food();
+    let desk = waiting(&host, &BATCH);
+    let mut sheet = out(&desk).with(1, "ruling", "approve").with(1, "id", "7");
+    sheet.header[8] = "Swarm Id".into();
+    rule(&desk, sheet, &[]).ends(3, &["settled: 1 by a person"]);
+}
+
+#[test]
 fn one_wrong_ruling_keeps_all_from_being_applied() {
     let host = food();
     let desk = waiting(&host, &BATCH);
@@ -303,4 +312,24 @@ print(json.dumps([offered("G3"), offered("H3"), [book.active[cell].fill.fill_typ
         "import openpyxl\nbook = openpyxl.load_workbook('out.xlsx')\ndel book['Totals']\nbook.active['J2'] = '=LEN(A2)'\nbook.save('out.xlsx')",
     );
     desk.swarm(&update).ends(2, &["a formula in J2"]);
+}
+
+#[test]
+fn a_waiting_row_shows_its_confidence_in_columns_that_keep_their_places() {
+    let brain = "
+Knowledge: {past: {Examples: past.csv}}
+Layers: [{NeuronModels: learned/past, Confidence: {Min: 1}, Checkpoint: {Unsure: true}}]";
+    let examples = "task,result\nred apple,food\nripe pear,food\nbig hammer,tools\nsharp saw,tools\n";
+    let desk = Desk::new().file("b/brain.yaml", brain).file("b/past.csv", examples);
+    let update = |tasks: &str, code: i32| {
+        put(&desk, "in.csv", tasks);
+        desk.swarm(&[&BATCH[..], &["--update"]].concat()).ends(code, &[]);
+        out(&desk)
+    };
+    update("task\nred apple\n", 0);
+    let sheet = update("task\nred saw\n", 3);
+    assert!(sheet.header.ends_with(&["proposed", "ruling", "swarm_id"].map(String::from)), "{sheet:?}");
+    let confidence = sheet.column("confidence")[1];
+    assert!((0.0..1.0).contains(&confidence.parse::<f64>().unwrap()), "{sheet:?}");
+    assert_eq!(update("task\nbig hammer\n", 0).column("confidence")[1], confidence);
 }

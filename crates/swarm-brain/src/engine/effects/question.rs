@@ -28,6 +28,7 @@ impl Door<'_> {
             choices: Vec::new(),
             schema: None,
             teaches: false,
+            confidence: None,
         }
     }
 
@@ -52,10 +53,7 @@ impl Door<'_> {
         let now = SystemTime::UNIX_EPOCH.elapsed().ok().map(|time| time.as_secs());
         let asked = AskedQuestion { question, matter: Matter { asked: now, ..matter } };
         self.write_question(ticket, &asked, ruling).await?.ok_or_else(|| {
-            let log = &mut *self.row.log.lock();
-            let confidences = log.confidence_in_question.into_iter().chain(asked.matter.confidence);
-            log.confidence_in_question = confidences.reduce(f64::min);
-            log.waiting.push(asked.question);
+            self.row.log.lock().waiting.push(asked.question);
             self.ledger.lock().is_waiting = true;
             Break::Suspend
         })

@@ -66,7 +66,6 @@ fn record_of(row: &Row, flowed: Yield, began: Instant) -> Thought {
         status: if log.waiting.is_empty() && !log.queued { Status::Done } else { Status::Waiting },
         skipped: log.skipped,
         waiting: log.waiting,
-        confidence_in_question: log.confidence_in_question,
         reviewed: log.is_reviewed,
         signals: log.signals,
         usage: log.spent.usage,

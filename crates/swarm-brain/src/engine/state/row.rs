@@ -29,8 +29,6 @@ pub(crate) struct RowLog {
     pub spent: Spending,
     pub skipped: Vec<Skipped>,
     pub waiting: Vec<Question>,
-    /// That of the least sure result among those.
-    pub confidence_in_question: Option<f64>,
     /// Whether it waits for an earlier row to append.
     pub queued: bool,
     pub is_reviewed: bool,

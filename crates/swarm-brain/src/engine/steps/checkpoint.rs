@@ -20,6 +20,7 @@ pub(crate) async fn review(door: &Door<'_>, checkpoint: &Checkpoint, input: Inpu
         can_edit: true,
         can_retry: input.scene.layer.models().any(|model| model.specialty().is_none()),
         teaches: checkpoint.teach.is_some(),
+        confidence: input.draft.and_then(|draft| draft.certainty?.confidence),
         ..door.question(input.fill(&checkpoint.message), result)
     };
     state_the_form(&mut question, door, checkpoint, input).await?;
@@ -63,7 +64,6 @@ fn matter_of(question: &Question, input: Input<'_>) -> Matter {
     }
     Matter {
         task: Some(input.task.into()),
-        confidence: input.draft.and_then(|draft| draft.certainty?.confidence),
         fields: input.draft.map(|draft| draft.fields.clone()).unwrap_or_default(),
         likeliest,
         ..Matter::default()

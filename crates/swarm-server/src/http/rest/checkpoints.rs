@@ -100,9 +100,21 @@ pub(super) struct Asker<'a> {
 impl Checkpoint {
     pub fn new(asker: &Asker<'_>, AskedQuestion { question, matter }: AskedQuestion) -> Self {
         let seen = fingerprint(&question);
-        let Question { id, path, layer, message, result, can_retry, can_edit, mut choices, schema, teaches, .. } =
-            question;
-        let Matter { task, asked, confidence, fields, likeliest } = matter;
+        let Question {
+            id,
+            path,
+            layer,
+            message,
+            result,
+            can_retry,
+            can_edit,
+            mut choices,
+            schema,
+            teaches,
+            confidence,
+            ..
+        } = question;
+        let Matter { task, asked, fields, likeliest } = matter;
         choices.sort_by_key(|choice| likeliest.iter().position(|likely| likely == choice).unwrap_or(usize::MAX));
         let time = |seconds| humantime::format_rfc3339_seconds(SystemTime::UNIX_EPOCH + Duration::from_secs(seconds));
         Self {
