@@ -70,6 +70,7 @@ class Answers(InBrowser):
         self.click("Ask")
         shown = self.page.get_by_role("article").get_by_role("img")
         expect(shown).not_to_have_js_property("naturalWidth", 0)
+        self.expect_text("re: a picture")
 
 
 class Troubles(InBrowser):

@@ -49,6 +49,10 @@ pub(super) enum Change {
         least: f64,
         accuracy: f64,
     },
+    /// For want of such a threshold.
+    SureOnlyIfCertain,
+    /// A person rules on the unsure results.
+    Review,
 }
 
 /// The original has no changes.
@@ -90,6 +94,8 @@ impl fmt::Display for Change {
             Self::Vote { samples, lead } => write!(out, "a vote of up to {samples} with a lead of {lead}"),
             Self::Cascade { least, .. } => write!(out, "only below a learned model's confidence of {least}"),
             Self::Sure { least, .. } => write!(out, "sure from {least}"),
+            Self::SureOnlyIfCertain => out.write_str("sure from 1"),
+            Self::Review => out.write_str("a review"),
         }
     }
 }

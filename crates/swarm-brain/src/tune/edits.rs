@@ -68,13 +68,15 @@ struct Sheet<'a> {
     writer: &'a Writer,
     texts: Texts,
     examples_file: &'a str,
+    /// The `Knowledge` of the design's own that would profit from a new example.
+    pupil: Option<String>,
 }
 
 type Edited = Result<(), String>;
 
 impl Writer {
     pub fn write(&self, design: &Design, examples_file: &str) -> Result<Texts, String> {
-        let mut sheet = Sheet { writer: self, texts: self.texts.clone(), examples_file };
+        let mut sheet = Sheet { writer: self, texts: self.texts.clone(), examples_file, pupil: None };
         let has_own_model = design.0.iter().any(|change| matches!(change, Change::Model(_) | Change::Learned(_)));
         for groundwork in &self.groundwork {
             if !(has_own_model && matches!(groundwork, Groundwork::Learned)) {
@@ -148,7 +150,9 @@ impl Sheet<'_> {
                 self.add_research(answering, research, "Tuned: the model sees the same examples before each task.")
             }
             Change::Nearest { count, embed } => {
-                let research = json!({"Knowledge": self.declare_examples(embed.as_deref())?, "Top": count});
+                let name = self.declare_examples(embed.as_deref())?;
+                let research = json!({"Knowledge": name, "Top": count});
+                self.pupil = Some(name);
                 self.add_research(
                     answering,
                     research,
@@ -206,7 +210,28 @@ impl Sheet<'_> {
                 );
                 self.set(answering, "Confidence", json!({"Min": least}), &why)
             }
+            Change::SureOnlyIfCertain => {
+                let why = "Tuned: no threshold could be certified, so whatever is not certain is unsure.";
+                self.set(answering, "Confidence", json!({"Min": 1}), why)
+            }
+            Change::Review => self.review(),
         }
+    }
+
+    /// A checkpoint of the user's own stays as it is.
+    fn review(&mut self) -> Edited {
+        let layer = self.writer.answering_layer();
+        if layer.checkpoint.is_some() {
+            return Ok(());
+        }
+        let mut checkpoint = json!({"Unsure": true});
+        let mut why = "Tuned: a person rules on the unsure results.";
+        let learned = layer.models().find_map(|model| Some(model.specialty()?.name.to_string()));
+        if let Some(pupil) = self.pupil.clone().or(learned) {
+            checkpoint["Teach"] = pupil.into();
+            why = "Tuned: a person rules on the unsure results, and the rulings become examples.";
+        }
+        self.set(self.writer.answering, "Checkpoint", checkpoint, why)
     }
 
     fn learn(&mut self, embed: Option<&str>) -> Edited {
@@ -239,6 +264,7 @@ impl Sheet<'_> {
             let why = "Tuned: rulings train the learned model.";
             self.set_within(Some(self.writer.answering), "Checkpoint", "Teach", json!(name), why)?;
         }
+        self.pupil = Some(name.clone());
         Ok(format!("learned/{name}"))
     }
 

@@ -12,6 +12,7 @@ use super::race::compare_costs;
 use super::spec::TuningSpec;
 use super::tuning::Tuning;
 use super::workshop::{HEADING, TEST_ROWS};
+use crate::Problem;
 use crate::eval::Trial;
 
 /// The original is the first to enter.
@@ -73,6 +74,15 @@ impl Arena<'_> {
             );
             sure = certified.ok();
             design = sure.iter().fold(design, |design, sure| design.and(Change::Sure { least: sure.min, accuracy }));
+        }
+        if spec.review {
+            let brain = self.workshop.load(&design, None).map_err(Problem::from)?;
+            let has_a_threshold = brain.0.layers.iter().any(|layer| layer.least_confidence > Some(0.0));
+            if sure.is_none() && !has_a_threshold {
+                verdict += " So every result that is not certain will wait for a person.";
+                design = design.and(Change::SureOnlyIfCertain);
+            }
+            design = design.and(Change::Review);
         }
         self.write(&design, test, spec, columns, &held_out)?;
         let metric = self.marker.metric_name(&self.entrants[winner].trials_on(test));

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use super::yaml_text::flow;
 use crate::text::excerpt;
 
-const MOST_LABELS: usize = 1000;
+pub(super) const MOST_LABELS: usize = 1000;
 const LONGEST_LABEL: usize = 100;
 /// With more different numbers than this, they are sums or amounts, and no grades.
 const MOST_NUMBERS_AS_LABELS: usize = 12;
@@ -31,8 +31,7 @@ impl Kind {
         if let Some(objects) = objects {
             return Self::Fields(schemas_of(objects));
         }
-        let mut labels = BTreeMap::new();
-        answers.iter().for_each(|answer| _ = labels.entry(answer.to_lowercase()).or_insert(*answer));
+        let labels = commonest_spellings(answers);
         let is_a_number = |text: &&str| {
             let bare = text.replace([',', ' ', '\'', '$', '€', '£', '%'], "");
             bare.parse::<f64>().is_ok_and(f64::is_finite)
@@ -40,8 +39,8 @@ impl Kind {
         let repeat = labels.len() * 2 <= answers.len();
         if answers.iter().all(is_a_number) && (labels.len() > MOST_NUMBERS_AS_LABELS || !repeat) {
             Self::Numbers
-        } else if repeat && labels.len() <= MOST_LABELS && labels.values().all(|label| label.len() <= LONGEST_LABEL) {
-            Self::Labels(labels.into_values().map(Into::into).collect())
+        } else if repeat && labels.len() <= MOST_LABELS && labels.iter().all(|label| label.len() <= LONGEST_LABEL) {
+            Self::Labels(labels.into_iter().map(Into::into).collect())
         } else {
             Self::Texts
         }
@@ -116,6 +115,16 @@ impl Kind {
         files.insert("brain.yaml".into(), yaml);
         files
     }
+}
+
+/// One for each answer that a learned model takes for a label of its own.
+fn commonest_spellings<'a>(answers: &[&'a str]) -> Vec<&'a str> {
+    let mut spellings = BTreeMap::<String, BTreeMap<&str, usize>>::new();
+    for answer in answers {
+        *spellings.entry(swarm_learn::plain(answer)).or_default().entry(answer).or_default() += 1;
+    }
+    let commonest = |counts: BTreeMap<&'a str, usize>| counts.into_iter().max_by_key(|(_, count)| *count);
+    spellings.into_values().filter_map(commonest).map(|(spelling, _)| spelling).collect()
 }
 
 /// The names of all fields, in the order that most of the objects have them in. A host holds a reply to the schema's

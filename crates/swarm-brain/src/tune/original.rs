@@ -77,6 +77,10 @@ impl Original {
                 }
             }
         }
+        if let Some(missing) = belongings.on_disk.values().find(|file| !file.exists()) {
+            let message = format!("the brain needs {}, and there is no such file", missing.display());
+            return Err(Problem::new(message, "correct its path in the brain"));
+        }
         let original = brain.clone();
         Ok(Self {
             belongings,

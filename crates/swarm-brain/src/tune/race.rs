@@ -42,20 +42,26 @@ impl Arena<'_> {
                 .copied()
                 .filter(|index| self.entrants[*index].error.is_none() && self.entrants[*index].raced > 0)
         };
-        let gap = |pair: [usize; 2]| {
-            let [one, other] = self.side_by_side(pair);
-            (self.marker.score(&other) - self.marker.score(&one), Trial::noise(&one, &other))
+        let is_ahead_of = |other: usize, one: usize| {
+            let [one, other] = self.side_by_side([one, other]);
+            self.marker.score(&other) > self.marker.score(&one)
         };
-        let best = working().reduce(|best, other| if gap([best, other]).0 > 0.0 { other } else { best })?;
-        let is_as_good = |other: &usize| matches!(gap([best, *other]), (gain, noise) if gain >= -noise);
+        let best = working().reduce(|best, other| if is_ahead_of(other, best) { other } else { best })?;
         let effort = |index: usize| self.entrants[index].effort();
-        Some(working().filter(is_as_good).fold(best, |chosen, other| {
-            match compare_costs(effort(other), effort(chosen)) {
+        Some(working().filter(|other| self.keeps_up_with(*other, best)).fold(
+            best,
+            |chosen, other| match compare_costs(effort(other), effort(chosen)) {
                 Ordering::Less => other,
-                Ordering::Equal if gap([chosen, other]).0 > 0.0 => other,
+                Ordering::Equal if is_ahead_of(other, chosen) => other,
                 _ => chosen,
-            }
-        }))
+            },
+        ))
+    }
+
+    /// Whether it is behind by no more than the noise.
+    pub fn keeps_up_with(&self, entrant: usize, leader: usize) -> bool {
+        let [leaders, own] = self.side_by_side([leader, entrant]);
+        self.marker.score(&own) - self.marker.score(&leaders) >= -Trial::noise(&leaders, &own)
     }
 
     /// Those that cost next to nothing need no rounds.

@@ -4,7 +4,6 @@
 use super::arena::{Arena, Stop};
 use super::design::{Change, Design};
 use crate::brain::Backend;
-use crate::eval::Trial;
 
 /// Of what is left before each, it may take this much.
 const SHARE_OF_A_REFINEMENT: f64 = 0.5;
@@ -22,10 +21,7 @@ impl Arena<'_> {
     pub async fn try_without_sampling(&mut self, leader: usize) -> Result<Option<usize>, Stop> {
         let design = self.entrants[leader].design.and(Change::NoSampling);
         let tried = self.try_forms("Temperature 0", leader, 1.0, vec![design]).await?;
-        Ok(tried.into_iter().find(|&steady| {
-            let [one, other] = self.side_by_side([leader, steady]);
-            self.marker.score(&other) >= self.marker.score(&one) - Trial::noise(&one, &other)
-        }))
+        Ok(tried.into_iter().find(|&steady| self.keeps_up_with(steady, leader)))
     }
 
     pub async fn try_votes(&mut self, leader: usize) -> Result<Vec<usize>, Stop> {

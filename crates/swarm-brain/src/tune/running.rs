@@ -45,7 +45,6 @@ fn as_problem(error: SetupError) -> Stop {
 }
 
 async fn tune(session: &Arc<Session>, tuning: &Tuning, tell: &(dyn Fn(&str) + Sync)) -> Result<Tuned, Stop> {
-    let spec = &tuning.spec;
     let folder = tuning.loader.state().join("tunings").join(&session.id);
     let original = tuning.original.clone();
     let mut arena = Arena {
@@ -58,8 +57,19 @@ async fn tune(session: &Arc<Session>, tuning: &Tuning, tell: &(dyn Fn(&str) + Sy
         original_name: if tuning.has_first_brain() { "the first brain" } else { "the original" },
         tell,
     };
+    let outcome = hold_contest(&mut arena, tuning).await;
+    if !matches!(outcome, Err(Stop::Suspended)) {
+        arena.workshop.clear_away();
+    }
+    outcome
+}
+
+async fn hold_contest(arena: &mut Arena<'_>, tuning: &Tuning) -> Result<Tuned, Stop> {
+    let spec = &tuning.spec;
+    let session = arena.session.clone();
+    let tell = arena.tell;
     let rows = match spec.teacher.as_ref().filter(|_| spec.expect.is_empty()) {
-        Some(teacher) => labelled_by(teacher, &mut arena, tuning).await?,
+        Some(teacher) => labelled_by(teacher, arena, tuning).await?,
         None => tuning.rows.clone(),
     };
     let Parted { kind, scorer, marker, split, unusable, known, earlier } =
@@ -98,10 +108,8 @@ async fn tune(session: &Arc<Session>, tuning: &Tuning, tell: &(dyn Fn(&str) + Sy
         tell(&format!("`{name}` keeps its own examples. To have it use these rows, name the table as its `Examples`."));
     }
 
-    let challenger = search(&mut arena, tuning, &kind, &scorer, &split.folds[0]).await?;
-    let tuned = arena.finish(challenger, &seats(&split.test, None), tuning, (rows.columns(), &scorer)).await?;
-    arena.workshop.clear_away();
-    Ok(tuned)
+    let challenger = search(arena, tuning, &kind, &scorer, &split.folds[0]).await?;
+    arena.finish(challenger, &seats(&split.test, None), tuning, (rows.columns(), &scorer)).await
 }
 
 async fn labelled_by(teacher: &str, arena: &mut Arena<'_>, tuning: &Tuning) -> Result<Rows, Stop> {

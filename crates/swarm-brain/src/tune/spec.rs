@@ -41,6 +41,8 @@ pub struct TuningSpec {
     pub test: Option<PathBuf>,
     /// The share of the sure results that must be right.
     pub accuracy: Option<f64>,
+    /// Whether the written brain holds its unsure results for a person, and learns from the rulings.
+    pub review: bool,
     /// A model that labels the rows if no answers are expected, and that proposes instructions.
     pub teacher: Option<String>,
     /// The file to which the program writes a report. The library only remembers it.

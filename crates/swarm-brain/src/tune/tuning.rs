@@ -3,7 +3,7 @@
 use super::arena::calls_no_language_model;
 use super::candidates::answers_directly;
 use super::edits::Groundwork;
-use super::kind::Kind;
+use super::kind::{Kind, MOST_LABELS};
 use super::knowledge::PriorKnowledge;
 use super::original::Original;
 use super::rows::Rows;
@@ -126,7 +126,11 @@ pub(super) fn require_learnable(kind: &Kind) -> Result<(), Problem> {
     if kind.can_be_learned() {
         return Ok(());
     }
-    let message = format!("the answers are {}, which only a language model can give", kind.in_words());
+    let message = format!(
+        "the answers are {}, which only a language model can give; to be learned as labels, they must be at most \
+         {MOST_LABELS} short texts that stand twice on average",
+        kind.in_words()
+    );
     Err(Problem::wrong_choice("with", message, "allow one"))
 }
 
@@ -159,6 +163,10 @@ fn check_choices(spec: &TuningSpec, brain: &Brain) -> Result<(), Problem> {
     if spec.accuracy.is_some_and(|accuracy| !(accuracy > 0.0 && accuracy < 1.0)) {
         let message = "no number of rows can certify that all results are right, or none";
         return Err(Problem::wrong_choice("accuracy", message, "give a share such as 0.95"));
+    }
+    if spec.review && spec.accuracy.is_none() {
+        let message = "nothing says which results are sure enough to pass unseen";
+        return Err(Problem::wrong_choice("review", message, "give an accuracy too, such as 0.9"));
     }
     let vars = || brain.0.vars.keys().map(String::as_str);
     if let Some((name, _)) = spec.tries.iter().find(|(name, _)| !vars().any(|known| same_name(known, name))) {

@@ -1,6 +1,6 @@
 //! Many rows under one id.
 
-use swarm_brain::{Run, Status, Table, Thought};
+use swarm_brain::{BatchSpec, Estimator, Run, RunSpec, Status, Table, Thought, Work};
 
 use crate::support::*;
 
@@ -110,4 +110,26 @@ async fn a_row_without_a_task_fails_alone() {
     let lab = Lab::new("Layers: [{Prompt: a}]", Sim::echo()).file("rows.csv", "id,task\n1,\n2,b");
     let (all, rows) = batch(&lab, lab.run(), "rows.csv").await;
     assert_eq!((all.status, rows[0].status, rows[1].text()), (Status::Failed, Status::Failed, "<a b>".into()));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_samples_time_is_scaled_by_the_rows_and_shared_among_the_slots() {
+    let model = Sim::echo().delay(|_| 1000).with_slots(4);
+    let lab = Lab::new("Layers: [{Prompt: '%%TASK%%'}]", model).file("rows.txt", numbers(200));
+    let mut spec = RunSpec::new(lab.path("brain.yaml"));
+    let batch = spec.batch.insert(BatchSpec::default());
+    batch.file = lab.path("rows.txt");
+    batch.rows = Some(8);
+    let prepared = spec.prepare(&lab.loader).unwrap();
+    let Work::Batch(sample) = prepared.work() else { panic!("it is no batch") };
+
+    let mut estimator = Estimator::new(prepared.brain(), sample);
+    let sink = |_: &swarm_brain::TableRow, row: &Thought| {
+        estimator.add(row);
+        Ok(())
+    };
+    let whole = prepared.start(None, "").unwrap().keep_signals().batch(sample, sink).await;
+    let estimate = estimator.finish(whole.seconds.wall).unwrap();
+    assert_eq!(estimate.usage.calls, 200);
+    assert!((49.0..52.0).contains(&estimate.seconds), "{estimate:?}");
 }

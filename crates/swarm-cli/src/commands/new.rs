@@ -38,7 +38,12 @@ pub fn new(folder: &Path, from: &str) -> Exit {
         .map_err(|error| Refusal::failure(format!("{shown} cannot be written: {error}"), "choose another place"))?;
     let word = shell_word(folder);
     aside(format_args!("Made {shown} from `{from}`. Edit its brain.yaml and models.yaml, then:\n"));
-    aside(format_args!("  swarm check {word}\n  swarm test {word}\n  swarm run {word} \"your task\""));
+    let samples = folder.join("samples");
+    let first_use = match samples.is_dir() {
+        true => format!("batch {word} {} --output results.xlsx", shell_word(&samples)),
+        false => format!("run {word} \"your task\""),
+    };
+    aside(format_args!("  swarm check {word}\n  swarm test {word}\n  swarm {first_use}"));
     Ok(0)
 }
 

@@ -28,7 +28,8 @@ pub fn show(name: &str, json: bool, full: bool, at: Option<&str>) -> Exit {
         at.is_none_or(|at| path.strip_prefix(at).is_some_and(|rest| rest.is_empty() || rest.starts_with('.')))
     };
 
-    let mut written = if json { page.open_json(&run) } else { page.heading(&run) };
+    let report = history.report(&run)?;
+    let mut written = if json { page.open_json(&run) } else { page.heading(&run, report["verdict"].as_str()) };
     history.signals(&run, |stored| {
         if written.is_ok() && wanted(&stored.signal.path) {
             written = if json { page.json(&stored) } else { page.signal(&stored) };
@@ -81,7 +82,8 @@ impl<W: Write> Page<W> {
         Ok(serde_json::to_writer(&mut self.out, stored)?)
     }
 
-    fn heading(&mut self, run: &PastRun) -> io::Result<()> {
+    /// Evaluations and tunings end with a `verdict`.
+    fn heading(&mut self, run: &PastRun, verdict: Option<&str>) -> io::Result<()> {
         let started = humantime::format_rfc3339_seconds(run.started);
         writeln!(
             self.out,
@@ -90,7 +92,7 @@ impl<W: Write> Page<W> {
             tame(&run.brain)
         )?;
         writeln!(self.out, "{}: {}, {}", run.status, print::usage(&run.usage), print::seconds(run.seconds.wall))?;
-        run.error.as_ref().map_or(Ok(()), |error| writeln!(self.out, "{}", tame(error)))
+        run.error.as_deref().or(verdict).map_or(Ok(()), |ending| writeln!(self.out, "{}", tame(ending)))
     }
 
     fn signal(&mut self, StoredSignal { signal, effects, .. }: &StoredSignal) -> io::Result<()> {

@@ -28,6 +28,7 @@ pub fn tune(mut args: TuneArgs) -> Exit {
     tuning.tries = args.tries;
     tuning.test = args.test;
     tuning.accuracy = args.accuracy;
+    tuning.review = args.review;
     tuning.teacher = args.teacher;
     tuning.seed = args.seed;
     tuning.report = args.report;

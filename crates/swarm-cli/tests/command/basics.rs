@@ -147,6 +147,7 @@ fn a_probe_says_what_is_wrong_with_a_host() {
 /// With the brain that `swarm new mine` makes.
 fn desk_with_new_brain() -> Desk {
     let desk = Desk::new();
+    desk.swarm(&["new", "shop", "--from", "receipts"]).ends(0, &["swarm batch shop shop/samples"]);
     desk.swarm(&["new", "mine"]).ends(0, &["swarm run mine"]);
     desk
 }

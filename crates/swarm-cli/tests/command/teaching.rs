@@ -38,6 +38,15 @@ fn what_is_ruled_on_is_not_asked_again() {
 }
 
 #[test]
+fn after_a_function_has_changed_the_result_an_edit_is_taught_as_it_is_written() {
+    let yaml = format!("{TRIAGE}    ChangeResultFns: loud\nLua: function loud(label) return label .. '!' end\n");
+    let desk = desk().file("b/brain.yaml", yaml);
+    desk.swarm(&["run", "b", "mango"]).ends(3, &[]);
+    assert_eq!(desk.swarm(&["resume", "last", "--edit", "food!"]).ok(), "food!\n");
+    assert_eq!(lessons(&desk), [json!(["mango", "food!"])]);
+}
+
+#[test]
 fn a_rejection_teaches_nothing() {
     let desk = desk();
     desk.swarm(&["run", "b", "noise"]).ends(3, &[]);

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use serde_json::json;
 use swarm_standin::{Act, Standin};
 
+use crate::sheets::{Sheet, put};
 use crate::support::*;
 
 const BRAIN: &str = "\
@@ -56,6 +57,7 @@ fn the_written_brain_has_the_users_text_and_the_reported_score() {
     );
     assert!(tuned["test"]["p"].as_f64().unwrap() < 0.05 && tuned["usage"]["calls"] == host.count(), "{tuned}");
     assert!(!desk.path("published.txt").exists());
+    assert_has(&desk.swarm(&["show", "last"]).ok(), &[tuned["verdict"].as_str().unwrap()]);
     assert_has(&desk.read("r.html"), &["<svg", "way=well", "the original"]);
 
     let changed = BRAIN.replace("  way: badly", "  # Tuned: the best of the values tried.\n  way: well");
@@ -137,6 +139,7 @@ fn a_model_that_fails_on_every_row_is_named_and_the_others_go_on() {
 
     let desk = desk.file("b/models.yaml", entry("OpenAI", &broken, ""));
     desk.swarm(&[&TUNE[..7], &["-o", "other"]].concat()).ends(1, &["every candidate failed", "out of order"]);
+    assert_eq!(desk.path("home/tunings").read_dir().unwrap().count(), 0);
 }
 
 #[test]
@@ -223,15 +226,9 @@ fn a_var_is_written_into_the_brain() {
 
 #[test]
 fn a_certified_threshold_is_in_the_json_and_in_the_brain() {
-    let ticket = |row: usize| {
-        let (word, team) = [("invoice", "billing"), ("password", "accounts")][row % 2];
-        format!("case{row} {word} item{},{team}\n", row * 7)
-    };
-    let desk = Desk::new().file("t.csv", (0..200).fold("text,team\n".to_owned(), |all, row| all + &ticket(row)));
-    // With no hub, only the model that learns from words is tried.
     let hub = Standin::start(|_| Act::status(404, ""));
+    let desk = tickets_desk(&hub, 200);
     let flags = ["--with", "none", "--accuracy", "0.9", "--metric", "macro-f1", "-o", "tuned", "--json"];
-    let desk = desk.env("HF_ENDPOINT", &hub.url());
     let tuned = desk.swarm(&[&["tune", "t.csv", "--expect", "team"], &flags[..]].concat()).ends(0, &[]).json();
     assert_eq!([&tuned["metric"], &tuned["sure"]["accuracy"]], [&json!("macro-f1"), &json!(1.0)]);
     assert!(tuned["sure"]["share"].as_f64().unwrap() > 0.4, "{tuned}");
@@ -258,4 +255,72 @@ fn a_budget_of_money_is_planned_for() {
     let tuned = desk.swarm(&[&TUNE[..], &["--limit", "cost=3", "--json"]].concat()).ends(0, &[]).json();
     assert_eq!(tuned["winner"], "way=well");
     assert!((1.0..=3.0).contains(&tuned["usage"]["cost"].as_f64().unwrap()), "{tuned}");
+}
+
+/// With no hub, only the model that learns from words is tried.
+fn tickets_desk(hub: &Standin, rows: usize) -> Desk {
+    let ticket = |row: usize| {
+        let (word, team) = [("invoice", "billing"), ("password", "accounts")][row % 2];
+        format!("case{row} {word} item{},{team}\n", row * 7)
+    };
+    let tickets = (0..rows).fold("text,team\n".to_owned(), |all, row| all + &ticket(row));
+    Desk::new().file("t.csv", tickets).env("HF_ENDPOINT", &hub.url())
+}
+
+const TUNE_FOR_REVIEW: [&str; 11] =
+    ["tune", "t.csv", "--expect", "team", "--with", "none", "--accuracy", "0.9", "--review", "-o", "tuned"];
+
+#[test]
+fn with_review_unsure_rows_wait_and_their_rulings_teach() {
+    let hub = Standin::start(|_| Act::status(404, ""));
+    let desk = tickets_desk(&hub, 200);
+    desk.swarm(&TUNE_FOR_REVIEW).ends(0, &[]);
+    put(&desk, "new.csv", "task\ncase2 invoice item14\nA zebra ate my card\n");
+    desk.swarm(&["batch", "tuned", "new.csv", "-o", "out.csv"]).ends(3, &[]);
+    let sheet = Sheet::read(&desk, "out.csv");
+    assert_eq!(sheet.column("status"), ["done", "waiting"]);
+
+    let other = if sheet.column("proposed")[1] == "billing" { "accounts" } else { "billing" };
+    sheet.with(2, "proposed", other).save(&desk, "out.csv");
+    desk.swarm(&["resume", "last", "--rulings", "out.csv"]).ends(0, &[]);
+    assert_eq!(desk.swarm(&["run", "tuned", "A zebra ate my card"]).ok().trim(), other);
+}
+
+#[test]
+fn with_review_and_no_threshold_all_that_is_not_certain_waits() {
+    let hub = Standin::start(|_| Act::status(404, ""));
+    let desk = tickets_desk(&hub, 50);
+    assert_has(&desk.swarm(&TUNE_FOR_REVIEW).ok(), &["No threshold is certified", "will wait for a person"]);
+    desk.swarm(&["run", "tuned", "A zebra ate my card"]).ends(3, &[]);
+    desk.swarm(&["tune", "t.csv", "--expect", "team", "--review", "-o", "other"]).ends(2, &["--accuracy"]);
+}
+
+#[test]
+fn one_odd_spelling_of_a_label_does_not_replace_the_usual_one() {
+    let hub = Standin::start(|_| Act::status(404, ""));
+    let desk = tickets_desk(&hub, 60);
+    let tickets = desk.read("t.csv").replace(",billing", ",card lost") + "an invoice,card\u{a0}lost\n";
+    let desk = desk.file("t.csv", tickets);
+    desk.swarm(&["tune", "t.csv", "--expect", "team", "--with", "none", "-o", "tuned"]).ends(0, &["2 labels"]);
+    assert_eq!(desk.swarm(&["run", "tuned", "my invoice"]).ok(), "card lost\n");
+}
+
+#[test]
+fn a_missing_file_of_examples_is_named() {
+    let host = tireless();
+    let brain = format!("{BRAIN}Knowledge: {{past: {{Examples: gone.csv}}}}\n");
+    desk(&host, 60).file("b/brain.yaml", brain).swarm(&TUNE).ends(2, &["gone.csv", "no such file"]);
+}
+
+#[test]
+fn the_table_may_be_any_sheet_of_a_workbook() {
+    let host = tireless();
+    let desk = desk(&host, 60).file("copy.yaml", "Layers: [{ChangeTaskFns: trim}]");
+    desk.swarm(&["batch", "copy.yaml", "sums.csv", "--task", "number", "-o", "sums.xlsx"]).ends(0, &[]);
+    let tune = |sheet: &str| {
+        let table = ["sums.xlsx", "--sheet", sheet, "--task", "number", "--expect", "double"];
+        desk.swarm(&[&TUNE[..2], &table, &TUNE[5..]].concat())
+    };
+    tune("Other").ends(2, &["Other"]);
+    tune("Results").ends(0, &["12 are held out"]);
 }
