@@ -5,7 +5,7 @@ Knowledge:
   past: {Examples: "%%train%%"}
 Layers:
   - Name: extract
-    NeuronModels: [local]
+    NeuronModels: [local/ibm-granite/granite-3.3-2b-instruct]
     Research: {Knowledge: past, First: 8}
     Persona: |
       Copy the details of each restaurant booking into JSON, in its own words. Leave out what it does not say.

@@ -17,11 +17,12 @@ def main() -> None:
     (arguments.folder / "docs").mkdir(parents=True, exist_ok=True)
     with (arguments.folder / "questions.csv").open("w", encoding="utf-8", newline="") as file:
         table = csv.writer(file)
-        table.writerow(["task", "file"])
+        table.writerow(["task", "file", "answer"])
         for number, paragraph in enumerate(paragraphs):
             name = f"{number}.txt"
             (arguments.folder / "docs" / name).write_text(paragraph["context"], encoding="utf-8")
-            table.writerows([asked["question"], name] for asked in paragraph["qas"])
+            for asked in paragraph["qas"]:
+                table.writerow([asked["question"], name, asked["answers"][0]["text"]])
 
 
 if __name__ == "__main__":
