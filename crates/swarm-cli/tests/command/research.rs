@@ -14,6 +14,13 @@ fn a_task_comes_from_a_pdf() {
 }
 
 #[test]
+fn widely_spaced_lines_of_a_pdf_stay_in_their_paragraphs() {
+    let desk = Desk::new().file("b.yaml", PASS_ON).file("h.pdf", pdf("harbour"));
+    let joints = ["harbour\n\nBoats", "right of way over\none that", "ferry.\n\nVisitors", "bins by the\nslipway"];
+    assert_has(&desk.swarm(&["run", "b.yaml", "--file", "h.pdf"]).ok(), &joints);
+}
+
+#[test]
 fn each_bad_task_file_gets_its_own_error() {
     let desk = Desk::new().file("b.yaml", PASS_ON).file("h.PDF", pdf("harbour"));
     desk.swarm(&["run", "b.yaml", "--file", "h.PDF", "--limit", "filesize=100"]).ends(2, &["h.PDF", "FileSize"]);

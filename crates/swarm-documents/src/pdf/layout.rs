@@ -13,8 +13,14 @@ const BULLETS: [char; 8] = ['•', '●', '◦', '○', '▪', '■', '‣', '�
 /// How many times the size of the body's letters those of each level of heading are, at least.
 const HEADING_SIZES: [f64; 3] = [1.7, 1.35, 1.15];
 const LONGEST_HEADING: usize = 120;
-/// In sizes of the font. A line that is further below the last starts a paragraph.
+/// In sizes of the font. A line that is further below the last starts a paragraph, unless it goes on with a sentence.
 const WIDEST_LINE_STEP: f64 = 1.65;
+/// That of double spacing.
+const WIDEST_STEP_IN_A_SENTENCE: f64 = 2.6;
+/// A line that was wrapped has this share of the widest beside it, and this many sizes of its font, at least.
+const WRAPPED_SHARE: f64 = 0.8;
+const NARROWEST_WRAPPED_LINE: f64 = 15.0;
+const SENTENCE_ENDS: [char; 7] = ['.', '!', '?', ':', '。', '！', '？'];
 
 /// How many lines, such as a running title or the page's number, may stand between two parts of one table.
 const MOST_LINES_IN_A_MARGIN: usize = 3;
@@ -65,6 +71,7 @@ fn write_flow(
     markdown: &mut Markdown,
 ) -> Option<Table> {
     let all_lines = lines.len();
+    let widest = lines.iter().filter_map(width_of_prose).fold(0.0, f64::max);
     let mut open_table = None;
     let mut paragraph: Vec<&Line> = Vec::new();
     while let Some((line, later)) = lines.split_first() {
@@ -82,7 +89,7 @@ fn write_flow(
             open_table = (lines.len() <= MOST_LINES_IN_A_MARGIN).then_some(table);
             continue;
         }
-        if paragraph.last().is_some_and(|above| starts_a_paragraph(above, line)) {
+        if paragraph.last().is_some_and(|above| starts_a_paragraph(above, line, widest)) {
             write_paragraph(&std::mem::take(&mut paragraph), body_size, markdown);
         }
         paragraph.push(line);
@@ -92,11 +99,22 @@ fn write_flow(
     open_table
 }
 
-fn starts_a_paragraph(above: &Line, line: &Line) -> bool {
+fn starts_a_paragraph(above: &Line, line: &Line, widest: f64) -> bool {
     let changes_size = above.size.max(line.size) > 1.12 * above.size.min(line.size);
-    changes_size
-        || line.baseline - above.baseline > WIDEST_LINE_STEP * line.size
-        || line.cells[0].text.starts_with(BULLETS)
+    let widest_step = if breaks_a_sentence(above, widest) { WIDEST_STEP_IN_A_SENTENCE } else { WIDEST_LINE_STEP };
+    changes_size || line.baseline - above.baseline > widest_step * line.size || line.cells[0].text.starts_with(BULLETS)
+}
+
+fn breaks_a_sentence(line: &Line, widest: f64) -> bool {
+    let least_width = f64::max(WRAPPED_SHARE * widest, NARROWEST_WRAPPED_LINE * line.size);
+    let is_wrapped = width_of_prose(line).is_some_and(|width| width >= least_width);
+    is_wrapped && !line.cells[0].text.trim_end_matches([' ', '"', '”', '’', ')']).ends_with(SENTENCE_ENDS)
+}
+
+/// A line with wide gaps has none.
+fn width_of_prose(line: &Line) -> Option<f64> {
+    let [cell] = &line.cells[..] else { return None };
+    Some(cell.right - cell.left)
 }
 
 fn write_paragraph(lines: &[&Line], body_size: f64, markdown: &mut Markdown) {
