@@ -93,7 +93,7 @@ fn ask_docs_lists_only_the_sources_whose_words_the_answer_has() {
         .file("mine/lease.txt", "The rent is due on the third working day of each month.")
         .file("mine/garage.txt", "The garage has no rent, and needs a deposit.");
     let answer = desk.swarm(&["run", "ask-docs", "When is the rent due?", "--var", "docs=mine"]).ok();
-    assert_has(&host.asked()[0].prompt(), &["garage.txt"]);
+    assert_has(host.asked()[0].prompt(), &["garage.txt"]);
     assert!(answer.ends_with("Sources:\n- mine/lease.txt\n"), "{answer}");
 }
 
