@@ -41,8 +41,10 @@ pub(crate) async fn serve(manager: Arc<RunManager>, listener: TcpListener, acces
     }
     let router = router.layer(from_fn_with_state(access, guard::place)).layer(from_fn(refusal::shape));
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+    // Given the router itself, axum would copy all its routes for each connection.
+    let service = router.into_make_service();
     // It waits out its own errors, and gives none.
-    let _ = axum::serve(listener, router).with_graceful_shutdown(closing.cancelled_owned()).await;
+    let _ = axum::serve(listener, service).with_graceful_shutdown(closing.cancelled_owned()).await;
 }
 
 async fn metrics(State(manager): Shared) -> impl IntoResponse {

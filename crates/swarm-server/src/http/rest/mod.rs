@@ -12,7 +12,8 @@ mod shapes;
 mod tables;
 mod uploads;
 
-use axum::Json;
+use axum::body::Bytes;
+use axum::http::header::CONTENT_TYPE;
 use axum::routing::get;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::{Modify, OpenApi};
@@ -75,7 +76,9 @@ pub(super) fn routes() -> Router {
     for ruling in document["components"]["schemas"]["Ruling"]["oneOf"].as_array_mut().into_iter().flatten() {
         ruling["additionalProperties"] = false.into();
     }
-    router.route("/swarm/openapi.json", get(Json(document)))
+    // A handler is cloned with the router, so it holds shared bytes and no tree of values.
+    let answer = ([(CONTENT_TYPE, "application/json")], Bytes::from(document.to_string()));
+    router.route("/swarm/openapi.json", get(answer))
 }
 
 /// Whether the server is up. It needs no token.
