@@ -28,8 +28,10 @@ pub fn show(name: &str, json: bool, full: bool, at: Option<&str>) -> Exit {
         at.is_none_or(|at| path.strip_prefix(at).is_some_and(|rest| rest.is_empty() || rest.starts_with('.')))
     };
 
-    let report = history.report(&run)?;
-    let mut written = if json { page.open_json(&run) } else { page.heading(&run, report["verdict"].as_str()) };
+    let mut written = match json {
+        true => page.open_json(&run),
+        false => page.heading(&run, history.report(&run)?["verdict"].as_str()),
+    };
     history.signals(&run, |stored| {
         if written.is_ok() && wanted(&stored.signal.path) {
             written = if json { page.json(&stored) } else { page.signal(&stored) };
