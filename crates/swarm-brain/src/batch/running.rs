@@ -9,7 +9,7 @@ use crate::engine::run::{Start, think_row};
 use crate::engine::state::Session;
 use crate::journal::ListedRow;
 use crate::stable::to_json;
-use crate::{ProblemKind, Run, Status, Table, TableRow, Thought};
+use crate::{BoxFuture, ProblemKind, Run, Status, Table, TableRow, Thought};
 
 impl Run {
     /// Passes each row's task through the brain, and gives `sink` the rows in their order. A column that is named
@@ -24,14 +24,7 @@ impl Run {
             .count_rows(if table.is_kept() && table.len() > 0 { highest_number as usize } else { table.len() })
             .await;
         let shared = Arc::new(table.clone());
-        let start = |_, row: TableRow| {
-            let session = session.clone();
-            let table = shared.clone();
-            async move {
-                let thought = run_row(&session, &table, &row).await;
-                (row, thought)
-            }
-        };
+        let start = |_, row| start_row(session.clone(), shared.clone(), row);
         let one_job = |row| vec![row];
         let not_started = |_, row| row;
         let record = |row, thought: &Thought| sink(&row, thought);
@@ -39,6 +32,13 @@ impl Run {
         let thought = rows::run(&session, jobs, one_job, start, not_started, record).await;
         session.end(thought).await
     }
+}
+
+fn start_row(session: Arc<Session>, table: Arc<Table>, row: TableRow) -> BoxFuture<'static, (TableRow, Thought)> {
+    Box::pin(async move {
+        let thought = run_row(&session, &table, &row).await;
+        (row, thought)
+    })
 }
 
 async fn run_row(session: &Arc<Session>, table: &Table, row: &TableRow) -> Thought {

@@ -34,9 +34,9 @@ impl Question {
         let check = self.schema.clone().map(|schema| Check::new(FormKind::Schema, schema));
         let Some(Ok(Check::Schema(_, validator))) = check else { return Ok(text.into()) };
         let value = serde_json::from_str(text).map_err(|error| format!("`{shown}` is not JSON ({error})"))?;
-        match validator.validate(&value) {
-            Ok(()) => Ok(text.trim().into()),
-            Err(error) => Err(format!("`{shown}` does not fit the `Schema` ({})", excerpt(&error.to_string(), 200))),
+        match validator.misfits(&value, 1).first() {
+            None => Ok(text.trim().into()),
+            Some(misfit) => Err(format!("`{shown}` does not fit the `Schema` ({})", excerpt(&misfit.reason, 200))),
         }
     }
 }

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use jsonschema::Validator;
 use serde_json::Value;
 use swarm_models::{Form, form_instruction};
+use swarm_schema::{Misfit, Validator};
 
 use crate::reply::json;
 use crate::script::Function;
@@ -54,9 +54,7 @@ impl Check {
             if !value.is_object() {
                 return Err("the schema is not a mapping".into());
             }
-            // By the standard a `format` is only a remark, but whoever writes `format: date` wants a date.
-            let options = jsonschema::options().should_validate_formats(true);
-            let validator = options.build(&value).map_err(|error| format!("as a schema, {error}"))?;
+            let validator = Validator::new(&value).map_err(|why| format!("as a schema, {why}"))?;
             return Ok(Self::Schema(Arc::new(value), Box::new(validator)));
         }
         let mut choices = Vec::new();
@@ -103,11 +101,11 @@ impl Check {
                     value != &**schema && schema["type"].as_str().is_none_or(|wanted| wanted == kind)
                 };
                 let found = json::find(reply, is_wanted).map_err(|why| format!("{why}. {}", wanted()))?;
-                let mistake = |error: jsonschema::ValidationError<'_>| match error.instance_path().as_str() {
-                    "" => excerpt(&error.to_string(), 200).to_string(),
-                    path => format!("at {path}, {}", excerpt(&error.to_string(), 200)),
+                let mistake = |misfit: &Misfit| match misfit.path.as_str() {
+                    "" => excerpt(&misfit.reason, 200).to_string(),
+                    path => format!("at {path}, {}", excerpt(&misfit.reason, 200)),
                 };
-                let mistakes: Vec<_> = validator.iter_errors(&found.value).take(MISTAKES_TOLD).map(mistake).collect();
+                let mistakes: Vec<_> = validator.misfits(&found.value, MISTAKES_TOLD).iter().map(mistake).collect();
                 if mistakes.is_empty() {
                     Ok(found.text.into())
                 } else {

@@ -15,7 +15,7 @@ use crate::engine::state::Session;
 use crate::journal::ListedRow;
 use crate::text::excerpt;
 use crate::threads::off_thread;
-use crate::{Run, Status, TableRow, Thought};
+use crate::{BoxFuture, Run, Status, TableRow, Thought};
 
 impl Run {
     /// Runs an evaluation of this run's brain, whose limits hold for all the contenders together. `sink` gets each
@@ -44,15 +44,7 @@ impl Run {
             let wanted = sampled.takes(row.number);
             (0..sampled.entrants.len()).filter(|_| wanted).map(|entrant| (row.clone(), entrant)).collect()
         };
-        let start = |number, (row, entrant): (TableRow, usize)| {
-            let session = session.clone();
-            let evaluation = evaluation.clone();
-            async move {
-                let (marked, thought) = evaluation.mark(&session, number, &row, &evaluation.entrants[entrant]).await;
-                session.list_row(&thought, || line_of(number, &marked.mark, &thought)).await;
-                ((row, marked), thought)
-            }
-        };
+        let start = |number, (row, entrant)| start_row(session.clone(), evaluation.clone(), number, row, entrant);
         let mut ended = 0;
         let mut unfinished = (Status::Done, None);
         let record = |(row, marked): (TableRow, Marked), thought: &Thought| {
@@ -79,6 +71,20 @@ impl Run {
         }
         (thought, scores)
     }
+}
+
+fn start_row(
+    session: Arc<Session>,
+    evaluation: Arc<Evaluation>,
+    number: u32,
+    row: TableRow,
+    entrant: usize,
+) -> BoxFuture<'static, ((TableRow, Marked), Thought)> {
+    Box::pin(async move {
+        let (marked, thought) = evaluation.mark(&session, number, &row, &evaluation.entrants[entrant]).await;
+        session.list_row(&thought, || line_of(number, &marked.mark, &thought)).await;
+        ((row, marked), thought)
+    })
 }
 
 fn line_of(number: u32, mark: &Mark, thought: &Thought) -> ListedRow {

@@ -1,20 +1,20 @@
 //! Writes JSON Lines over those that a person may have added to.
 
 use std::fs::File;
-use std::io::{self, BufReader, BufWriter, Write};
+use std::io::{self, BufWriter, Write};
 
 use serde_json::Value;
 
 use super::heading::{ID, PROPOSED, RULING};
 use super::merge::Merge;
 use super::old_records::WHOLE_RECORD;
-use super::records::{Object, json_line};
+use super::records::{Object, json_line, json_lines};
 
 /// Copies the lines, with what a person had added to each.
 pub(super) fn write(spool: File, file: &File, merge: &Merge<'_>) -> io::Result<()> {
     let previous = merge.previous;
     let mut out = BufWriter::new(file);
-    for record in serde_json::Deserializer::from_reader(BufReader::new(spool)).into_iter::<Object>() {
+    for record in json_lines::<Object>(spool) {
         let mut record = record?;
         let row = record.get("row").and_then(Value::as_u64).unwrap_or_default() as u32;
         let id = record.get(ID).and_then(Value::as_str).unwrap_or_default();

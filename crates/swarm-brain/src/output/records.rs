@@ -1,8 +1,10 @@
 //! An output of JSON Lines, with a record for each row.
 
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Write};
 
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use crate::{TableRow, Thought};
@@ -52,6 +54,11 @@ pub(super) fn write_line(
         swarm_id: id,
     };
     json_line(out, &record)
+}
+
+/// Reads back what [`json_line`] has written.
+pub(super) fn json_lines<T: DeserializeOwned>(spool: File) -> impl Iterator<Item = io::Result<T>> {
+    BufReader::new(spool).lines().map(|line| Ok(serde_json::from_str(&line?)?))
 }
 
 pub(super) fn json_line(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {

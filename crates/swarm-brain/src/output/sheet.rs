@@ -1,14 +1,14 @@
 //! An output with columns: the input's, ours, and one for each field of the results.
 
 use std::fs::File;
-use std::io::{self, BufReader, Write};
+use std::io::{self, Write};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::cell::Cell;
 use super::heading::{Heading, ID, OF_CONFIDENCE, PROPOSED, RULING, Role, USUAL, headings};
-use super::records::json_line;
+use super::records::{json_line, json_lines};
 use crate::{Question, TableRow, Thought};
 
 /// Further fields stay in `result` alone. Spreadsheets open no more than about a thousand columns.
@@ -152,7 +152,7 @@ impl Sheet {
     /// The lines in the spool, each with a cell for each of the `width` headings.
     pub fn lines(&self, spool: File, own: &Columns, width: usize) -> impl Iterator<Item = io::Result<Line>> {
         let last_columns = self.last_columns(own);
-        serde_json::Deserializer::from_reader(BufReader::new(spool)).into_iter::<Line>().map(move |line| {
+        json_lines::<Line>(spool).map(move |line| {
             let mut line = line?;
             line.cells.resize(width - line.after_fields.len() - last_columns.len(), Cell::EMPTY);
             line.cells.append(&mut line.after_fields);

@@ -22,7 +22,7 @@ pub(super) struct ReviewColumns {
 
 /// Gives the number of cells that had to be cut.
 pub(super) fn write(
-    file: &File,
+    mut file: &File,
     header: &[String],
     review_columns: Option<ReviewColumns>,
     lines: impl Iterator<Item = io::Result<Line>>,
@@ -40,7 +40,7 @@ pub(super) fn write(
             writer.invite(column, &text, choices)?;
         }
     }
-    writer.finish(file)
+    writer.finish(&mut file)
 }
 
 fn value_of(cell: Cell) -> Value {

@@ -13,18 +13,28 @@ use super::split::{FOLDS, Labelled};
 use super::tuning::{Parted, Tuning, needs_a_language_model, require_learnable};
 use super::workshop::{Workshop, as_examples, examples_file};
 use crate::engine::state::Session;
-use crate::{Problem, Run, SetupError, Thought};
+use crate::{BoxFuture, Problem, Run, SetupError, Thought};
+
+type Tell<'a> = dyn Fn(&str) + Sync + 'a;
 
 impl Run {
     /// Finds the best brain, and writes it. `tell` hears the plan and the progress, a sentence at a time. Nothing is
     /// published, and no checkpoint asks. Without a journal, a call that candidates share is made for each.
     ///
     /// The record has the status and the usage of all of it. There is an outcome if that status is done.
-    pub async fn tune(mut self, tuning: &Tuning, tell: impl Fn(&str) + Sync) -> (Thought, Option<Tuned>) {
+    pub async fn tune(self, tuning: &Tuning, tell: impl Fn(&str) + Sync) -> (Thought, Option<Tuned>) {
+        self.tune_boxed(tuning, &tell).await
+    }
+
+    fn tune_boxed<'a>(self, tuning: &'a Tuning, tell: &'a Tell<'a>) -> BoxFuture<'a, (Thought, Option<Tuned>)> {
+        Box::pin(self.tune_in_session(tuning, tell))
+    }
+
+    async fn tune_in_session(mut self, tuning: &Tuning, tell: &Tell<'_>) -> (Thought, Option<Tuned>) {
         self.options.is_measured = true;
         self.options.is_tuned = true;
         let session = Session::begin(self.keep_signals().options, true).await;
-        let (thought, tuned) = match session.watch(Box::pin(tune(&session, tuning, &tell))).await {
+        let (thought, tuned) = match session.watch(Box::pin(tune(&session, tuning, tell))).await {
             Ok(tuned) => (Thought::default(), Some(tuned)),
             Err(Stop::Suspended) => (session.not_started(), None),
             Err(Stop::Failed(problem)) => (session.failed(problem), None),
@@ -44,7 +54,7 @@ fn as_problem(error: SetupError) -> Stop {
     Stop::Failed(if let SetupError::Refused(problem) = error { problem } else { error.to_string().into() })
 }
 
-async fn tune(session: &Arc<Session>, tuning: &Tuning, tell: &(dyn Fn(&str) + Sync)) -> Result<Tuned, Stop> {
+async fn tune(session: &Arc<Session>, tuning: &Tuning, tell: &Tell<'_>) -> Result<Tuned, Stop> {
     let folder = tuning.loader.state().join("tunings").join(&session.id);
     let original = tuning.original.clone();
     let mut arena = Arena {
@@ -171,8 +181,8 @@ async fn search(
     }
     arena.choose(&contenders).ok_or_else(|| {
         let first = arena.entrants.iter().find_map(|entrant| entrant.error.clone()).unwrap_or_default();
-        Problem::new(format!("every candidate failed on every row; the first: {first}"), "try the brain on one task")
-            .into()
+        let message = format!("every candidate failed on every row; the first: {first}");
+        Problem::new(message, "remove that cause, or name a language model that works (`--with`)").into()
     })
 }
 

@@ -3,19 +3,14 @@
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::header::{HeaderName, HeaderValue};
-use rmcp::model::CallToolRequestParams;
-use rmcp::service::{RunningService, ServiceError};
-use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
-use rmcp::{RoleClient, ServiceExt};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use swarm_models::{Secret, Tool, root_cause};
+use swarm_tools::{CallError, Client, ListedTool};
 use tokio::io::AsyncReadExt;
 use tokio::process::ChildStderr;
 use tokio::sync::Mutex;
@@ -31,8 +26,6 @@ use crate::text::excerpt;
 const LAST_WORDS: usize = 2000;
 /// A shorter credential may be an ordinary word.
 const SHORTEST_SECRET: usize = 8;
-
-type Client = RunningService<RoleClient, ()>;
 
 pub(crate) enum Transport {
     Command { words: Vec<String>, folder: PathBuf, variables: Vec<(String, Secret)> },
@@ -75,20 +68,14 @@ impl Server {
     /// `hidden` are the variables that a program must not inherit.
     pub async fn tools(&self, hidden: &[OsString]) -> Result<Vec<Offered>, Problem> {
         let client = self.client(hidden).await?;
-        let tools = match timeout(self.timeout, client.list_all_tools()).await {
+        let tools = match timeout(self.timeout, client.tools()).await {
             Ok(Ok(tools)) => tools,
-            Ok(Err(error)) => return Err(self.lose(&client, &format!("lists no tools: {}", cause(&error))).await),
+            Ok(Err(why)) => return Err(self.lose(&client, &format!("lists no tools: {why}")).await),
             Err(_) => return Err(self.lose(&client, &self.silence()).await),
         };
-        let offered = |tool: rmcp::model::Tool| Offered {
-            repeatable: tool
-                .annotations
-                .is_some_and(|hints| hints.read_only_hint == Some(true) || hints.idempotent_hint == Some(true)),
-            tool: Tool::new(
-                tool.name,
-                self.redact(&tool.description.unwrap_or_default()),
-                Map::clone(&tool.input_schema).into(),
-            ),
+        let offered = |listed: ListedTool| Offered {
+            tool: Tool::new(listed.name, self.redact(&listed.description), listed.parameters),
+            repeatable: listed.is_repeatable,
         };
         Ok(tools.into_iter().map(offered).collect())
     }
@@ -101,11 +88,10 @@ impl Server {
         hidden: &[OsString],
     ) -> Result<String, ActionError> {
         let client = self.client(hidden).await?;
-        let request = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
-        let why = match timeout(self.timeout, client.call_tool(request)).await {
-            Ok(Ok(result)) => return Ok(self.redact(&text_of(&serde_json::to_value(result).unwrap_or_default()))),
-            Ok(Err(ServiceError::McpError(error))) => return Ok(self.redact(&format!("Error: {}", error.message))),
-            Ok(Err(error)) => format!("went away during `{tool}`: {}", cause(&error)),
+        let why = match timeout(self.timeout, client.call(tool, arguments)).await {
+            Ok(Ok(result)) => return Ok(self.redact(&text_of(&result))),
+            Ok(Err(CallError::Refused(message))) => return Ok(self.redact(&format!("Error: {message}"))),
+            Ok(Err(CallError::Lost(why))) => format!("went away during `{tool}`: {why}"),
             Err(_) => format!("{} to `{tool}`", self.silence()),
         };
         Err(ActionError::InDoubt(self.lose(&client, &why).await))
@@ -113,12 +99,12 @@ impl Server {
 
     async fn client(&self, hidden: &[OsString]) -> Result<Arc<Client>, Problem> {
         let mut current = self.client.lock().await;
-        if let Some(client) = current.as_ref().filter(|client| !client.is_transport_closed()) {
+        if let Some(client) = current.as_ref().filter(|client| !client.is_closed()) {
             return Ok(client.clone());
         }
         let why = match timeout(self.timeout, self.connect(hidden)).await {
             Ok(Ok(client)) => return Ok(current.insert(Arc::new(client)).clone()),
-            Ok(Err(error)) => format!("cannot be started or reached: {}", cause(&*error)),
+            Ok(Err(error)) => format!("cannot be started or reached: {}", root_cause(&*error)),
             Err(_) => self.silence(),
         };
         Err(self.problem(&why).await)
@@ -129,10 +115,10 @@ impl Server {
             Transport::Command { words, folder, variables } => {
                 let mut command = program(words, folder, hidden)?;
                 command.envs(variables.iter().map(|(name, value)| (name, value.expose())));
-                let (process, stderr) = TokioChildProcess::builder(command).stderr(Stdio::piped()).spawn()?;
+                let (connecting, stderr) = Client::start(command)?;
                 self.last_words.lock().clear();
                 tokio::spawn(keep_end(stderr, self.last_words.clone()));
-                Ok(().serve(process).await?)
+                Ok(connecting.await?)
             }
             Transport::Http { url, headers } => {
                 // A redirect would carry the headers to another host.
@@ -140,9 +126,7 @@ impl Server {
                 if super::web::is_loopback(url) {
                     builder = builder.no_proxy();
                 }
-                let config =
-                    StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(headers.clone());
-                Ok(().serve(StreamableHttpClientTransport::with_client(builder.build()?, config)).await?)
+                Ok(Client::reach(builder.build()?, url.as_str(), headers.clone()).await?)
             }
         }
     }
@@ -174,12 +158,6 @@ impl Server {
         let secrets = self.secrets.iter().map(Secret::expose).filter(|secret| secret.len() >= SHORTEST_SECRET);
         secrets.fold(text.into(), |text, secret| text.replace(secret, "***"))
     }
-}
-
-/// The library puts the Rust name of its transport before what went wrong.
-fn cause(error: &dyn std::error::Error) -> String {
-    let cause = root_cause(error);
-    cause.rsplit_once("] error: ").map_or(&*cause, |(_, rest)| rest).into()
 }
 
 async fn keep_end(stream: Option<ChildStderr>, kept: Arc<parking_lot::Mutex<Vec<u8>>>) {

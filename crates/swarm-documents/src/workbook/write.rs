@@ -138,7 +138,7 @@ impl WorkbookWriter {
     ///
     /// # Errors
     /// If it cannot be written.
-    pub fn finish(mut self, file: impl Write + Send) -> io::Result<usize> {
+    pub fn finish(mut self, file: &mut (dyn Write + Send)) -> io::Result<usize> {
         let sheet = self.book.worksheet_from_index(0).map_err(io::Error::other)?;
         fit_and_filter(sheet, self.rows, &self.widths).map_err(io::Error::other)?;
         self.book.save_to_writer(file).map_err(io::Error::other)?;

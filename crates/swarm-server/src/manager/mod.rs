@@ -12,6 +12,7 @@ mod rulings;
 mod starting;
 mod state;
 mod tables;
+mod threads;
 
 use swarm_brain::Thought;
 

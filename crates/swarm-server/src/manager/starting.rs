@@ -8,6 +8,7 @@ use super::asked::{self, Asked, Chat, SentFile};
 use super::live::{Audience, Job, Started};
 use super::pass::Pass;
 use super::state::RunManager;
+use super::threads::off_thread;
 use crate::catalog::Served;
 use crate::fault::Fault;
 use crate::uploads::{Upload, name_of, unstored};
@@ -70,7 +71,7 @@ impl RunManager {
     /// One call to a brain's first model, which is not stored.
     pub async fn call(self: &Arc<Self>, served: Served, prompt: &str, chat: &Chat) -> Result<Thought, Fault> {
         let _place = self.place()?;
-        let bare = tokio::task::spawn_blocking(move || served.bare_model()).await?;
+        let bare = off_thread(move || served.bare_model()).await?;
         let Some(bare) = bare.map_err(|error| Fault::internal(error.to_string(), "mend the brain's files"))? else {
             return Ok(Thought::default());
         };

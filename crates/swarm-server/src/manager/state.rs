@@ -12,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::live::Live;
+use super::threads::off_thread;
 use crate::catalog::{Catalog, Served};
 use crate::fault::{Fault, excerpt};
 use crate::feed::Feed;
@@ -60,7 +61,7 @@ impl Archive {
     {
         let _thread = self.threads.acquire().await;
         let history = self.history.clone();
-        tokio::task::spawn_blocking(move || work(&history)).await?.map_err(Into::into)
+        off_thread(move || work(&history)).await?.map_err(Into::into)
     }
 }
 
@@ -110,7 +111,7 @@ impl RunManager {
         work: impl FnOnce() -> Result<T, Fault> + Send + 'static,
     ) -> Result<T, Fault> {
         let _turn = self.file_readers.acquire().await;
-        tokio::task::spawn_blocking(work).await?
+        off_thread(work).await?
     }
 
     pub(super) fn live(&self, id: &str) -> Option<Arc<Live>> {

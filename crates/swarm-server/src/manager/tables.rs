@@ -7,6 +7,7 @@ use swarm_brain::{BatchSpec, EvaluationSpec, RunSpec};
 
 use super::live::{Audience, Job};
 use super::state::RunManager;
+use super::threads::off_thread;
 use crate::catalog::Served;
 use crate::fault::Fault;
 use crate::uploads::Upload;
@@ -89,7 +90,7 @@ impl RunManager {
         let (job, kept) = self.with_files(prepare).await?;
         let started = self.begin(job, place).await.inspect_err(|_| kept.delete())?;
         if !is_sample {
-            tokio::task::spawn_blocking(move || staged.delete()).await?;
+            off_thread(move || staged.delete()).await?;
         }
         Ok(started.id)
     }

@@ -7,7 +7,7 @@ use crate::engine::inputs::Recogniser;
 use crate::engine::state::{Row, Session};
 use crate::engine::steps::Embedder;
 use crate::report::Spending;
-use crate::{Learned, Problem, Thought};
+use crate::{BoxFuture, Learned, Problem, Thought};
 
 impl Run {
     /// Brings each body of `Knowledge` in the brain, and in the brains inside it, up to date. A run does so by
@@ -27,7 +27,11 @@ impl Run {
     }
 }
 
-async fn learn_all(session: &Arc<Session>) -> Result<Vec<Learned>, Problem> {
+fn learn_all(session: &Arc<Session>) -> BoxFuture<'_, Result<Vec<Learned>, Problem>> {
+    Box::pin(learn_each_body(session))
+}
+
+async fn learn_each_body(session: &Arc<Session>) -> Result<Vec<Learned>, Problem> {
     let row = Row::new(session, 1, Spending::default());
     let mut learned = Vec::new();
     for brain in session.brain().family() {

@@ -3,7 +3,7 @@
 mod learn;
 mod row;
 
-use swarm_models::{Message, Role};
+use swarm_models::{BoxFuture, Message, Role};
 
 pub(crate) use self::row::{Start, think_row};
 use super::inputs::take_in;
@@ -96,7 +96,15 @@ impl Run {
     }
 
     /// Passes a task through the brain's layers. Needs a Tokio runtime.
-    pub async fn think(mut self, task: &str) -> Thought {
+    pub async fn think(self, task: &str) -> Thought {
+        self.think_boxed(task).await
+    }
+
+    fn think_boxed(self, task: &str) -> BoxFuture<'_, Thought> {
+        Box::pin(self.think_task(task))
+    }
+
+    async fn think_task(mut self, task: &str) -> Thought {
         let attachments = std::mem::take(&mut self.options.attachments);
         let session = Session::begin(self.options, false).await;
         let work = async {
