@@ -233,7 +233,8 @@ impl Table {
     }
 
     /// Of a workbook: the sheet that has been read, and all that have rows.
-    pub(crate) fn sheets(&self) -> (Option<String>, Vec<String>) {
+    #[doc(hidden)]
+    pub fn sheets(&self) -> (Option<String>, Vec<String>) {
         let Format::Sheet(headed) = &self.format else { return Default::default() };
         (Some(headed.sheet.name.clone()), headed.all_sheets.clone())
     }
