@@ -12,6 +12,7 @@ from optimisers.ours import Swarm
 
 # DSPy lists 150 labels, and then has up to 16 examples.
 _CONTEXT_TOKENS = 4096
+_HEADER = "| Tuner | Score | Calls to tune | Unreadable test replies |\n|---|---|---|---|"
 
 
 def _calls_in(log: Path) -> int:
@@ -37,24 +38,32 @@ def _better_adapter(job: Job, ollama: Ollama, swarm: Swarm) -> str:
     return max(peer.ADAPTERS, key=merits.__getitem__)
 
 
-def compare(job: Job, size: int) -> None:
+def _run_dspy(job: Job, ollama: Ollama, swarm: Swarm, log: Path) -> int:
+    """Gives the number of calls that its better optimiser made."""
+    adapter = _better_adapter(job, ollama, swarm)
+    print(_HEADER)
+    outcomes = []
+    for optimiser in peer.OPTIMISERS:
+        before = _calls_in(log)
+        peer.connect(ollama.address, ollama.model, adapter)
+        program = peer.optimise(job, optimiser)
+        calls = _calls_in(log) - before
+        answers = [peer.answer(program, row.task) for row in job.test]
+        score = swarm.score_answers(answers, job.test)
+        outcomes.append((score, calls))
+        _line(f"DSPy, {optimiser}, {adapter} adapter", score, calls, str(answers.count(None)))
+    _, calls = max(outcomes)
+    return calls
+
+
+def compare(job: Job, size: int, budget: int | None) -> None:
     ollama = Ollama(Weights(size), slots=1, slot_tokens=_CONTEXT_TOKENS)
     with ollama.running("no flash attention") as log, scratch() as folder:
         swarm = Swarm(job, folder, ollama.address, ollama.model)
-        adapter = _better_adapter(job, ollama, swarm)
-        print("| Tuner | Score | Calls to tune | Unreadable test replies |\n|---|---|---|---|")
-        outcomes = []
-        for optimiser in peer.OPTIMISERS:
-            before = _calls_in(log)
-            peer.connect(ollama.address, ollama.model, adapter)
-            program = peer.optimise(job, optimiser)
-            calls = _calls_in(log) - before
-            answers = [peer.answer(program, row.task) for row in job.test]
-            score = swarm.score_answers(answers, job.test)
-            outcomes.append((score, calls))
-            _line(f"DSPy, {optimiser}, {adapter} adapter", score, calls, str(answers.count(None)))
-
-        _, budget = max(outcomes)
+        if budget is None:
+            budget = _run_dspy(job, ollama, swarm, log)
+        else:
+            print(_HEADER)
         for brain, flags in ("best", []), ("unlearned", ["--no-learned"]):
             before = _calls_in(log)
             winner = swarm.tune(brain, budget, flags)
@@ -68,8 +77,10 @@ def main() -> None:
     parser.add_argument("test", type=Path, help="the same, with rows that neither tuner sees")
     parser.add_argument("--rows", type=int, default=50, help="how many of the test rows to take")
     parser.add_argument("--size", type=int, choices=[135, 360], default=360, help="of SmolLM2")
+    parser.add_argument("--calls", type=int, help="skip DSPy, and allow swarm so many calls")
     given = parser.parse_args()
-    compare(Job(read_shuffled(given.training), read_shuffled(given.test)[: given.rows]), given.size)
+    job = Job(read_shuffled(given.training), read_shuffled(given.test)[: given.rows])
+    compare(job, given.size, given.calls)
 
 
 if __name__ == "__main__":
