@@ -233,10 +233,18 @@ impl Table {
     }
 
     /// Of a workbook: the sheet that has been read, and all that have rows.
-    #[doc(hidden)]
-    pub fn sheets(&self) -> (Option<String>, Vec<String>) {
+    pub(crate) fn sheets(&self) -> (Option<String>, Vec<String>) {
         let Format::Sheet(headed) = &self.format else { return Default::default() };
         (Some(headed.sheet.name.clone()), headed.all_sheets.clone())
+    }
+
+    /// If a workbook shows more sheets with rows than the one that has been read: that one, and the others.
+    #[doc(hidden)]
+    pub fn sheet_among_others(&self) -> Option<(&str, String)> {
+        let Format::Sheet(headed) = &self.format else { return None };
+        let read = headed.sheet.name.as_str();
+        let mut others = headed.visible_sheets.iter().map(String::as_str).filter(|name| *name != read).peekable();
+        others.peek().is_some().then(|| (read, listing(others)))
     }
 
     /// The same table with only these rows, which are in order.
@@ -336,11 +344,13 @@ fn open_sheet(path: &Path, task_column: Option<&str>, dialect: Dialect<'_>) -> R
     let bytes = Snapshot::of(path).map_err(unreadable)?.bytes()?;
     let workbook = Workbook::read(bytes, &ending_of(path), &Options { largest, encoding })?;
     let in_use = workbook.sheets.iter().filter(|sheet| !sheet.is_empty());
-    let names: Vec<String> = in_use.map(|sheet| sheet.name.clone()).collect();
+    let names: Vec<String> = in_use.clone().map(|sheet| sheet.name.clone()).collect();
+    let visible_names = in_use.filter(|sheet| !sheet.is_hidden).map(|sheet| sheet.name.clone()).collect();
     let sheet = workbook::choose_sheet(workbook, sheet)?;
     sheet.require_values()?;
     let mut headed = HeadedSheet::new(sheet, task_column)?;
     headed.all_sheets.clone_from(&names);
+    headed.visible_sheets = visible_names;
     if names.len() > 1 && !headed.columns.is_empty() && !takes_any_column {
         let others = listing(names.iter().map(String::as_str).filter(|name| *name != headed.sheet.name));
         let in_sheet =

@@ -16,6 +16,8 @@ pub(super) struct HeadedSheet {
     pub sheet: Sheet,
     /// The names of all its workbook's sheets that have rows.
     pub all_sheets: Vec<String>,
+    /// Those of them that are not hidden.
+    pub visible_sheets: Vec<String>,
     pub columns: Vec<String>,
     /// The numbers of the header's first row, and of the row below its last.
     pub header: std::ops::Range<u32>,
@@ -51,7 +53,13 @@ impl HeadedSheet {
             .collect();
         records.iter_mut().rev().skip(1).for_each(|record| record.even = true);
         let Some(found) = header::choose(&records, task_column)? else {
-            return Ok(Self { sheet, all_sheets: Vec::new(), columns: Vec::new(), header: 0..0 });
+            return Ok(Self {
+                sheet,
+                all_sheets: Vec::new(),
+                visible_sheets: Vec::new(),
+                columns: Vec::new(),
+                header: 0..0,
+            });
         };
         let at = |index: usize| records.iter().find(|record| record.index == index);
         let mut upper = found.index.checked_sub(1).and_then(at).filter(|above| heads_groups(above, found, &sheet));
@@ -62,7 +70,13 @@ impl HeadedSheet {
         }
         let first = upper.map_or(found.index, |upper| upper.index.min(found.index));
         let columns = names(upper, lowest, &sheet);
-        Ok(Self { sheet, all_sheets: Vec::new(), columns, header: first as u32..lowest.index as u32 + 1 })
+        Ok(Self {
+            sheet,
+            all_sheets: Vec::new(),
+            visible_sheets: Vec::new(),
+            columns,
+            header: first as u32..lowest.index as u32 + 1,
+        })
     }
 
     /// Gives `visit` the cells of each row below the header, until that returns false.

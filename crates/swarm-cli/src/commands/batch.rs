@@ -30,8 +30,8 @@ pub fn batch(mut spec: RunSpec, store: Store, args: BatchArgs) -> Exit {
     }
     let prepared = setup::prepare(spec, store)?;
     let Work::Batch(table) = prepared.work() else { unreachable!("the spec is that of a batch") };
-    if !names_its_sheet {
-        mention_unread_sheets(table);
+    if !names_its_sheet && let Some((read, others)) = table.sheet_among_others() {
+        aside(format_args!("Only the sheet `{}` is read. `--sheet` chooses another: {}.", tame(read), tame(&others)));
     }
     if !names_its_column && !table.is_folder() && !table.task_column().eq_ignore_ascii_case("task") {
         let rows = counted(table.len(), "row");
@@ -39,15 +39,6 @@ pub fn batch(mut spec: RunSpec, store: Store, args: BatchArgs) -> Exit {
     }
     setup::warn_of_limit_for_each_row(prepared.spec());
     perform(&prepared, setup::start(&prepared, store, "")?, table)
-}
-
-fn mention_unread_sheets(table: &Table) {
-    let (Some(read), all) = table.sheets() else { return };
-    let others: Vec<_> = all.iter().filter(|name| **name != read).map(|name| format!("`{}`", tame(name))).collect();
-    if !others.is_empty() {
-        let others = others.join(", ");
-        aside(format_args!("Only the sheet `{}` is read. `--sheet` chooses another: {others}.", tame(&read)));
-    }
 }
 
 pub fn perform(prepared: &PreparedRun, run: Run, table: &Table) -> Exit {
