@@ -18,7 +18,8 @@ from inference.weights import EIGHT_BITS, Weights
 from inference.workloads import BATCH, COPY, EIGHT, MEMORY, ONE, READ, START, VOTE, Workload
 
 _SPEEDS = {VOTE: 1.5, BATCH: 1.5, EIGHT: 1.5, ONE: 1.1, READ: 1.3}
-# These are for swarm alone, on its default model.
+# These are for swarm alone, on a larger model whose tokens are those that the prompts are cut to.
+_LARGER_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 _COSTS = {START: ("s", 3, Embedded.process_seconds), MEMORY: ("GiB", 4, Embedded.peak_gib)}
 _PEERS: dict[Engine, type[Ollama | LlamaCpp]] = {Engine.OLLAMA: Ollama, Engine.LLAMA_CPP: LlamaCpp}
 
@@ -61,7 +62,7 @@ def _with_drafts(plan: Plan, weights: Weights) -> Row:
 def _cost(plan: Plan, workload: Workload) -> Row:
     unit, bound, take = _COSTS[workload]
     print(f"running {workload.title}", file=sys.stderr)
-    swarm = Embedded(str(plan.weights[0].file()) if plan.smoke else None)
+    swarm = Embedded(str(plan.weights[0].file()) if plan.smoke else _LARGER_MODEL)
     figure = _own_figure(plan, swarm, workload, take)
     return Row(workload.title, unit, AtMost(bound), {Engine.SWARM: figure})
 

@@ -51,7 +51,7 @@ def _replies(record: dict[str, Any]) -> list[Reply]:
 def _environment() -> dict[str, str]:
     return {
         "SWARM_HOME": os.path.realpath(os.environ["SWARM_HOME"]),
-        "SWARM_LOCAL_MODEL": "",
+
         "SWARM_LOCAL_SIMD": os.environ.get("SWARM_LOCAL_SIMD", ""),
         "RAYON_NUM_THREADS": str(THREADS),
         "CANDLE_NUM_THREADS": str(THREADS),
@@ -60,8 +60,8 @@ def _environment() -> dict[str, str]:
 
 @dataclass(frozen=True)
 class Embedded:
-    model: str | None
-    """A GGUF file, or None for the default model."""
+    model: str
+    """A GGUF file, or a name on the hub."""
     drafts: bool = True
 
     @staticmethod
@@ -113,7 +113,7 @@ class Embedded:
         brain.write_text(json.dumps({"Layers": layers}))
         options = {"drafts": self.drafts}
         entry = {"API": "Local", "Model": self.model, "Concurrency": SLOTS, "Options": options}
-        models.write_text(json.dumps([entry] if self.model else []))
+        models.write_text(json.dumps([entry]))
         task = folder / "task.json"
         task.write_text(json.dumps(prompts))
         return [swarm_binary(), "run", str(brain), f"--file={task}", "--json", f"--models={models}"]
