@@ -51,7 +51,6 @@ def _replies(record: dict[str, Any]) -> list[Reply]:
 def _environment() -> dict[str, str]:
     return {
         "SWARM_HOME": os.path.realpath(os.environ["SWARM_HOME"]),
-
         "SWARM_LOCAL_SIMD": os.environ.get("SWARM_LOCAL_SIMD", ""),
         "RAYON_NUM_THREADS": str(THREADS),
         "CANDLE_NUM_THREADS": str(THREADS),
