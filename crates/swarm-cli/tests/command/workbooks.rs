@@ -41,10 +41,10 @@ fn a_sheet_is_chosen_by_its_name_in_any_case() {
 
 #[test]
 fn a_batch_names_the_sheets_that_it_leaves_unread_unless_one_was_chosen() {
-    let desk = desk();
+    let desk = desk().file("plain.csv", "task\nLost key\n");
     let notice = "Only the sheet `Tickets` is read. `--sheet` chooses another: `Archive`.";
     desk.swarm(&["batch", "b.yaml", "tickets.xlsx"]).ends(0, &[notice]);
-    for chosen in [&["tickets.xlsx", "--sheet", "Tickets"][..], &["tickets.csv"]] {
+    for chosen in [&["tickets.xlsx", "--sheet", "Tickets"][..], &["plain.csv"]] {
         let ran = desk.swarm(&[&["batch", "b.yaml"], chosen].concat()).ends(0, &[]);
         assert!(!ran.err.contains("Only the sheet"), "{}", ran.err);
     }
